@@ -7,6 +7,7 @@
 mod dialect;
 mod error;
 mod outcome;
+mod search;
 mod trace;
 
 /// Runs the command line of this process, and returns its exit code.

@@ -1,0 +1,3 @@
+//! Searches as state machines. They do no I/O, so tests can play them thousands of times.
+
+pub mod commits;
