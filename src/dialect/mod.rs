@@ -2,30 +2,63 @@
 //!
 //! The rest of passwatch sees only [`Dialects`], and knows no compiler by name.
 
+mod defined;
+mod gcc;
+mod glsl_ir;
+mod intel_asm;
+mod ion;
+mod llvm;
+mod machine_code;
+mod nir;
+mod r600_asm;
+mod rename;
+mod rustc_mir;
+mod sink;
+mod spirv_opt;
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
+use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+pub use self::defined::Definition;
+use self::sink::{Memory, Sink};
 use crate::outcome::Kind;
 use crate::trace::Step;
 
-/// A `[dialect.NAME]` table.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Definition {
-    pub stream: Option<String>,
-    pub header: String,
-    pub dump: Option<toml::Table>,
-    pub skip: Option<toml::Table>,
-    pub limit: Option<toml::Table>,
-}
+const BUILT_IN: [&str; 9] =
+    ["llvm", "gcc", "rustc-mir", "spirv-opt", "nir", "glsl-ir", "ion", "r600-asm", "intel-asm"];
 
-/// Which passes run. The default is all of them.
+/// Raised whenever a built-in dialect's switches or text change, so that stored answers retire.
+const EDITION: u32 = 1;
+
+/// Which passes run, and what a trace shows of them. The default is all of them, and all of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Controls {
+    /// Passes that never run.
     pub skip: Vec<String>,
+    /// How many pass runs happen before the optional ones stop.
     pub limit: Option<u64>,
+    /// The one dialect that is steered and traced. All of them when absent.
+    pub dialect: Option<String>,
+    /// Every pass run, for a compiler that is steered by spelling its pipeline out.
+    pub pipeline: Vec<String>,
+    pub view: View,
+}
+
+/// What a trace must hold. A dialect may give more.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub enum View {
+    #[default]
+    Everything,
+    /// One step for each pass run that a limit counts. The IR is not needed.
+    Listing,
+    /// The IR of one unit.
+    Unit(String),
 }
 
 /// The flags and environment of the command that compiles.
@@ -59,76 +92,234 @@ pub struct Diagnosis {
 /// The dialects of one target.
 #[derive(Clone, Default)]
 pub struct Dialects {
-    names: Vec<String>,
+    members: Vec<Arc<dyn Dialect>>,
 }
 
 /// Turns the output of one trace run into steps.
-pub struct TraceReader;
+pub struct TraceReader {
+    parsers: Vec<Box<dyn Parser>>,
+    /// The parser that took the last line. It may be inside a dump, so it is asked first.
+    speaker: usize,
+    memory: Memory,
+}
+
+trait Dialect: Send + Sync {
+    fn name(&self) -> &str;
+
+    fn identity(&self) -> String {
+        self.name().to_owned()
+    }
+
+    fn streams(&self) -> Streams {
+        Streams { stdout: false, stderr: true }
+    }
+
+    /// Adds what every run needs, such as validation after each pass.
+    fn prepare(&self, _call: &mut Invocation, _attempt: Attempt) {}
+
+    fn refused(&self, _fallback: usize, _stderr: &str) -> bool {
+        false
+    }
+
+    fn steer(&self, _call: &mut Invocation, _controls: &Controls) {}
+
+    fn dump(&self, call: &mut Invocation, controls: &Controls);
+
+    fn diagnose(&self, _output: &str) -> Option<Diagnosis> {
+        None
+    }
+
+    fn parser(&self) -> Box<dyn Parser>;
+}
+
+trait Parser: Send {
+    /// Returns whether the line was this dialect's own.
+    fn line(&mut self, line: &str, sink: &mut Sink) -> bool;
+
+    fn finish(&mut self, _ending: Ending, _sink: &mut Sink) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Attempt {
+    fallback: usize,
+    dumps_everything: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Ending<'a> {
+    scratch: &'a Path,
+    failed: bool,
+}
 
 impl Dialects {
     /// `command` is the target's compiling command. The error gives the cause and the cure.
     pub fn resolve(
         names: &[String],
-        _defined: &BTreeMap<String, Definition>,
-        _command: &str,
+        defined: &BTreeMap<String, Definition>,
+        command: &str,
     ) -> Result<Self, String> {
-        Ok(Self { names: names.to_vec() })
+        let members = names.iter().map(|name| match defined.get(name) {
+            Some(definition) => Ok(Arc::new(definition.compile(name)?) as Arc<dyn Dialect>),
+            None => built_in(name, command).ok_or_else(|| unknown(name, defined)),
+        });
+        Ok(Self { members: members.collect::<Result<_, _>>()? })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.names.is_empty()
+        self.members.is_empty()
     }
 
     /// All that decides what these dialects do. It joins the key of every stored answer.
     pub fn identity(&self) -> String {
-        self.names.join(",")
+        let members: Vec<_> = self.members.iter().map(|member| member.identity()).collect();
+        format!("{EDITION}:{}", members.join(","))
     }
 
     pub fn streams(&self) -> Streams {
-        Streams::default()
+        Streams {
+            stdout: self.members.iter().any(|member| member.streams().stdout),
+            stderr: self.members.iter().any(|member| member.streams().stderr),
+        }
     }
 
     /// Adds the switches for validation, `controls` and dumps to a case's own flags and
     /// environment. `fallback` counts the earlier tries that were [`Self::refused`].
     pub fn invocation(
         &self,
-        case: Invocation,
-        _purpose: Purpose,
-        _controls: &Controls,
-        _fallback: usize,
+        mut case: Invocation,
+        purpose: Purpose,
+        controls: &Controls,
+        fallback: usize,
     ) -> Invocation {
+        let dumps_everything = purpose == Purpose::Trace && controls.view == View::Everything;
+        for member in &self.members {
+            member.prepare(&mut case, Attempt { fallback, dumps_everything });
+            if controls.dialect.as_ref().is_none_or(|name| name == member.name()) {
+                member.steer(&mut case, controls);
+                if purpose == Purpose::Trace {
+                    member.dump(&mut case, controls);
+                }
+            }
+        }
         case
     }
 
     /// Whether a failed run only means that this release lacks a switch which the next
     /// `fallback` does without.
-    pub fn refused(&self, _fallback: usize, _stderr: &str) -> bool {
-        false
+    pub fn refused(&self, fallback: usize, stderr: &str) -> bool {
+        self.members.iter().any(|member| member.refused(fallback, stderr))
     }
 
     /// Reads the output of a compiling command that failed.
-    pub fn diagnose(&self, _stdout: &str, _stderr: &str) -> Diagnosis {
-        Diagnosis::default()
+    pub fn diagnose(&self, stdout: &str, stderr: &str) -> Diagnosis {
+        let read = |output| self.members.iter().find_map(|member| member.diagnose(output));
+        read(stderr).or_else(|| read(stdout)).unwrap_or_default()
     }
 
     /// `folders` pairs each folder of this run with the name that stands for it in the IR.
-    pub fn reader(&self, _folders: &[(&Path, &str)]) -> TraceReader {
-        TraceReader
+    pub fn reader(&self, folders: &[(&Path, &str)]) -> TraceReader {
+        TraceReader {
+            parsers: self.members.iter().map(|member| member.parser()).collect(),
+            speaker: 0,
+            memory: Memory::new(folders),
+        }
     }
 }
 
 impl TraceReader {
     /// Takes one line of output, without its line end.
-    pub fn line(&mut self, _line: &str, _emit: &mut dyn FnMut(Step)) {}
+    pub fn line(&mut self, line: &str, emit: &mut dyn FnMut(Step)) {
+        let line = line.strip_suffix('\r').unwrap_or(line);
+        let mut sink = Sink::new(&mut self.memory, emit);
+        let count = self.parsers.len();
+        for turn in self.speaker..self.speaker + count {
+            if self.parsers[turn % count].line(line, &mut sink) {
+                self.speaker = turn % count;
+                return;
+            }
+        }
+    }
 
     /// Ends the trace, and reads the dumps that the compiler left as files in `scratch`.
     /// `failed` says that the compiling command crashed or was stopped.
     pub fn finish(
-        self,
-        _scratch: &Path,
-        _failed: bool,
-        _emit: &mut dyn FnMut(Step),
-    ) -> std::io::Result<()> {
+        mut self,
+        scratch: &Path,
+        failed: bool,
+        emit: &mut dyn FnMut(Step),
+    ) -> io::Result<()> {
+        let mut sink = Sink::new(&mut self.memory, emit);
+        for parser in &mut self.parsers {
+            parser.finish(Ending { scratch, failed }, &mut sink)?;
+        }
+        if failed {
+            sink.abandon();
+        } else {
+            sink.settle();
+        }
         Ok(())
     }
+}
+
+impl Invocation {
+    fn add(&mut self, args: impl IntoIterator<Item = impl Into<String>>) {
+        self.args.extend(args.into_iter().map(Into::into));
+    }
+
+    /// Adds to a comma-separated variable, and keeps what the target or the case put there.
+    fn add_to_list(&mut self, variable: &str, items: &str) {
+        let list = self.env.entry(variable.to_owned()).or_default();
+        if !list.is_empty() {
+            list.push(',');
+        }
+        list.push_str(items);
+    }
+}
+
+impl Diagnosis {
+    fn new(kind: Kind, message: Option<&str>, pass: Option<&str>) -> Self {
+        Self {
+            kind: Some(kind),
+            message: message.map(|message| message.trim().to_owned()),
+            pass: pass.map(str::to_owned),
+        }
+    }
+}
+
+fn built_in(name: &str, command: &str) -> Option<Arc<dyn Dialect>> {
+    Some(match name {
+        "llvm" => Arc::new(llvm::Llvm::driven_by(command)),
+        "gcc" => Arc::new(gcc::Gcc),
+        "rustc-mir" => Arc::new(rustc_mir::RustcMir),
+        "spirv-opt" => Arc::new(spirv_opt::SpirvOpt),
+        "nir" => Arc::new(nir::Nir),
+        "glsl-ir" => Arc::new(glsl_ir::GlslIr),
+        "ion" => Arc::new(ion::Ion),
+        "r600-asm" => Arc::new(r600_asm::R600Asm),
+        "intel-asm" => Arc::new(intel_asm::IntelAsm),
+        _ => return None,
+    })
+}
+
+fn unknown(name: &str, defined: &BTreeMap<String, Definition>) -> String {
+    let known: Vec<&str> = BUILT_IN.into_iter().chain(defined.keys().map(String::as_str)).collect();
+    let nearest = known.iter().min_by_key(|known| strsim::damerau_levenshtein(name, known));
+    format!(
+        "there is no dialect `{name}`; did you mean `{}`? Use one of {}, or define [dialect.{name}]",
+        nearest.unwrap_or(&""),
+        known.join(", ")
+    )
+}
+
+/// The rest of the first line that holds `marker`.
+fn after<'a>(text: &'a str, marker: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(marker)?;
+    Some(rest.lines().next().unwrap_or(""))
+}
+
+/// All of `text` up to the first `marker`.
+fn before<'a>(text: &'a str, marker: &str) -> &'a str {
+    text.split_once(marker).map_or(text, |(start, _)| start)
 }

@@ -1,0 +1,198 @@
+//! GCC, which writes one file for each pass, with the pass's own log mixed into the IR.
+//!
+//! A GIMPLE pass has its bare name (`sccp`). The others keep their prefix (`ipa-cp`, `rtl-dse1`),
+//! since some of them share a name with a GIMPLE pass.
+
+mod text;
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use self::text::Section;
+use super::rename::is_number;
+use super::sink::Sink;
+use super::{Attempt, Controls, Diagnosis, Dialect, Ending, Invocation, Parser, after, before};
+use crate::outcome::Kind;
+use crate::trace::INPUT;
+
+/// Files that hold no function's IR after a pass.
+const NOT_PASSES: [&str; 5] = ["original", "gimple", "statistics", "earlydebug", "debug"];
+
+pub struct Gcc;
+
+#[derive(Default)]
+struct Reader {
+    /// What an internal compiler error names. It lacks the instance's number.
+    crashed_in: Option<String>,
+    function: String,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct DumpFile {
+    position: u32,
+    source: String,
+    pass: String,
+    path: PathBuf,
+    written: SystemTime,
+    is_empty: bool,
+}
+
+impl Dialect for Gcc {
+    fn name(&self) -> &str {
+        "gcc"
+    }
+
+    fn prepare(&self, call: &mut Invocation, _attempt: Attempt) {
+        // Level 2 may change the code that is generated.
+        call.add(["-fchecking=1"]);
+    }
+
+    fn steer(&self, call: &mut Invocation, controls: &Controls) {
+        call.add(controls.skip.iter().map(|pass| match before(pass, "-") {
+            // The only pass whose switch is not spelled like its dump.
+            "rtl" if pass == "rtl-pre" => "-fdisable-rtl-rtl pre".to_owned(),
+            "ipa" | "rtl" => format!("-fdisable-{pass}"),
+            _ => format!("-fdisable-tree-{pass}"),
+        }));
+    }
+
+    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+        call.add(["-fdump-tree-all", "-fdump-ipa-all", "-fdump-rtl-all-slim", "-fdump-noaddr"]);
+        call.add(["-dumpdir", "./"]);
+    }
+
+    fn diagnose(&self, output: &str) -> Option<Diagnosis> {
+        let error = after(output, "internal compiler error: ")?;
+        if error.starts_with("CPU time limit exceeded") {
+            return Some(Diagnosis::new(Kind::Hang, None, None));
+        }
+        if error.starts_with("Killed") {
+            return None;
+        }
+        let pass = output.lines().find_map(crashed_pass);
+        if error.contains("verif") && error.ends_with("failed") {
+            let complaint = after(output, " error: ").unwrap_or(error);
+            let message = complaint.replace(|digit: char| digit.is_ascii_digit(), "");
+            return Some(Diagnosis::new(Kind::InvalidIr, Some(&message), pass.as_deref()));
+        }
+        Some(Diagnosis::new(Kind::Crash, Some(before(error, ", at ")), pass.as_deref()))
+    }
+
+    fn parser(&self) -> Box<dyn Parser> {
+        Box::<Reader>::default()
+    }
+}
+
+impl Parser for Reader {
+    fn line(&mut self, line: &str, _sink: &mut Sink) -> bool {
+        if let Some(pass) = crashed_pass(line) {
+            self.crashed_in = Some(pass);
+        } else if let Some(quoted) = after(line, ": In function ") {
+            self.function = quoted.trim_matches(['‘', '’', '\'', ':']).to_owned();
+        }
+        false
+    }
+
+    fn finish(&mut self, ending: Ending, sink: &mut Sink) -> io::Result<()> {
+        let files = dump_files(ending.scratch)?;
+        let several_sources = files.windows(2).any(|pair| pair[0].source != pair[1].source);
+        for file in &files {
+            let prefix = if several_sources { format!("{}:", file.source) } else { String::new() };
+            let pass = if file.position == files[0].position { INPUT } else { &file.pass };
+            read_functions(&file.path, pass, &prefix, sink)?;
+        }
+        if let Some(pass) = self.running_pass(&files).filter(|_| ending.failed) {
+            sink.begin(pass, &self.function);
+        }
+        Ok(())
+    }
+}
+
+impl Reader {
+    fn running_pass<'a>(&'a self, files: &'a [DumpFile]) -> Option<&'a str> {
+        let newness = |file: &&DumpFile| (file.written, file.position);
+        if let Some(named) = &self.crashed_in {
+            let instances = files.iter().filter(|file| without_instance(&file.pass) == named);
+            return Some(instances.max_by_key(newness).map_or(named, |file| &file.pass));
+        }
+        // A file is made when its pass first starts, and written when the pass leaves a function.
+        let newest = files.iter().max_by_key(newness)?;
+        let next = files.iter().find(|file| file.position > newest.position);
+        Some(&next.filter(|_| !newest.is_empty).unwrap_or(newest).pass)
+    }
+}
+
+fn without_instance(pass: &str) -> &str {
+    pass.trim_end_matches(|digit: char| digit.is_ascii_digit())
+}
+
+/// Reads `during GIMPLE pass: dse`.
+fn crashed_pass(line: &str) -> Option<String> {
+    let (kind, pass) = line.strip_prefix("during ")?.split_once(" pass: ")?;
+    Some(match kind {
+        "RTL" => format!("rtl-{pass}"),
+        "IPA" => format!("ipa-{pass}"),
+        _ => pass.to_owned(),
+    })
+}
+
+fn dump_files(scratch: &Path) -> io::Result<Vec<DumpFile>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(scratch)? {
+        let entry = entry?;
+        let name = entry.file_name();
+        let Some((source, position, pass)) = name.to_str().and_then(split_name) else { continue };
+        let metadata = entry.metadata()?;
+        if metadata.is_file() {
+            let (path, written) = (entry.path(), metadata.modified()?);
+            let (source, is_empty) = (source.to_owned(), metadata.len() == 0);
+            files.push(DumpFile { position, source, pass, path, written, is_empty });
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// Splits `tiny.c.039t.fre1`.
+fn split_name(name: &str) -> Option<(&str, u32, String)> {
+    let mut parts = name.rsplitn(3, '.');
+    let (pass, numbered, source) = (parts.next()?, parts.next()?, parts.next()?);
+    let (number, kind) = numbered.split_at_checked(numbered.len().checked_sub(1)?)?;
+    let position = number.parse().ok().filter(|position| is_number(number) && *position > 0)?;
+    let pass = match kind {
+        "t" if !NOT_PASSES.contains(&pass) => pass.to_owned(),
+        "i" => format!("ipa-{pass}"),
+        "r" => format!("rtl-{pass}"),
+        _ => return None,
+    };
+    Some((source, position, pass))
+}
+
+fn read_functions(path: &Path, pass: &str, prefix: &str, sink: &mut Sink) -> io::Result<()> {
+    let mut section: Option<Section> = None;
+    for line in BufReader::new(File::open(path)?).split(b'\n') {
+        let line = line?;
+        let line = String::from_utf8_lossy(&line);
+        if let Some(title) = line.strip_prefix(";; Function ") {
+            let unit = format!("{prefix}{}", symbol(title));
+            if let Some(finished) = section.replace(Section::new(unit)) {
+                finished.finish(pass, sink);
+            }
+        } else if let Some(section) = &mut section {
+            section.push(&line);
+        }
+    }
+    match section {
+        Some(section) => section.finish(pass, sink),
+        None => sink.unchanged(pass, ""),
+    }
+    Ok(())
+}
+
+/// The symbol in `twice (_Z5twicei, funcdef_no=0, ...)`, which tells overloads apart.
+fn symbol(title: &str) -> &str {
+    let names = before(title, ", funcdef_no");
+    names.rsplit_once(" (").map_or(names, |(_, symbol)| symbol.trim_start_matches('*'))
+}

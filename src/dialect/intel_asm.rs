@@ -1,0 +1,66 @@
+//! The machine code of Mesa's Intel drivers.
+
+use std::io;
+
+use super::machine_code::Programs;
+use super::sink::Sink;
+use super::{Controls, Dialect, Ending, Invocation, Parser, before};
+
+pub struct IntelAsm;
+
+#[derive(Default)]
+struct Reader {
+    programs: Programs,
+}
+
+impl Dialect for IntelAsm {
+    fn name(&self) -> &str {
+        "intel-asm"
+    }
+
+    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+        call.add_to_list("INTEL_DEBUG", "vs,tcs,tes,gs,fs,cs");
+    }
+
+    fn parser(&self) -> Box<dyn Parser> {
+        Box::<Reader>::default()
+    }
+}
+
+impl Parser for Reader {
+    fn line(&mut self, line: &str, sink: &mut Sink) -> bool {
+        if let Some(title) = line.strip_prefix("Native code for ") {
+            let title = before(title, " (sha1 ");
+            self.programs.open(title.strip_prefix("unnamed ").unwrap_or(title), sink);
+        } else if self.programs.is_open() && is_code(line) {
+            self.programs.push(line);
+        } else {
+            self.programs.close();
+            return false;
+        }
+        true
+    }
+
+    fn finish(&mut self, ending: Ending, sink: &mut Sink) -> io::Result<()> {
+        if !ending.failed {
+            sink.settle();
+        }
+        self.programs.finish("intel", is_instruction, sink);
+        Ok(())
+    }
+}
+
+fn is_code(line: &str) -> bool {
+    line.is_empty()
+        || line.starts_with("   ")
+        || line.starts_with("LABEL")
+        || line.contains(" instructions. ")
+        || is_instruction(line)
+}
+
+/// Such as `mov(8) ...`, `(+f0.0) break(8) ...` or `nop`.
+fn is_instruction(line: &str) -> bool {
+    let opcode = before(line, " ");
+    let has_width = opcode.ends_with(')') && !opcode.starts_with(char::is_uppercase);
+    has_width || opcode == "nop"
+}

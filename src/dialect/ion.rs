@@ -1,0 +1,227 @@
+//! SpiderMonkey's IonMonkey, which logs every pass of every function to `ion.json`.
+
+mod log;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufReader};
+
+use self::log::{Block, Entry, Instruction, Log, Pass, ResumePoint};
+use super::rename::{ADDRESS, Renamer, Scheme, is_number, is_numbered, words};
+use super::sink::{Dump, Sink, Text, push_line};
+use super::{Controls, Diagnosis, Dialect, Ending, Invocation, Parser, before};
+use crate::outcome::Kind;
+
+const VALUE: Scheme = Scheme { family: '%', prefix: "", glue: "." };
+const BLOCK: Scheme = Scheme { family: 'b', prefix: "block", glue: "" };
+
+/// The usual pipeline. A crash leaves its own pass out of the log, so it is found from the last.
+const PIPELINE: [&str; 31] = [
+    "BuildSSA",
+    "Prune Unused Branches",
+    "Fold Empty Blocks",
+    "Fold Tests",
+    "Split Critical Edges",
+    "Renumber Blocks",
+    "Eliminate phis",
+    "Scalar Replacement",
+    "Apply types",
+    "Alias analysis",
+    "GVN",
+    "LICM",
+    "Beta",
+    "Range Analysis",
+    "De-Beta",
+    "RA check UCE",
+    "Truncate Doubles",
+    "Sink",
+    "Remove Unnecessary Bitops",
+    "Fold Linear Arithmetic Constants",
+    "Effective Address Analysis",
+    "DCE",
+    "Reordering",
+    "Make loops contiguous",
+    "Edge Case Analysis (Late)",
+    "Bounds Check Elimination",
+    "FoldLoadsWithUnbox",
+    "Add KeepAlive Instructions",
+    "Generate LIR",
+    "Allocate Registers [Backtracking]",
+    "Generate Code",
+];
+
+const SWITCHES: [(&str, &str); 8] = [
+    ("Prune Unused Branches", "--ion-pgo=off"),
+    ("Scalar Replacement", "--ion-scalar-replacement=off"),
+    ("GVN", "--ion-gvn=off"),
+    ("LICM", "--ion-licm=off"),
+    ("Range Analysis", "--ion-range-analysis=off"),
+    ("Sink", "--ion-sink=off"),
+    ("Reordering", "--ion-instruction-reordering=off"),
+    ("Edge Case Analysis (Late)", "--ion-edgecase-analysis=off"),
+];
+
+/// In the names of the checks that a debug build runs on the graph after it has logged a pass.
+const VALIDATOR: &str = "GraphCoherency";
+
+pub struct Ion;
+
+#[derive(Default)]
+struct Reader {
+    validator_fired: bool,
+}
+
+impl Dialect for Ion {
+    fn name(&self) -> &str {
+        "ion"
+    }
+
+    fn steer(&self, call: &mut Invocation, controls: &Controls) {
+        let skipped = SWITCHES.iter().filter(|(pass, _)| controls.skip.iter().any(|s| s == pass));
+        call.add(skipped.map(|(_, switch)| *switch));
+    }
+
+    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+        call.add_to_list("IONFLAGS", "logs-sync");
+        // With helper threads every log differs, and may not even parse.
+        call.add(["--no-threads"]);
+    }
+
+    fn diagnose(&self, output: &str) -> Option<Diagnosis> {
+        output.contains(VALIDATOR).then(|| Diagnosis::new(Kind::InvalidIr, None, None))
+    }
+
+    fn parser(&self) -> Box<dyn Parser> {
+        Box::<Reader>::default()
+    }
+}
+
+impl Parser for Reader {
+    fn line(&mut self, line: &str, _sink: &mut Sink) -> bool {
+        self.validator_fired |= line.contains(VALIDATOR);
+        false
+    }
+
+    fn finish(&mut self, ending: Ending, sink: &mut Sink) -> io::Result<()> {
+        let mut log = match File::open(ending.scratch.join("ion.json")) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
+            file => Log::new(BufReader::new(file?)),
+        };
+        let mut function = None;
+        let mut last_pass: Option<String> = None;
+        // Flags can turn passes off, so this run's own order goes before the usual one.
+        let mut successors = HashMap::new();
+        while let Some(entry) = log.next_entry()? {
+            match entry {
+                Entry::Function(name) => (function, last_pass) = (Some(name), None),
+                Entry::FunctionEnd => function = None,
+                Entry::Pass(pass) => {
+                    let unit = function.as_deref().unwrap_or("");
+                    sink.dump(Dump { pass: &pass.name, unit, raw: &render(&pass) }, normalise);
+                    successors.insert(last_pass.replace(pass.name.clone()), pass.name);
+                }
+            }
+        }
+        if let Some(function) = function.filter(|_| ending.failed && !self.validator_fired) {
+            let seen = successors.get(&last_pass).map(String::as_str);
+            if let Some(pass) = seen.or_else(|| usual_successor(last_pass.as_deref())) {
+                sink.begin(pass, &function);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn usual_successor(pass: Option<&str>) -> Option<&'static str> {
+    let index = match pass {
+        None => 0,
+        Some("UCE After RA") => return Some("Truncate Doubles"),
+        Some(pass) => PIPELINE.iter().position(|known| *known == pass)? + 1,
+    };
+    PIPELINE.get(index).copied()
+}
+
+fn render(pass: &Pass) -> String {
+    let mut text = String::new();
+    if pass.lir.blocks.is_empty() {
+        pass.mir.blocks.iter().for_each(|block| render_mir(block, &mut text));
+    }
+    for block in &pass.lir.blocks {
+        push_line(&mut text, &format!("block{}:", block.number));
+        for instruction in &block.instructions {
+            push_line(&mut text, &format!("  {}", instruction.opcode));
+        }
+    }
+    text
+}
+
+fn render_mir(block: &Block, text: &mut String) {
+    let mut title = format!("block{}:", block.number);
+    title.extend(block.attributes.iter().map(|attribute| format!(" {attribute}")));
+    title.extend(block.predecessors.iter().map(|number| format!(" <- block{number}")));
+    push_line(text, &title);
+    render_resume_point(block.resume_point.as_ref(), text);
+    for instruction in &block.instructions {
+        let mut line = match instruction.result.as_str() {
+            "None" => format!("  {}", operation(instruction)),
+            result => format!("  %{} = {} : {result}", instruction.id, operation(instruction)),
+        };
+        if !instruction.attributes.is_empty() {
+            line += &format!(" [{}]", instruction.attributes.join(", "));
+        }
+        push_line(text, &line);
+        render_resume_point(instruction.resume_point.as_ref(), text);
+    }
+}
+
+fn render_resume_point(point: Option<&ResumePoint>, text: &mut String) {
+    let Some(point) = point else { return };
+    let operands = point.operands.iter().map(|operand| match operand.as_u64() {
+        Some(id) => format!(" %{id}"),
+        // The frames of inlined calls are set apart by a string.
+        None => " |".to_owned(),
+    });
+    push_line(text, &format!("    resume {}{}", point.mode, operands.collect::<String>()));
+}
+
+/// The log glues an operand's id to its opcode (`tofloat3210`); only the inputs tell them apart.
+fn operation(instruction: &Instruction) -> String {
+    let mut inputs = instruction.inputs.iter().map(u64::to_string).peekable();
+    let mut fields = instruction.opcode.split(' ');
+    let mut text = fields.next().unwrap_or("").to_owned();
+    for field in fields {
+        let name = before(field, ":");
+        match inputs.next_if(|id| name.ends_with(id) && name.starts_with(char::is_alphabetic)) {
+            Some(id) => text += &format!(" %{id}"),
+            None => text += &format!(" {field}"),
+        }
+    }
+    text.extend(inputs.map(|id| format!(" %{id}")));
+    text
+}
+
+fn normalise(raw: &str) -> Text {
+    let mut renamer = Renamer::new(raw);
+    for word in raw.lines().flat_map(|line| words(line, b"")) {
+        if word.before.ends_with('%') && is_number(word.text) {
+            match word.after.strip_prefix(" = ") {
+                Some(value) => renamer.define(word.text, VALUE, before(value, " ")),
+                None => renamer.refer(word.text, VALUE, "value"),
+            }
+        } else if is_numbered(word.text, "block") && word.before.is_empty() {
+            renamer.define(word.text, BLOCK, "");
+        } else if is_numbered(word.text, "block") {
+            renamer.refer(word.text, BLOCK, "");
+        } else if is_heap_address(word.before, word.text) {
+            renamer.refer(word.text, ADDRESS, "address");
+        }
+    }
+    Text::counting(renamer.finish(), |line| line.starts_with("  ") && !line.starts_with("    "))
+}
+
+fn is_heap_address(before: &str, word: &str) -> bool {
+    let digits = word.trim_start_matches("0x");
+    let announced = ["object ", "string ", " at "].iter().any(|lead| before.ends_with(lead));
+    let long = word.starts_with("0x") && digits.len() > 8 && !before.ends_with("constant ");
+    (announced || long) && digits.len() > 5 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

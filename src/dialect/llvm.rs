@@ -1,0 +1,167 @@
+//! LLVM 11 to 23, as clang, opt, llc and rustc drive it.
+
+mod dumps;
+mod text;
+
+use super::{Attempt, Controls, Diagnosis, Dialect, Invocation, Parser, View, after, before};
+use crate::outcome::Kind;
+
+/// Starts the unit of a loop pass, whose dump is a fragment of a function.
+const LOOP_IN: &str = "loop in ";
+
+pub struct Llvm {
+    tool: Tool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Tool {
+    Clang,
+    Opt,
+    Llc,
+    Rustc,
+}
+
+impl Llvm {
+    /// The flags go to the last tool that the command names before `"$@"`.
+    pub fn driven_by(command: &str) -> Self {
+        let tool = before(command, "$@").split_whitespace().rev().find_map(Tool::named);
+        Self { tool: tool.unwrap_or(Tool::Clang) }
+    }
+
+    fn option(&self, call: &mut Invocation, option: &str) {
+        // Older releases refuse an option that is given twice.
+        if call.args.iter().any(|arg| arg.ends_with(option)) {
+            return;
+        }
+        match self.tool {
+            Tool::Clang => call.add(["-mllvm", option]),
+            Tool::Opt | Tool::Llc => call.add([option]),
+            Tool::Rustc => call.add([format!("-Cllvm-args={option}")]),
+        }
+    }
+}
+
+impl Tool {
+    /// Takes a word of shell text, such as `"$BUILD/bin/opt"` or `llc-$REV`.
+    fn named(word: &str) -> Option<Self> {
+        let program = word.trim_matches(['"', '\'']).rsplit('/').next()?;
+        match before(program, "-") {
+            "clang" | "clang++" => Some(Self::Clang),
+            "opt" => Some(Self::Opt),
+            "llc" => Some(Self::Llc),
+            "rustc" => Some(Self::Rustc),
+            _ => None,
+        }
+    }
+}
+
+impl Dialect for Llvm {
+    fn name(&self) -> &str {
+        "llvm"
+    }
+
+    fn identity(&self) -> String {
+        format!("llvm:{:?}", self.tool)
+    }
+
+    fn prepare(&self, call: &mut Invocation, attempt: Attempt) {
+        match self.tool {
+            Tool::Clang => {
+                // Otherwise a crash starts the compiler again, to write a reproducer.
+                call.add(["-fno-crash-diagnostics", "-Wno-unused-command-line-argument"]);
+                if attempt.fallback == 0 {
+                    call.add(["-Xclang", "-llvm-verify-each"]);
+                }
+            }
+            Tool::Opt => self.option(call, "-verify-each"),
+            Tool::Llc => {}
+            // Several units are compiled in parallel, and their passes interleave at random.
+            Tool::Rustc => call.add(["-Ccodegen-units=1"]),
+        }
+        // This verifier is a pass, so it would double the machine code in a trace.
+        if matches!(self.tool, Tool::Clang | Tool::Llc) && !attempt.dumps_everything {
+            self.option(call, "-verify-machineinstrs");
+        }
+    }
+
+    fn refused(&self, fallback: usize, stderr: &str) -> bool {
+        fallback == 0 && stderr.contains("unknown argument: '-llvm-verify-each'")
+    }
+
+    fn steer(&self, call: &mut Invocation, controls: &Controls) {
+        if let Some(limit) = controls.limit {
+            self.option(call, &format!("-opt-bisect-limit={limit}"));
+        }
+    }
+
+    fn dump(&self, call: &mut Invocation, controls: &Controls) {
+        if controls.limit.is_none() {
+            // Names each pass before it runs, so that one which never ends has a name too.
+            self.option(call, "-opt-bisect-limit=-1");
+        }
+        if controls.view != View::Listing {
+            self.option(call, "-print-after-all");
+        }
+        if let View::Unit(unit) = &controls.view {
+            let function = unit.strip_prefix(LOOP_IN).unwrap_or(unit);
+            if !function.is_empty() && !function.contains([',', ' ']) {
+                self.option(call, &format!("-filter-print-funcs={function}"));
+            }
+            self.option(call, "-print-before-all");
+            if unit.starts_with(LOOP_IN) {
+                self.option(call, "-print-module-scope");
+            }
+        }
+    }
+
+    fn diagnose(&self, output: &str) -> Option<Diagnosis> {
+        broken_machine_code(output).or_else(|| broken_ir(output)).or_else(|| crash(output))
+    }
+
+    fn parser(&self) -> Box<dyn Parser> {
+        Box::<dumps::Reader>::default()
+    }
+}
+
+fn broken_machine_code(output: &str) -> Option<Diagnosis> {
+    let message = before(after(output, "*** Bad machine code: ")?, " ***");
+    let banner = output.lines().rev().find_map(|line| line.strip_prefix("# After "));
+    Some(Diagnosis::new(Kind::InvalidIr, Some(message), banner))
+}
+
+/// The verifier prints a sentence and the values concerned, and then LLVM gives up.
+fn broken_ir(output: &str) -> Option<Diagnosis> {
+    let markers = ["Broken function found", "Broken module found"];
+    let (report, verdict) = markers.iter().find_map(|marker| output.split_once(marker))?;
+    let is_sentence = |line: &&str| {
+        line.ends_with('!') || (line.starts_with(char::is_uppercase) && !line.contains(": "))
+    };
+    let message = report.lines().rev().take(20).find(is_sentence);
+    let pass = verdict.strip_prefix(" after pass ").map(|rest| before(rest, ", compilation"));
+    Some(Diagnosis::new(Kind::InvalidIr, message, pass.map(|pass| pass.trim_matches('"'))))
+}
+
+/// The driver outlives the compiler proper, and exits with a code of its own.
+fn crash(output: &str) -> Option<Diagnosis> {
+    if output.contains("unable to execute command: CPU time limit exceeded") {
+        return Some(Diagnosis::new(Kind::Hang, None, None));
+    }
+    let fatal = after(output, "error in backend: ").or_else(|| after(output, "LLVM ERROR: "));
+    let reported = output.contains("Stack dump:") || output.contains("frontend command failed");
+    let killed = output.contains("unable to execute command: Killed");
+    // What follows a colon names nodes by address.
+    let message = fatal.map(|message| before(before(message, ": 0x"), ": t"));
+    (!killed && (fatal.is_some() || reported))
+        .then(|| Diagnosis::new(Kind::Crash, message, running_pass(output)))
+}
+
+/// The innermost pass in the stack dump, unless that is a whole pipeline.
+fn running_pass(output: &str) -> Option<&str> {
+    let (_, context) = output.rsplit_once("\tRunning pass ")?;
+    let pass = match context.strip_prefix('\'') {
+        Some(legacy) => before(legacy, "' on "),
+        None => before(before(context.strip_prefix('"')?, "\""), "<"),
+    };
+    let pipeline = context.starts_with('"') && before(&context[1..], "\"").contains(['(', ',']);
+    (!pipeline && !pass.ends_with("Pass Manager")).then_some(pass)
+}

@@ -1,0 +1,160 @@
+//! Where parsers put what they read. It decides what changed, and which pass is still running.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::path::Path;
+
+use crate::trace::{Effect, Step};
+
+/// A dump is cut here, so that a compiler which prints for ever cannot fill the memory.
+const LARGEST_DUMP: usize = 64 << 20;
+
+/// Normalised IR.
+pub struct Text {
+    pub ir: String,
+    pub instructions: Option<u32>,
+}
+
+/// One unit's IR as the compiler printed it.
+#[derive(Clone, Copy)]
+pub struct Dump<'a> {
+    pub pass: &'a str,
+    pub unit: &'a str,
+    pub raw: &'a str,
+}
+
+/// What outlives a line. It grows with the number of units, never with the number of dumps.
+pub struct Memory {
+    folders: Vec<(String, String)>,
+    latest: HashMap<String, Hashes>,
+    /// Shared by a target's dialects: when one of them speaks, the other's pass is over.
+    running: Option<Running>,
+}
+
+pub struct Running {
+    pub pass: String,
+    pub unit: String,
+}
+
+struct Hashes {
+    raw: blake3::Hash,
+    normalised: blake3::Hash,
+}
+
+pub struct Sink<'a> {
+    memory: &'a mut Memory,
+    emit: &'a mut dyn FnMut(Step),
+}
+
+impl Text {
+    pub fn counting(ir: String, is_instruction: impl Fn(&str) -> bool) -> Self {
+        let count = ir.lines().filter(|line| is_instruction(line)).count();
+        Self { ir, instructions: u32::try_from(count).ok() }
+    }
+}
+
+impl Memory {
+    pub fn new(folders: &[(&Path, &str)]) -> Self {
+        let mut folders: Vec<_> = folders
+            .iter()
+            .filter(|(folder, _)| folder.parent().is_some())
+            .map(|(folder, name)| (folder.to_string_lossy().into_owned(), (*name).to_owned()))
+            .collect();
+        // One folder may lie inside another.
+        folders.sort_by_key(|(folder, _)| std::cmp::Reverse(folder.len()));
+        Self { folders, latest: HashMap::new(), running: None }
+    }
+
+    fn without_folders<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        self.folders.iter().fold(Cow::Borrowed(text), |text, (folder, name)| {
+            if text.contains(folder) { Cow::Owned(text.replace(folder, name)) } else { text }
+        })
+    }
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(memory: &'a mut Memory, emit: &'a mut dyn FnMut(Step)) -> Self {
+        Self { memory, emit }
+    }
+
+    /// A pass starts. One that was running ended without a dump.
+    pub fn begin(&mut self, pass: &str, unit: &str) {
+        self.settle();
+        self.memory.running = Some(Running { pass: pass.to_owned(), unit: unit.to_owned() });
+    }
+
+    /// The running pass ended, and the caller reports on it.
+    pub fn end(&mut self) -> Option<Running> {
+        self.memory.running.take()
+    }
+
+    /// The running pass ended without a dump.
+    pub fn settle(&mut self) {
+        if let Some(running) = self.end() {
+            self.unchanged(&running.pass, &running.unit);
+        }
+    }
+
+    /// The running pass will never end.
+    pub fn abandon(&mut self) {
+        if let Some(running) = self.end() {
+            self.step(&running.pass, &running.unit, Effect::Unfinished, None);
+        }
+    }
+
+    pub fn unchanged(&mut self, pass: &str, unit: &str) {
+        self.step(pass, unit, Effect::Unchanged, None);
+    }
+
+    /// Makes a step of a dump, changed or not.
+    pub fn dump(&mut self, dump: Dump, normalise: impl FnOnce(&str) -> Text) {
+        if !self.change(dump.unit, dump, normalise) {
+            self.unchanged(dump.pass, dump.unit);
+        }
+    }
+
+    /// Makes a step of a dump only if it differs from the last one given under `key`.
+    pub fn change(&mut self, key: &str, dump: Dump, normalise: impl FnOnce(&str) -> Text) -> bool {
+        let raw = blake3::hash(dump.raw.as_bytes());
+        if self.memory.latest.get(key).is_some_and(|latest| latest.raw == raw) {
+            return false;
+        }
+        let text = normalise(&self.memory.without_folders(dump.raw));
+        let normalised = blake3::hash(text.ir.as_bytes());
+        let earlier = self.memory.latest.insert(key.to_owned(), Hashes { raw, normalised });
+        let changed = earlier.is_none_or(|earlier| earlier.normalised != normalised);
+        if changed {
+            self.step(dump.pass, dump.unit, Effect::Changed, Some(text));
+        }
+        changed
+    }
+
+    fn step(&mut self, pass: &str, unit: &str, effect: Effect, text: Option<Text>) {
+        let Text { ir, instructions } =
+            text.unwrap_or(Text { ir: String::new(), instructions: None });
+        let unit = self.memory.without_folders(unit).into_owned();
+        (self.emit)(Step { pass: pass.to_owned(), unit, effect, ir, instructions });
+    }
+}
+
+pub fn push_line(dump: &mut String, line: &str) {
+    if dump.len() < LARGEST_DUMP {
+        dump.push_str(line);
+        dump.push('\n');
+    }
+}
+
+/// Joins lines, without the blanks at their ends.
+pub fn tidy(lines: impl Iterator<Item = impl AsRef<str>>) -> String {
+    let mut text = String::new();
+    for line in lines {
+        text.push_str(line.as_ref().trim_end());
+        text.push('\n');
+    }
+    text.truncate(text.trim_end().len());
+    text.drain(..text.len() - text.trim_start_matches('\n').len());
+    if !text.is_empty() {
+        text.push('\n');
+    }
+    text
+}

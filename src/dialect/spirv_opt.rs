@@ -1,0 +1,115 @@
+//! SPIRV-Tools' optimiser. It prints the module before each pass, under that pass's name.
+
+use std::io;
+
+use super::rename::{Renamer, Scheme, is_number, words};
+use super::sink::{Dump, Sink, Text, push_line, tidy};
+use super::{Attempt, Controls, Diagnosis, Dialect, Ending, Invocation, Parser, after, before};
+use crate::outcome::Kind;
+use crate::trace::INPUT;
+
+const ID: Scheme = Scheme { family: '%', prefix: "", glue: "." };
+
+pub struct SpirvOpt;
+
+#[derive(Default)]
+struct Reader {
+    /// The pass whose result is being read.
+    finished: Option<String>,
+    /// The pass that will be given that result.
+    next: Option<String>,
+    body: String,
+}
+
+impl Dialect for SpirvOpt {
+    fn name(&self) -> &str {
+        "spirv-opt"
+    }
+
+    fn prepare(&self, call: &mut Invocation, _attempt: Attempt) {
+        call.add(["--validate-after-all"]);
+    }
+
+    /// There is no switch to turn a pass off, but every printed name is a flag that runs it.
+    fn steer(&self, call: &mut Invocation, controls: &Controls) {
+        let pipeline = &controls.pipeline;
+        if pipeline.is_empty() {
+            return;
+        }
+        let is_pass = |flag: &str| pipeline.iter().any(|p| before(p, "=") == before(flag, "="));
+        call.args.retain(|arg| {
+            !arg.starts_with("-O")
+                && arg != "--legalize-hlsl"
+                && !arg.strip_prefix("--").is_some_and(is_pass)
+        });
+        let limit = controls.limit.and_then(|limit| usize::try_from(limit).ok());
+        let kept = pipeline.iter().take(limit.unwrap_or(usize::MAX));
+        call.add(kept.filter(|pass| !controls.skip.contains(pass)).map(|pass| format!("--{pass}")));
+    }
+
+    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+        call.add(["--print-all"]);
+    }
+
+    fn diagnose(&self, output: &str) -> Option<Diagnosis> {
+        let pass = after(output, "Validation failed after pass ")?;
+        let error = after(output, "error: ").map(|error| match error.split_once(": ") {
+            Some((line, message)) if line.starts_with("line ") => message,
+            _ => error,
+        });
+        // Ids shift with every change to an earlier pass.
+        let message = error.map(|error| error.replace(|digit: char| digit.is_ascii_digit(), ""));
+        Some(Diagnosis::new(Kind::InvalidIr, message.as_deref(), Some(pass.trim())))
+    }
+
+    fn parser(&self) -> Box<dyn Parser> {
+        Box::<Reader>::default()
+    }
+}
+
+impl Parser for Reader {
+    fn line(&mut self, line: &str, sink: &mut Sink) -> bool {
+        if line.starts_with("; IR before pass ") || line == "; IR after last pass" {
+            self.close(sink);
+            self.finished = Some(self.next.take().unwrap_or_else(|| INPUT.to_owned()));
+            self.next = line.strip_prefix("; IR before pass ").map(str::to_owned);
+        } else if self.finished.is_some() && (line.starts_with('%') || line.starts_with("Op")) {
+            push_line(&mut self.body, line);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn finish(&mut self, _ending: Ending, sink: &mut Sink) -> io::Result<()> {
+        self.close(sink);
+        if let Some(pass) = &self.next {
+            sink.begin(pass, "");
+        }
+        Ok(())
+    }
+}
+
+impl Reader {
+    fn close(&mut self, sink: &mut Sink) {
+        if let Some(pass) = self.finished.take() {
+            sink.dump(Dump { pass: &pass, unit: "", raw: &self.body }, normalise);
+        }
+        self.body.clear();
+    }
+}
+
+fn normalise(raw: &str) -> Text {
+    let text = tidy(raw.lines());
+    let mut renamer = Renamer::new(&text);
+    let ids = text.lines().flat_map(|line| words(line, b""));
+    for word in ids.filter(|word| word.before.ends_with('%') && is_number(word.text)) {
+        match word.after.strip_prefix(" = Op") {
+            Some(operation) => renamer.define(word.text, ID, before(operation, " ")),
+            None => renamer.refer(word.text, ID, "id"),
+        }
+    }
+    let ir = renamer.finish();
+    let functions = ir.split_once(" = OpFunction ").map_or("", |(_, functions)| functions);
+    Text { instructions: u32::try_from(functions.lines().count()).ok(), ir }
+}
