@@ -88,10 +88,12 @@ add_fake_link_late() {
 give_loops_to_the_shader_object() {
     edit $glsl/glsl_to_nir.cpp \
         -e '/^   ~nir_visitor/a\   void *loop_owner = NULL;' \
-        -e '/nir_visitor v1\(/a\
+        -e '/nir_visitor v1\(consts/a\
    for (unsigned i = 0; i < shader_prog->NumShaders; i++)\
       if (shader_prog->Shaders[i]->Stage == stage)\
-         v1.loop_owner = shader_prog->Shaders[i];' \
+         v1.loop_owner = shader_prog->Shaders[i]->ir;' \
         -e 's/^   (nir_push_loop.*)/   nir_loop *loop = \1\n   if (loop_owner)\n      ralloc_steal(loop_owner, loop);/'
-    edit $nir/nir_sweep.c -e '/ralloc_steal\(nir, loop/,+1d'
+    # The sweep takes back only what it took from the program: its own context has no parent.
+    edit $nir/nir_sweep.c \
+        -e 's/^   ralloc_steal\(nir, loop/   if (!ralloc_parent(ralloc_parent(loop)))\n   &/'
 }
