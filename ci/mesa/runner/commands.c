@@ -150,10 +150,12 @@ void run_commands(const struct section *section, struct test *test)
     for (size_t i = 0; i < section->line_count; i++) {
         struct call call = {.line = &section->lines[i]};
         const char *words = words_of(call.line), *uniform = after_words(words, "uniform");
-        if (uniform)
+        if (uniform) {
             set_uniform(test->program, call.line, uniform);
-        else if (*words)
-            parse(words, &call)->run(test, &call);
+        } else if (*words) {
+            const struct command *command = parse(words, &call);
+            command->run(test, &call);
+        }
 
         GLenum error = GL(GetError)();
         if (error != GL_NO_ERROR)
