@@ -4,13 +4,29 @@
 //! the program, so that the binary stays thin.
 #![allow(dead_code)]
 
+mod build;
+mod cli;
+mod config;
+mod corpus;
 mod dialect;
+mod engine;
 mod error;
+mod files;
+mod history;
+mod key;
 mod outcome;
+mod parallel;
+mod process;
+mod project;
+mod report;
 mod search;
+mod shard;
+mod snapshot;
+mod store;
+mod suite;
 mod trace;
 
 /// Runs the command line of this process, and returns its exit code.
 pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::SUCCESS
+    cli::main()
 }

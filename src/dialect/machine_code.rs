@@ -32,7 +32,9 @@ impl Programs {
     }
 
     pub fn close(&mut self) {
-        let Some(program) = self.current.take().map(|raw| tidy(raw.lines())) else { return };
+        let Some(program) = self.current.take().map(|raw| tidy(raw.lines())) else {
+            return;
+        };
         if self.distinct.insert(blake3::hash(program.as_bytes())) {
             push_line(&mut self.code, &program);
         }
@@ -41,8 +43,14 @@ impl Programs {
     pub fn finish(&mut self, unit: &str, is_instruction: fn(&str) -> bool, sink: &mut Sink) {
         self.close();
         if !self.code.is_empty() {
-            let dump = Dump { pass: PASS, unit, raw: &self.code };
-            sink.dump(dump, |raw| Text::counting(tidy(raw.lines()), is_instruction));
+            let dump = Dump {
+                pass: PASS,
+                unit,
+                raw: &self.code,
+            };
+            sink.dump(dump, |raw| {
+                Text::counting(tidy(raw.lines()), is_instruction)
+            });
         }
     }
 }

@@ -30,8 +30,17 @@ use self::sink::{Memory, Sink};
 use crate::outcome::Kind;
 use crate::trace::Step;
 
-const BUILT_IN: [&str; 9] =
-    ["llvm", "gcc", "rustc-mir", "spirv-opt", "nir", "glsl-ir", "ion", "r600-asm", "intel-asm"];
+const BUILT_IN: [&str; 9] = [
+    "llvm",
+    "gcc",
+    "rustc-mir",
+    "spirv-opt",
+    "nir",
+    "glsl-ir",
+    "ion",
+    "r600-asm",
+    "intel-asm",
+];
 
 /// Raised whenever a built-in dialect's switches or text change, so that stored answers retire.
 const EDITION: u32 = 1;
@@ -111,7 +120,10 @@ trait Dialect: Send + Sync {
     }
 
     fn streams(&self) -> Streams {
-        Streams { stdout: false, stderr: true }
+        Streams {
+            stdout: false,
+            stderr: true,
+        }
     }
 
     /// Adds what every run needs, such as validation after each pass.
@@ -164,7 +176,9 @@ impl Dialects {
             Some(definition) => Ok(Arc::new(definition.compile(name)?) as Arc<dyn Dialect>),
             None => built_in(name, command).ok_or_else(|| unknown(name, defined)),
         });
-        Ok(Self { members: members.collect::<Result<_, _>>()? })
+        Ok(Self {
+            members: members.collect::<Result<_, _>>()?,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -173,7 +187,11 @@ impl Dialects {
 
     /// All that decides what these dialects do. It joins the key of every stored answer.
     pub fn identity(&self) -> String {
-        let members: Vec<_> = self.members.iter().map(|member| member.identity()).collect();
+        let members: Vec<_> = self
+            .members
+            .iter()
+            .map(|member| member.identity())
+            .collect();
         format!("{EDITION}:{}", members.join(","))
     }
 
@@ -195,8 +213,18 @@ impl Dialects {
     ) -> Invocation {
         let dumps_everything = purpose == Purpose::Trace && controls.view == View::Everything;
         for member in &self.members {
-            member.prepare(&mut case, Attempt { fallback, dumps_everything });
-            if controls.dialect.as_ref().is_none_or(|name| name == member.name()) {
+            member.prepare(
+                &mut case,
+                Attempt {
+                    fallback,
+                    dumps_everything,
+                },
+            );
+            if controls
+                .dialect
+                .as_ref()
+                .is_none_or(|name| name == member.name())
+            {
                 member.steer(&mut case, controls);
                 if purpose == Purpose::Trace {
                     member.dump(&mut case, controls);
@@ -209,12 +237,18 @@ impl Dialects {
     /// Whether a failed run only means that this release lacks a switch which the next
     /// `fallback` does without.
     pub fn refused(&self, fallback: usize, stderr: &str) -> bool {
-        self.members.iter().any(|member| member.refused(fallback, stderr))
+        self.members
+            .iter()
+            .any(|member| member.refused(fallback, stderr))
     }
 
     /// Reads the output of a compiling command that failed.
     pub fn diagnose(&self, stdout: &str, stderr: &str) -> Diagnosis {
-        let read = |output| self.members.iter().find_map(|member| member.diagnose(output));
+        let read = |output| {
+            self.members
+                .iter()
+                .find_map(|member| member.diagnose(output))
+        };
         read(stderr).or_else(|| read(stdout)).unwrap_or_default()
     }
 
@@ -304,8 +338,13 @@ fn built_in(name: &str, command: &str) -> Option<Arc<dyn Dialect>> {
 }
 
 fn unknown(name: &str, defined: &BTreeMap<String, Definition>) -> String {
-    let known: Vec<&str> = BUILT_IN.into_iter().chain(defined.keys().map(String::as_str)).collect();
-    let nearest = known.iter().min_by_key(|known| strsim::damerau_levenshtein(name, known));
+    let known: Vec<&str> = BUILT_IN
+        .into_iter()
+        .chain(defined.keys().map(String::as_str))
+        .collect();
+    let nearest = known
+        .iter()
+        .min_by_key(|known| strsim::damerau_levenshtein(name, known));
     format!(
         "there is no dialect `{name}`; did you mean `{}`? Use one of {}, or define [dialect.{name}]",
         nearest.unwrap_or(&""),

@@ -8,7 +8,11 @@ use super::{Attempt, Controls, Diagnosis, Dialect, Ending, Invocation, Parser, a
 use crate::outcome::Kind;
 use crate::trace::INPUT;
 
-const ID: Scheme = Scheme { family: '%', prefix: "", glue: "." };
+const ID: Scheme = Scheme {
+    family: '%',
+    prefix: "",
+    glue: ".",
+};
 
 pub struct SpirvOpt;
 
@@ -44,7 +48,10 @@ impl Dialect for SpirvOpt {
         });
         let limit = controls.limit.and_then(|limit| usize::try_from(limit).ok());
         let kept = pipeline.iter().take(limit.unwrap_or(usize::MAX));
-        call.add(kept.filter(|pass| !controls.skip.contains(pass)).map(|pass| format!("--{pass}")));
+        call.add(
+            kept.filter(|pass| !controls.skip.contains(pass))
+                .map(|pass| format!("--{pass}")),
+        );
     }
 
     fn dump(&self, call: &mut Invocation, _controls: &Controls) {
@@ -59,7 +66,11 @@ impl Dialect for SpirvOpt {
         });
         // Ids shift with every change to an earlier pass.
         let message = error.map(|error| error.replace(|digit: char| digit.is_ascii_digit(), ""));
-        Some(Diagnosis::new(Kind::InvalidIr, message.as_deref(), Some(pass.trim())))
+        Some(Diagnosis::new(
+            Kind::InvalidIr,
+            message.as_deref(),
+            Some(pass.trim()),
+        ))
     }
 
     fn parser(&self) -> Box<dyn Parser> {
@@ -93,7 +104,14 @@ impl Parser for Reader {
 impl Reader {
     fn close(&mut self, sink: &mut Sink) {
         if let Some(pass) = self.finished.take() {
-            sink.dump(Dump { pass: &pass, unit: "", raw: &self.body }, normalise);
+            sink.dump(
+                Dump {
+                    pass: &pass,
+                    unit: "",
+                    raw: &self.body,
+                },
+                normalise,
+            );
         }
         self.body.clear();
     }
@@ -110,6 +128,11 @@ fn normalise(raw: &str) -> Text {
         }
     }
     let ir = renamer.finish();
-    let functions = ir.split_once(" = OpFunction ").map_or("", |(_, functions)| functions);
-    Text { instructions: u32::try_from(functions.lines().count()).ok(), ir }
+    let functions = ir
+        .split_once(" = OpFunction ")
+        .map_or("", |(_, functions)| functions);
+    Text {
+        instructions: u32::try_from(functions.lines().count()).ok(),
+        ir,
+    }
 }

@@ -1,8 +1,15 @@
 //! What happened to a case, as a value.
 
+mod classify;
+mod machine;
+mod messages;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+pub use self::classify::{Ended, Expectation};
+pub use self::machine::{killed_from_outside, machine_trouble, missing_program};
 
 pub const STAGE_BUILD: &str = "build";
 pub const STAGE_COMPILE: &str = "compile";
@@ -54,12 +61,18 @@ pub struct Evidence {
     /// The exit code of the last command, unless a signal or a limit ended it.
     pub exit: Option<i32>,
     pub stdout: String,
+    /// `stdout` is only both ends of the output, or not its very bytes.
+    pub stdout_is_clipped: bool,
     /// For a failed build, the end of its log.
     pub stderr: String,
     /// Every function of the backtrace, innermost first.
     pub backtrace: Vec<String>,
     /// The expectations that were not met.
     pub mismatches: Vec<Mismatch>,
+    /// The limit that stopped the command, in words.
+    pub limit: Option<String>,
+    /// How many of its dialects' switches the compiler refused before this run.
+    pub fallback: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,13 +119,20 @@ impl Signature {
             && agree(self.signal.as_ref(), other.signal.as_ref())
             && agree(self.assertion.as_ref(), other.assertion.as_ref())
             && agree(self.pass.as_ref(), other.pass.as_ref())
-            && self.frames.iter().zip(&other.frames).all(|(ours, theirs)| ours == theirs)
+            && self
+                .frames
+                .iter()
+                .zip(&other.frames)
+                .all(|(ours, theirs)| ours == theirs)
     }
 }
 
 impl Outcome {
     pub fn new(kind: Kind, stage: &str) -> Self {
-        Self { signature: Signature::new(kind, stage), evidence: Evidence::default() }
+        Self {
+            signature: Signature::new(kind, stage),
+            evidence: Evidence::default(),
+        }
     }
 
     pub fn kind(&self) -> Kind {
@@ -134,7 +154,10 @@ impl fmt::Display for Kind {
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.kind)?;
-        if !matches!(self.kind, Kind::Pass | Kind::WrongOutput | Kind::BuildFailed) {
+        if !matches!(
+            self.kind,
+            Kind::Pass | Kind::WrongOutput | Kind::BuildFailed
+        ) {
             write!(f, " at {}", self.stage)?;
         }
         let place = self.pass.as_ref().or(self.frames.first());

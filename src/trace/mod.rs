@@ -1,6 +1,14 @@
 //! The ordered, normalised IR after each pass of one run.
 
+mod chunks;
+mod compare;
+mod cycle;
+
 use serde::{Deserialize, Serialize};
+
+pub use self::chunks::{Chunk, ChunkWriter, read_chunk};
+pub use self::compare::{Comparison, Difference, first_difference, unified_diff};
+pub use self::cycle::{Cycle, CycleWatch};
 
 /// One run of one pass on one unit.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -29,23 +29,37 @@ impl Costs {
     }
 
     fn failures_to_confirm(&self) -> u32 {
-        if self.is_cheap(self.failing_run) { 4 } else { 2 }
+        if self.is_cheap(self.failing_run) {
+            4
+        } else {
+            2
+        }
     }
 
     /// A flaky failure can look certain for several runs, so cheap passes are not spared.
     fn passes_to_confirm(&self) -> u32 {
-        if self.is_cheap(self.passing_run) { 8 } else { 1 }
+        if self.is_cheap(self.passing_run) {
+            8
+        } else {
+            1
+        }
     }
 
     fn wanted_confidence(&self) -> f64 {
-        if self.is_cheap(self.passing_run.min(self.failing_run)) { 0.999 } else { 0.99 }
+        if self.is_cheap(self.passing_run.min(self.failing_run)) {
+            0.999
+        } else {
+            0.99
+        }
     }
 }
 
 impl CommitSearch {
     pub(super) fn check_ends(&self, costs: &Costs) -> Option<Step> {
         self.reproduce(costs).or_else(|| {
-            self.passing_ends().into_iter().find_map(|end| self.check_passing_end(end, costs))
+            self.passing_ends()
+                .into_iter()
+                .find_map(|end| self.check_passing_end(end, costs))
         })
     }
 
@@ -82,7 +96,9 @@ impl CommitSearch {
             0 => 4,
             _ => RUNS_TO_COMPARE,
         };
-        let short = [end, self.failing_end()].into_iter().find(|&end| self.samples(end) < wanted);
+        let short = [end, self.failing_end()]
+            .into_iter()
+            .find(|&end| self.samples(end) < wanted);
         match short {
             Some(end) => Some(Step::Run(end)),
             None if loud.fails_more_often_than(quiet) => None,
@@ -107,8 +123,14 @@ impl Evidence<'_> {
                 && search.samples(node) < TRIES_WHEN_FLAKY
                 && self.suspects.contains(node)
         };
-        let bounds = search.passing_ends().into_iter().chain([self.tip]).chain(self.frontier());
-        let again = bounds.filter(doubtful).chain(search.seen.keys().copied().filter(unlucky));
+        let bounds = search
+            .passing_ends()
+            .into_iter()
+            .chain([self.tip])
+            .chain(self.frontier());
+        let again = bounds
+            .filter(doubtful)
+            .chain(search.seen.keys().copied().filter(unlucky));
         again.map(Step::Run).next()
     }
 
@@ -127,8 +149,11 @@ impl Evidence<'_> {
         let noise = self.noise_at(failing);
         let posterior = self.posterior(&noise);
         let confidence = self.suspects.iter().map(|node| posterior[node]).sum();
-        let wanted_failures =
-            if noise.is_flaky() { FAILURES_FOR_RATE } else { costs.failures_to_confirm() };
+        let wanted_failures = if noise.is_flaky() {
+            FAILURES_FOR_RATE
+        } else {
+            costs.failures_to_confirm()
+        };
         let may_repeat = |node: &Node| search.samples(*node) < MOST_RUNS;
         if search.tally(failing).fails < wanted_failures && may_repeat(&failing) {
             return Step::Run(failing);
@@ -151,7 +176,10 @@ impl Evidence<'_> {
     /// A flaky failure's rate may change over history, so only its rate at the edge counts.
     fn noise_at(&self, failing: Node) -> Noise {
         if self.noise.is_flaky() && self.noise.background.is_none() {
-            Noise { faulty: self.search.tally(failing), background: None }
+            Noise {
+                faulty: self.search.tally(failing),
+                background: None,
+            }
         } else {
             self.noise
         }
@@ -164,9 +192,15 @@ impl Evidence<'_> {
         if confidence < LEAST_CONFIDENCE && self.noise.is_flaky() && !self.old.is_empty() {
             Conclusion::Random
         } else if confidence >= LEAST_CONFIDENCE && alone {
-            Conclusion::Found { culprit: self.tip, confidence }
+            Conclusion::Found {
+                culprit: self.tip,
+                confidence,
+            }
         } else {
-            Conclusion::Range { suspects: self.suspects.iter().collect(), confidence }
+            Conclusion::Range {
+                suspects: self.suspects.iter().collect(),
+                confidence,
+            }
         }
     }
 }
@@ -176,7 +210,10 @@ fn failure_tells_more(noise: &Noise, [failing, passing]: [Tally; 2], costs: &Cos
     if noise.is_flaky() {
         return noise.background.is_some() && noise.doubt(failing) > noise.doubt(passing);
     }
-    let surer = Noise { faulty: noise.faulty + Tally::FAIL, ..*noise };
+    let surer = Noise {
+        faulty: noise.faulty + Tally::FAIL,
+        ..*noise
+    };
     let gain = |after: f64| (noise.doubt(passing) / after).ln();
     gain(surer.doubt(passing)) / costs.failing_run
         > gain(noise.doubt(passing + Tally::PASS)) / costs.passing_run

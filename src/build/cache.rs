@@ -1,0 +1,181 @@
+//! The folder of finished builds.
+//!
+//! ```text
+//! builds/KEY/record.json   written last: a build without it never finished
+//! builds/KEY/out-ID/       $OUT; new for each attempt, so a stray job cannot write to the next
+//! builds/KEY/log
+//! shared/SHARED_KEY        the key of a build that others may share
+//! trees/COMPILER-ID/SLOT/  work trees
+//! locks/
+//! ```
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::lock::{Lock, wait_for};
+use super::{Build, Record};
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::key::Key;
+
+const VARIABLE: &str = "PASSWATCH_CACHE";
+pub(super) const RECORD: &str = "record.json";
+
+#[derive(Clone, Debug)]
+pub struct Cache {
+    root: PathBuf,
+}
+
+/// A build under way.
+pub(super) struct Entry {
+    pub out: PathBuf,
+    pub log: PathBuf,
+    out_name: String,
+    in_use: Lock,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Finished {
+    #[serde(flatten)]
+    record: Record,
+    out: String,
+}
+
+impl Cache {
+    pub fn locate() -> Result<Self> {
+        let chosen = std::env::var_os(VARIABLE)
+            .filter(|folder| !folder.is_empty())
+            .map(PathBuf::from);
+        let Some(root) = chosen.or_else(|| Some(dirs::cache_dir()?.join("passwatch"))) else {
+            return Err(Error::usage(format!(
+                "there is no home folder for the cache; set {VARIABLE}"
+            )));
+        };
+        Ok(Self {
+            root: std::path::absolute(&root).on_path("resolve", &root)?,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub(super) fn builds(&self) -> PathBuf {
+        self.root.join("builds")
+    }
+
+    pub(super) fn trees(&self) -> PathBuf {
+        self.root.join("trees")
+    }
+
+    pub(super) fn folder_of(&self, key: Key) -> PathBuf {
+        self.builds().join(key.to_string())
+    }
+
+    /// Shared by all who use or make the build. Removing it takes the lock alone.
+    pub(super) fn use_lock(&self, key: Key) -> PathBuf {
+        self.root.join("locks").join(format!("{key}.use"))
+    }
+
+    fn pointer(&self, shared_key: Key) -> PathBuf {
+        self.root.join("shared").join(shared_key.to_string())
+    }
+
+    fn hold(&self, key: Key) -> Result<Lock> {
+        wait_for("`passwatch gc`", || Lock::try_shared(&self.use_lock(key)))
+    }
+
+    pub(super) fn find(&self, key: Key) -> Result<Option<Build>> {
+        let folder = self.folder_of(key);
+        let path = folder.join(RECORD);
+        if !path.exists() {
+            return Ok(None);
+        }
+        let in_use = self.hold(key)?;
+        let Ok(file) = File::open(&path) else {
+            return Ok(None);
+        };
+        // The time of last use, for `gc`. Only the owner may set it, and others may share the cache.
+        let _ = file.set_modified(SystemTime::now());
+        let finished: Option<Finished> =
+            serde_json::from_reader(std::io::BufReader::new(file)).ok();
+        Ok(finished
+            .map(|Finished { record, out }| Build {
+                record,
+                folder: folder.join(out),
+                _in_use: Some(in_use),
+            })
+            .filter(|build| build.folder.is_dir()))
+    }
+
+    pub(super) fn find_shared(&self, shared_key: Key) -> Result<Option<Build>> {
+        let key = std::fs::read_to_string(self.pointer(shared_key))
+            .ok()
+            .and_then(|text| Key::try_from(text).ok());
+        let build = key.map(|key| self.find(key)).transpose()?.flatten();
+        // The cure for a failed build is too often outside `paths`.
+        Ok(build.filter(|build| build.record.failure.is_none()))
+    }
+
+    pub(super) fn lock_for_building(&self, shared_key: Key, name: &str) -> Result<Lock> {
+        let path = self.root.join("locks").join(format!("{shared_key}.build"));
+        wait_for(&format!("another build of {name}"), || {
+            Lock::try_alone(&path)
+        })
+    }
+
+    pub(super) fn begin(&self, key: Key) -> Result<Entry> {
+        self.remove_unless_used(key)?;
+        let in_use = self.hold(key)?;
+        let folder = self.folder_of(key);
+        files::remove(&folder.join(RECORD))?;
+        let log = folder.join("log");
+        files::write_whole(&log, "")?;
+        let out_name = format!("out-{}", Key::unique().short());
+        files::make_folder(&folder.join(&out_name))?;
+        Ok(Entry {
+            out: folder.join(&out_name),
+            log,
+            out_name,
+            in_use,
+        })
+    }
+
+    pub(super) fn finish(&self, entry: Entry, mut record: Record) -> Result<Build> {
+        if let Some(failure) = &mut record.failure {
+            *failure = format!(
+                "{}\n(the whole log: {})",
+                failure.trim_end(),
+                entry.log.display()
+            );
+        } else if self.find_shared(record.shared_key)?.is_none() {
+            files::write_whole(&self.pointer(record.shared_key), record.key.to_string())?;
+        }
+        let finished = Finished {
+            record,
+            out: entry.out_name,
+        };
+        let json = serde_json::to_vec_pretty(&finished).doing("describe a build")?;
+        files::write_whole(&self.folder_of(finished.record.key).join(RECORD), json)?;
+        Ok(Build {
+            record: finished.record,
+            folder: entry.out,
+            _in_use: Some(entry.in_use),
+        })
+    }
+
+    /// Says whether the build is gone.
+    pub fn remove_unless_used(&self, key: Key) -> Result<bool> {
+        let Some(_alone) = Lock::try_alone(&self.use_lock(key))? else {
+            return Ok(false);
+        };
+        let folder = self.folder_of(key);
+        // The record goes first, so that a part of a build never looks finished.
+        files::remove(&folder.join(RECORD))?;
+        // A stray job may still be writing there. What it leaves is no build, and `gc` gets it.
+        Ok(files::remove(&folder).is_ok())
+    }
+}

@@ -1,0 +1,258 @@
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::Exit;
+use super::options::{At, Global, Work};
+use crate::corpus::{self, Case, Expect, Table};
+use crate::engine::{Engine, Question};
+use crate::error::{Error, Result};
+use crate::outcome::{Kind, Outcome};
+use crate::project::Subject;
+use crate::report::failure;
+use crate::{files, suite};
+
+/// Make a case, or one for each file in a folder, expecting what a reference run gives
+///
+/// The reference run is on the first target that executes, at --rev. Choose a revision that
+/// gets the case right, or flags that do, or state the output with --expect.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  passwatch add my-bug bug.c --flags=-O2 --rev v1.4
+  passwatch add my-bug bug.c --flags=-O2 --reference-flags=-O0
+  passwatch add tests/programs --target x86-64")]
+pub struct Args {
+    /// The case's name; or, with no FILE, a folder of inputs
+    #[arg(value_name = "NAME|DIR")]
+    name: String,
+    file: Option<PathBuf>,
+    /// A target of the case; may be repeated [default: all]
+    #[arg(long, value_name = "TARGET")]
+    target: Vec<String>,
+    /// Flags for the compiler, split as a shell would
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    flags: Vec<String>,
+    /// The flags of the reference run, if they differ
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    reference_flags: Option<String>,
+    /// Expect this on stdout, and make no reference run
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["reference_flags", "rev", "build_dir"])]
+    expect: Option<String>,
+    /// Seconds of CPU for each command
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<f64>,
+    #[command(flatten)]
+    at: At,
+    #[command(flatten)]
+    work: Work,
+}
+
+impl Args {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let engine = global.engine(self.work.options())?;
+        let inputs = match &self.file {
+            Some(file) => vec![(self.name.clone(), file.clone())],
+            None => inputs_in(Path::new(&self.name))?,
+        };
+        let drafts = inputs
+            .iter()
+            .map(|(name, file)| self.draft(global, &engine, name, file))
+            .collect::<Result<Vec<_>>>()?;
+        let references = if self.expect.is_some() {
+            vec![None; drafts.len()]
+        } else {
+            self.reference_runs(&engine, &drafts)?
+        };
+        let (mut text, mut added, mut refused) = (String::new(), Vec::new(), Vec::new());
+        for (mut case, reference) in drafts.into_iter().zip(references) {
+            match reference.as_ref().map(expectation) {
+                Some(Err(complaint)) => {
+                    text += &format!("not added: {}: {complaint}", case.name);
+                    refused.push(case.name);
+                    continue;
+                }
+                Some(Ok(expect)) => case.table.expect = expect,
+                None => {}
+            }
+            engine.project.save_case(&case)?;
+            text += &format!(
+                "added {}/{}/{}\n",
+                corpus::FOLDER,
+                case.name,
+                corpus::FILE_NAME
+            );
+            added.push(case.name);
+        }
+        global.print(&json!({"added": added, "refused": refused}), || Ok(text))?;
+        Ok(Exit::clean_if(refused.is_empty()))
+    }
+
+    /// The case, with its input still where the user has it.
+    fn draft(&self, global: &Global, engine: &Engine, name: &str, file: &Path) -> Result<Case> {
+        let project = &engine.project;
+        project.check_new_case(name)?;
+        let filter = global.filter(&self.target);
+        project.check_filter(&filter)?;
+        let input = file
+            .file_name()
+            .and_then(|name| name.to_str())
+            .filter(|name| *name != corpus::FILE_NAME);
+        let Some(input) = input.filter(|_| file.is_file()) else {
+            return Err(Error::usage(format!(
+                "{} cannot be an input; give a file with a UTF-8 name other than case.toml",
+                file.display()
+            )));
+        };
+        let targets = project
+            .config
+            .targets
+            .values()
+            .filter(|target| filter.admits(target));
+        let mut targets: Vec<String> = targets.map(|target| target.name.clone()).collect();
+        targets.sort_by_key(|name| self.target.iter().position(|given| given == name));
+        let table = Table {
+            input: input.to_owned(),
+            targets,
+            flags: split(&self.flags.join(" "))?,
+            timeout: self.timeout,
+            expect: Expect {
+                stdout: self.expect.clone(),
+                ..Expect::default()
+            },
+            ..Table::default()
+        };
+        Case::new(
+            name,
+            file.parent().unwrap_or(Path::new(".")),
+            table,
+            &project.config,
+        )
+    }
+
+    /// `None` for a case whose targets execute nothing: there is no output to expect.
+    fn reference_runs(&self, engine: &Engine, drafts: &[Case]) -> Result<Vec<Option<Outcome>>> {
+        let config = &engine.project.config;
+        let executing = drafts[0]
+            .table
+            .targets
+            .iter()
+            .map(|name| &config.targets[name])
+            .filter(|target| !target.compile_only);
+        let candidates: Vec<_> = executing
+            .map(|target| Subject {
+                case: &drafts[0],
+                target,
+            })
+            .collect();
+        if candidates.is_empty() {
+            return Ok(vec![None; drafts.len()]);
+        }
+        let revisions = self.at.revisions(
+            engine,
+            if self.at.rev.is_some() {
+                &candidates
+            } else {
+                &candidates[..1]
+            },
+        )?;
+        let Some(first) = suite::questions(&candidates, &revisions).into_iter().next() else {
+            return Ok(vec![None; drafts.len()]);
+        };
+        let for_reference = |draft: &Case| {
+            let flags = self
+                .reference_flags
+                .as_deref()
+                .map_or(Ok(draft.table.flags.clone()), split)?;
+            Case::new(
+                &draft.name,
+                &draft.folder,
+                Table {
+                    flags,
+                    ..draft.table.clone()
+                },
+                config,
+            )
+        };
+        let cases = drafts
+            .iter()
+            .map(for_reference)
+            .collect::<Result<Vec<_>>>()?;
+        let questions: Vec<_> = cases
+            .iter()
+            .map(|case| Question {
+                case,
+                ..first.clone()
+            })
+            .collect();
+        Ok(engine
+            .answers(&questions)?
+            .into_iter()
+            .map(|answer| Some(answer.outcome))
+            .collect())
+    }
+}
+
+fn split(flags: &str) -> Result<Vec<String>> {
+    shlex::split(flags)
+        .ok_or_else(|| Error::usage(format!("the flags `{flags}` have an open quote; close it")))
+}
+
+/// Each file gives its name to a case: without the extension, unless that is ambiguous.
+fn inputs_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let mut names = if folder.is_dir() {
+        files::names_in(folder)?
+    } else {
+        Vec::new()
+    };
+    names.retain(|name| !name.starts_with('.') && !folder.join(name).is_dir());
+    if names.is_empty() {
+        return Err(Error::usage(format!(
+            "{} is no folder with files in it; use `passwatch add NAME FILE` or `passwatch add DIR`",
+            folder.display()
+        )));
+    }
+    let stem = |name: &str| {
+        name.rsplit_once('.')
+            .map_or(name, |(stem, _)| stem)
+            .to_owned()
+    };
+    let mut uses: HashMap<String, usize> = HashMap::new();
+    for name in &names {
+        *uses.entry(stem(name)).or_default() += 1;
+    }
+    let input = |name: &String| {
+        (
+            if uses[&stem(name)] == 1 {
+                stem(name)
+            } else {
+                name.clone()
+            },
+            folder.join(name),
+        )
+    };
+    Ok(names.iter().map(input).collect())
+}
+
+/// Any exit code may be the right one, but a crash or a rejection is no reference.
+fn expectation(reference: &Outcome) -> Result<Expect, String> {
+    if !matches!(reference.kind(), Kind::Pass | Kind::WrongOutput) {
+        return Err(format!(
+            "the reference run gave {}; choose another with --rev or --reference-flags, or use --expect\n{}",
+            reference.signature,
+            failure::details(reference)
+        ));
+    }
+    if reference.evidence.stdout_is_clipped {
+        return Err("its output is over 64 KiB, or not UTF-8; use --expect, then `stdout_matches` or `same_as`\n".to_owned());
+    }
+    let exit = reference
+        .evidence
+        .exit
+        .and_then(|code| u8::try_from(code).ok());
+    Ok(Expect {
+        stdout: Some(reference.evidence.stdout.clone()),
+        exit,
+        ..Expect::default()
+    })
+}

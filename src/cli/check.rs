@@ -1,0 +1,142 @@
+use std::path::{Path, PathBuf};
+
+use super::Exit;
+use super::options::{At, Global, Work};
+use crate::build::Sharing;
+use crate::corpus::Case;
+use crate::engine::{Engine, Question};
+use crate::error::{Error, Result};
+use crate::history::WORKTREE;
+use crate::outcome::Kind;
+use crate::project::Subject;
+use crate::report::run::Findings;
+use crate::suite::{self, Item};
+use crate::{files, process};
+
+const SKIP: u8 = 125;
+
+/// Give one verdict, in the exit codes of `git bisect run` or of C-Vise
+///
+/// For git: 0 if the case passes, 1 if it fails, 125 if the revision does not build, and 128
+/// for an error. With no --rev it tests what is checked out in the compiler's repository,
+/// or the pin of a list of releases.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  git bisect run passwatch check my-bug
+  passwatch check my-bug --cvise --input smaller.c")]
+pub struct Args {
+    case: String,
+    #[command(flatten)]
+    at: At,
+    /// Only this target; may be repeated
+    #[arg(long, value_name = "TARGET")]
+    target: Vec<String>,
+    /// Exit 0 if the bug is still there, and 1 if not
+    #[arg(long)]
+    cvise: bool,
+    /// Test this file in place of the case's input. With --cvise it must fail as the input does
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    #[command(flatten)]
+    work: Work,
+}
+
+impl Args {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let engine = global.engine(self.work.options())?;
+        let case = engine.project.case(&self.case)?;
+        let subjects = global.subjects_of(&engine, &case, &self.target)?;
+        let revisions = if self.at.rev.is_some() || self.at.build_dir.is_some() {
+            self.at.revisions(&engine, &subjects)?
+        } else {
+            let checked_out = |compiler| {
+                engine
+                    .history(compiler)?
+                    .find(WORKTREE)?
+                    .map_or_else(|| engine.pin(compiler), Ok)
+            };
+            suite::compilers_of(&subjects)
+                .into_iter()
+                .map(checked_out)
+                .collect::<Result<_>>()?
+        };
+        let run = |subjects| {
+            let questions = suite::questions(subjects, &revisions).into_iter();
+            suite::run(
+                &engine,
+                questions
+                    .map(|question: Question| question.with_sharing(Sharing::OwnTree))
+                    .collect(),
+            )
+        };
+        let scratch = process::scratch_folder()?;
+        let variant = self
+            .input
+            .as_ref()
+            .map(|input| with_input(&engine, &case, input, scratch.path()))
+            .transpose()?;
+        let tested: Vec<_> = subjects
+            .iter()
+            .map(|it| Subject {
+                case: variant.as_ref().unwrap_or(&case),
+                ..*it
+            })
+            .collect();
+        let items = run(&tested)?;
+        let findings = Findings {
+            engine: &engine,
+            items: &items,
+            pending: 0,
+            orphans: Vec::new(),
+        };
+        global.print(&findings.document(), || findings.text())?;
+        engine.place_revisions()?;
+        let fails =
+            |item: &Item| !matches!(item.answer.outcome.kind(), Kind::Pass | Kind::BuildFailed);
+        if self.cvise {
+            let fails_alike = |(original, item): (&Item, &Item)| {
+                fails(item)
+                    && item
+                        .answer
+                        .outcome
+                        .signature
+                        .matches(&original.answer.outcome.signature)
+            };
+            return Ok(Exit::clean_if(
+                run(&subjects)?.iter().zip(&items).any(fails_alike),
+            ));
+        }
+        let unbuilt = items
+            .iter()
+            .any(|item| item.answer.outcome.kind() == Kind::BuildFailed);
+        Ok(if unbuilt && !items.iter().any(fails) {
+            Exit::Code(SKIP)
+        } else {
+            Exit::clean_if(!items.iter().any(fails))
+        })
+    }
+}
+
+/// A copy of `case` in `folder` with another input.
+fn with_input(engine: &Engine, case: &Case, input: &Path, folder: &Path) -> Result<Case> {
+    for name in case.files() {
+        let source = if *name == case.table.input {
+            input.to_owned()
+        } else {
+            case.folder.join(name)
+        };
+        let content = std::fs::read(&source).map_err(|cause| {
+            Error::usage(format!(
+                "cannot read {}: {cause}; check the path",
+                source.display()
+            ))
+        })?;
+        files::write_whole(&folder.join(name), content)?;
+    }
+    Case::new(
+        &case.name,
+        folder,
+        case.table.clone(),
+        &engine.project.config,
+    )
+}

@@ -1,0 +1,94 @@
+use serde_json::json;
+
+use super::Exit;
+use super::options::{Global, Work};
+use super::show::first_traceable;
+use crate::build::Sharing;
+use crate::engine::Question;
+use crate::error::Result;
+use crate::outcome::Kind;
+use crate::report::{failure, field, run::subject_title};
+use crate::suite;
+use crate::trace::Comparison;
+
+/// Find the first pass whose IR differs between two revisions
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  passwatch diff my-bug v1.4 WORKTREE")]
+pub struct Args {
+    case: String,
+    rev_a: String,
+    rev_b: String,
+    /// The target [default: the case's first with a dialect]
+    #[arg(long, value_name = "TARGET")]
+    target: Option<String>,
+    #[command(flatten)]
+    work: Work,
+}
+
+impl Args {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let engine = global.engine(self.work.options())?;
+        let case = engine.project.case(&self.case)?;
+        let subjects = global.subjects_of(&engine, &case, self.target.as_slice())?;
+        let olds = engine.resolve_in(suite::compilers_of(&subjects), &self.rev_a)?;
+        let news =
+            engine.resolve_in(olds.iter().map(|revision| &*revision.compiler), &self.rev_b)?;
+        // A shared build would be compared with itself.
+        let new =
+            first_traceable(suite::questions(&subjects, &news))?.with_sharing(Sharing::OwnTree);
+        let old_revision = engine
+            .history(&new.revision.compiler)?
+            .resolve(&self.rev_a)?;
+        let old = Question {
+            revision: &old_revision,
+            ..new.clone()
+        };
+        let outcomes = [engine.answer(&old)?.outcome, engine.answer(&new)?.outcome];
+        let unbuilt = outcomes
+            .iter()
+            .find(|outcome| outcome.kind() == Kind::BuildFailed);
+        let difference = match engine.compare(&engine.trace(&old)?, &engine.trace(&new)?)? {
+            Comparison::Differs(difference) => Some(difference),
+            Comparison::Same => None,
+        };
+        engine.place_revisions()?;
+        let document = json!({
+            "case": case.name,
+            "target": new.target.name,
+            "revisions": [old.revision.id, new.revision.id],
+            "outcomes": outcomes.each_ref().map(|outcome| outcome.kind()),
+            "pass": difference.as_ref().map(|difference| &difference.pass),
+            "unit": difference.as_ref().map(|difference| &difference.unit),
+            "diff": difference.as_ref().map(|difference| difference.diff()),
+        });
+        global.print(&document, || {
+            let mut text = format!("{}\n", subject_title(&new));
+            for (sign, question, outcome) in [("-", &old, &outcomes[0]), ("+", &new, &outcomes[1])]
+            {
+                text += &field(
+                    sign,
+                    &format!("{}: {}", question.revision, outcome.signature),
+                );
+            }
+            Ok(text
+                + &match (unbuilt, &difference) {
+                    (Some(outcome), _) => failure::details(outcome),
+                    (None, None) => {
+                        "the IR is the same after every pass that both reach\n".to_owned()
+                    }
+                    (None, Some(found)) if found.unit.is_empty() => format!(
+                        "the IR first differs after {}\n{}",
+                        found.pass,
+                        found.diff()
+                    ),
+                    (None, Some(found)) => format!(
+                        "the IR first differs after {} on {}\n{}",
+                        found.pass,
+                        found.unit,
+                        found.diff()
+                    ),
+                })
+        })?;
+        Ok(Exit::clean_if(unbuilt.is_none()))
+    }
+}

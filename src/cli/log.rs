@@ -1,0 +1,115 @@
+use serde_json::json;
+
+use super::Exit;
+use super::options::Global;
+use crate::engine::{self, Engine};
+use crate::error::Result;
+use crate::report::table;
+use crate::store::{Listed, Selection, Window};
+
+/// List a case's stored results over history; with no case, what regressed and where
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  passwatch log\n  passwatch log my-bug --target x86-64")]
+pub struct Args {
+    case: Option<String>,
+    /// Only this target; may be repeated
+    #[arg(long, value_name = "TARGET")]
+    target: Vec<String>,
+}
+
+impl Args {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let engine = global.engine(engine::Options::default())?;
+        let filter = global.filter(&self.target);
+        engine.project.check_filter(&filter)?;
+        engine.place_revisions()?;
+        let is_chosen = |compiler: &String, target: &String| {
+            filter
+                .compiler
+                .as_ref()
+                .is_none_or(|chosen| chosen == compiler)
+                && (filter.targets.is_empty() || filter.targets.contains(target))
+        };
+        let Some(name) = &self.case else {
+            let mut windows = engine.store.windows()?;
+            windows.retain(|window| is_chosen(&window.compiler, &window.target));
+            return global
+                .print(&json!({"regressions": windows}), || {
+                    Ok(windows_text(&windows))
+                })
+                .map(|()| Exit::Clean);
+        };
+        // A case that was removed keeps its history.
+        let mut results = engine.store.results(Selection::Case(name))?;
+        if results.is_empty() {
+            results = engine
+                .store
+                .results(Selection::Case(&engine.project.case(name)?.name))?;
+        }
+        results.retain(|result| is_chosen(&result.compiler, &result.target));
+        global
+            .print(&json!({"results": results}), || {
+                Ok(results_text(&engine, name, &results))
+            })
+            .map(|()| Exit::Clean)
+    }
+}
+
+fn windows_text(windows: &[Window]) -> String {
+    if windows.is_empty() {
+        return "the stored results show no regression\n".to_owned();
+    }
+    let row = |window: &Window| {
+        let Window {
+            case,
+            target,
+            good_label,
+            bad_label,
+            signature,
+            ..
+        } = window;
+        vec![
+            format!("{good_label}..{bad_label}"),
+            case.clone(),
+            target.clone(),
+            signature.to_string(),
+        ]
+    };
+    table(&windows.iter().map(row).collect::<Vec<_>>())
+}
+
+fn results_text(engine: &Engine, name: &str, results: &[Listed]) -> String {
+    if results.is_empty() {
+        return format!("nothing is stored for {name}; `passwatch run` stores results\n");
+    }
+    let row = |result: &Listed| {
+        let flaky = if result.flaky { " (flaky)" } else { "" };
+        let shared = if result.exact {
+            String::new()
+        } else {
+            format!(" (shares the build of {:.10})", result.made_from)
+        };
+        let subject: String = result.subject.chars().take(50).collect();
+        vec![
+            format!("  {}", result.label),
+            subject,
+            format!("{}{flaky}{shared}", result.signature),
+        ]
+    };
+    let of_target = |results: &[Listed]| {
+        let Listed { case, target, .. } = &results[0];
+        let compile_only = engine
+            .project
+            .target(target)
+            .is_ok_and(|target| target.compile_only);
+        let title = format!(
+            "{case} on {target}{}\n",
+            if compile_only { " (compile only)" } else { "" }
+        );
+        title + &table(&results.iter().map(row).collect::<Vec<_>>())
+    };
+    results
+        .chunk_by(|a, b| a.target == b.target)
+        .map(of_target)
+        .collect()
+}

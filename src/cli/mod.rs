@@ -1,0 +1,143 @@
+//! The command line: one file for each command, and the one place that maps errors to exit codes.
+
+mod add;
+mod check;
+mod diff;
+mod forget;
+mod gc;
+mod init;
+mod log;
+mod merge;
+mod options;
+mod run;
+mod settle;
+mod show;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::options::Global;
+use crate::error::{Error, Result};
+use crate::{process, report};
+
+/// Bisects a compiler regression to the commit and the pass.
+#[derive(Parser)]
+#[command(name = "passwatch", version, max_term_width = 100, after_help = EXAMPLE)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+const EXAMPLE: &str = "Example:
+  passwatch init && passwatch add my-bug bug.c
+  passwatch run --rev v1.4 --rev main
+  passwatch bisect";
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Args),
+    Add(add::Args),
+    Run(run::Args),
+    Accept(settle::Accept),
+    Reject(settle::Reject),
+    Show(show::Args),
+    Diff(diff::Args),
+    Log(log::Args),
+    Check(check::Args),
+    Merge(merge::Args),
+    Forget(forget::Args),
+    Gc(gc::Args),
+    /// Print completions for a shell
+    #[command(
+        after_help = "Example:\n  passwatch completions bash > ~/.local/share/bash-completion/completions/passwatch"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a command that did its job ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Clean,
+    /// A case failed, a snapshot is new or changed, or there is a regression.
+    Findings,
+    /// A search ended without a single answer.
+    NoAnswer,
+    /// What another program expects of us.
+    Code(u8),
+}
+
+impl Exit {
+    fn clean_if(condition: bool) -> Self {
+        if condition {
+            Self::Clean
+        } else {
+            Self::Findings
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let result = match Cli::try_parse() {
+        Ok(cli) => process::prepare().and_then(|()| dispatch(cli)),
+        Err(error) => {
+            let _ = error.print();
+            Ok(Exit::Code(if error.use_stderr() {
+                failure_code(2)
+            } else {
+                0
+            }))
+        }
+    };
+    process::clean_up();
+    ExitCode::from(match result {
+        Ok(Exit::Clean) => 0,
+        Ok(Exit::Findings) => 1,
+        Ok(Exit::NoAnswer) => 3,
+        Ok(Exit::Code(code)) => code,
+        Err(error) => {
+            report::progress::note(&format!("error: {error}"));
+            match error {
+                Error::Usage(_) => failure_code(2),
+                Error::Machine(_) => failure_code(4),
+                Error::Interrupted => 130,
+            }
+        }
+    })
+}
+
+/// `git bisect run` would take 2 or 4 from `check` for a bad commit. It stops at 128.
+fn failure_code(usual: u8) -> u8 {
+    let matches = Cli::command().ignore_errors(true).try_get_matches();
+    if matches.is_ok_and(|matches| matches.subcommand_name() == Some("check")) {
+        128
+    } else {
+        usual
+    }
+}
+
+fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
+    match command {
+        Command::Init(args) => args.execute(&global),
+        Command::Add(args) => args.execute(&global),
+        Command::Run(args) => args.execute(&global),
+        Command::Accept(args) => args.execute(&global),
+        Command::Reject(args) => args.execute(&global),
+        Command::Show(args) => args.execute(&global),
+        Command::Diff(args) => args.execute(&global),
+        Command::Log(args) => args.execute(&global),
+        Command::Check(args) => args.execute(&global),
+        Command::Merge(args) => args.execute(&global),
+        Command::Forget(args) => args.execute(&global),
+        Command::Gc(args) => args.execute(&global),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "passwatch", &mut script);
+            report::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Clean)
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Flags that several commands have, and the engine that they describe.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::build;
+use crate::corpus::Case;
+use crate::engine::{self, Engine};
+use crate::error::{Context, Error, Result};
+use crate::history::Revision;
+use crate::project::{Filter, Project, Subject};
+use crate::store::Store;
+use crate::{report, suite};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Global {
+    /// Print one JSON document on stdout
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The database [default: .passwatch/results.db beside passwatch.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub db: Option<PathBuf>,
+    /// Only this compiler
+    #[arg(long, global = true, value_name = "NAME")]
+    pub compiler: Option<String>,
+}
+
+/// How builds and runs are done.
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Builds and runs")]
+pub struct Work {
+    /// How many cases run at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Build again from a clean tree, and drop the results of the cached build
+    #[arg(long)]
+    rebuild: bool,
+    /// Start each build through this command, such as 'srun -c 16'. It must see the cache folder
+    #[arg(long, value_name = "COMMAND")]
+    launcher: Option<String>,
+    /// How many revisions are built at once
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(1..=256))]
+    parallel: Option<u16>,
+}
+
+/// The one build that a command is about.
+#[derive(clap::Args)]
+pub struct At {
+    /// A commit, a release, or WORKTREE for uncommitted edits [default: the pin]
+    #[arg(long, value_name = "REV")]
+    pub rev: Option<String>,
+    /// Use a build that you have, as $BUILD
+    #[arg(long, value_name = "DIR", conflicts_with = "rev")]
+    pub build_dir: Option<PathBuf>,
+}
+
+impl Work {
+    pub fn options(&self) -> engine::Options {
+        let jobs = self
+            .jobs
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, usize::from);
+        let parallel = self.parallel.map_or(1, usize::from);
+        let build = build::Options {
+            rebuild: self.rebuild,
+            launcher: self.launcher.clone(),
+            parallel,
+        };
+        engine::Options {
+            jobs,
+            build,
+            ..engine::Options::default()
+        }
+    }
+}
+
+impl Global {
+    /// The engine of the project that the current folder is in.
+    pub fn engine(&self, options: engine::Options) -> Result<Engine> {
+        self.engine_of(Project::find()?, options)
+    }
+
+    pub fn engine_of(&self, project: Project, mut options: engine::Options) -> Result<Engine> {
+        let path = self
+            .db
+            .clone()
+            .unwrap_or_else(|| project.default_database());
+        if path.is_dir() {
+            return Err(Error::usage(format!(
+                "{} is a folder; --db takes the database's file",
+                path.display()
+            )));
+        }
+        let store = Store::open(&path)?;
+        let path = path.canonicalize().on_path("resolve", &path)?;
+        options.own_files.extend(["", "-wal", "-shm"].map(|ending| {
+            let mut name = path.clone().into_os_string();
+            name.push(ending);
+            PathBuf::from(name)
+        }));
+        Engine::new(project, store, options)
+    }
+
+    pub fn filter(&self, targets: &[String]) -> Filter {
+        Filter {
+            targets: targets.to_vec(),
+            compiler: self.compiler.clone(),
+        }
+    }
+
+    /// The subjects of one case that the flags let through.
+    pub fn subjects_of<'a>(
+        &self,
+        engine: &'a Engine,
+        case: &'a Case,
+        targets: &[String],
+    ) -> Result<Vec<Subject<'a>>> {
+        engine
+            .project
+            .subjects(std::slice::from_ref(case), &self.filter(targets))
+    }
+
+    /// Prints `document` with `--json`, and otherwise the text.
+    pub fn print(
+        &self,
+        document: &impl Serialize,
+        text: impl FnOnce() -> Result<String>,
+    ) -> Result<()> {
+        if self.json {
+            report::print_json(document)
+        } else {
+            report::print(&text()?)
+        }
+    }
+}
+
+impl At {
+    /// One revision for each compiler of `subjects` that has it.
+    pub fn revisions(&self, engine: &Engine, subjects: &[Subject]) -> Result<Vec<Revision>> {
+        let compilers = suite::compilers_of(subjects);
+        match (&self.build_dir, &self.rev) {
+            (Some(_), _) if compilers.len() > 1 => Err(Error::usage(format!(
+                "--build-dir is the build of one compiler; add --compiler with one of {}",
+                Vec::from_iter(compilers).join(", ")
+            ))),
+            (Some(folder), _) => compilers
+                .into_iter()
+                .map(|name| Revision::build_folder(name, folder))
+                .collect(),
+            (None, Some(name)) => engine.resolve_in(compilers, name),
+            (None, None) => compilers.into_iter().map(|name| engine.pin(name)).collect(),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::Exit;
+use super::options::{At, Global, Work};
+use crate::engine::{self, Engine};
+use crate::error::Result;
+use crate::history::Revision;
+use crate::project::Subject;
+use crate::report::run::Findings;
+use crate::shard::Shard;
+use crate::snapshot::Folder;
+use crate::suite::{self, Item};
+
+/// Build, run the cases, store the outcomes and traces, and compare snapshots
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  passwatch run                              every case, at the pin
+  passwatch run my-bug --rev WORKTREE        one case, on your uncommitted edits
+  passwatch run --rev v1 --rev v2 --no-snapshots")]
+pub struct Args {
+    /// The cases to run [default: all]
+    #[arg(value_name = "CASE")]
+    cases: Vec<String>,
+    /// A commit, a release, or WORKTREE for uncommitted edits; may be repeated [default: the pin]
+    #[arg(long, value_name = "REV")]
+    rev: Vec<String>,
+    /// Use a build that you have, as $BUILD
+    #[arg(long, value_name = "DIR", conflicts_with = "rev")]
+    build_dir: Option<PathBuf>,
+    /// Only this target; may be repeated
+    #[arg(long, value_name = "TARGET")]
+    target: Vec<String>,
+    /// Only part I of N of the cases
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Run again what is stored
+    #[arg(long)]
+    fresh: bool,
+    /// Only store outcomes, as for old revisions whose IR is bound to differ
+    #[arg(long)]
+    no_snapshots: bool,
+    #[command(flatten)]
+    work: Work,
+}
+
+impl Args {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let engine = global.engine(engine::Options {
+            fresh: self.fresh,
+            ..self.work.options()
+        })?;
+        let project = &engine.project;
+        let cases = project.cases(&self.cases)?;
+        let mut subjects = project.subjects(&cases, &global.filter(&self.target))?;
+        let revisions = self.revisions(&engine, &subjects)?;
+        subjects.retain(|subject| {
+            revisions
+                .iter()
+                .any(|revision| revision.compiler == subject.target.compiler)
+        });
+        if let Some(shard) = self.shard {
+            subjects = shard.select(&subjects);
+        }
+        let mut items = suite::run(&engine, suite::questions(&subjects, &revisions))?;
+        let (mut pending, mut orphans) = (0, Vec::new());
+        if !self.no_snapshots {
+            suite::compare_snapshots(&engine, &mut items)?;
+            pending = suite::replace_pending(project, &items)?;
+            orphans = suite::orphans(project, &cases)?;
+        }
+        engine.place_revisions()?;
+        if let Some(shard) = self.shard {
+            engine.store.save_shard(&self.job_name(&revisions), shard)?;
+        }
+        let orphans = orphans
+            .iter()
+            .map(|(_, path)| Folder::of(project).relative(path))
+            .collect();
+        let findings = Findings {
+            engine: &engine,
+            items: &items,
+            pending,
+            orphans,
+        };
+        global.print(&findings.document(), || findings.text())?;
+        Ok(Exit::clean_if(items.iter().all(Item::is_clean)))
+    }
+
+    fn revisions(&self, engine: &Engine, subjects: &[Subject]) -> Result<Vec<Revision>> {
+        if self.rev.is_empty() {
+            return At {
+                rev: None,
+                build_dir: self.build_dir.clone(),
+            }
+            .revisions(engine, subjects);
+        }
+        let mut revisions = Vec::new();
+        for name in &self.rev {
+            revisions.extend(engine.resolve_in(suite::compilers_of(subjects), name)?);
+        }
+        let mut seen = HashSet::new();
+        revisions.retain(|revision| seen.insert((revision.compiler.clone(), revision.id.clone())));
+        Ok(revisions)
+    }
+
+    /// The same on every machine that runs a shard of this command.
+    fn job_name(&self, revisions: &[Revision]) -> String {
+        let revisions = revisions
+            .iter()
+            .map(|revision| format!("--rev {:.12}", revision.id));
+        let targets = self
+            .target
+            .iter()
+            .map(|target| format!("--target {target}"));
+        let words = ["run".to_owned()]
+            .into_iter()
+            .chain(self.cases.clone())
+            .chain(revisions)
+            .chain(targets);
+        words.collect::<Vec<_>>().join(" ")
+    }
+}

@@ -1,0 +1,162 @@
+use globset::{Glob, GlobMatcher};
+use serde_json::json;
+
+use super::Exit;
+use super::options::{At, Global, Work};
+use crate::engine::{Engine, Question};
+use crate::error::{Error, Result};
+use crate::outcome::Kind;
+use crate::report::{self, count, failure, run::subject_title};
+use crate::store::Traced;
+use crate::trace::{Effect, Step};
+use crate::{snapshot, suite};
+
+/// Print one trace: the IR after each pass that changed it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  passwatch show my-bug --list
+  passwatch show my-bug --rev v1.4 --target x86-64 --pass 'Loop*'")]
+pub struct Args {
+    case: String,
+    #[command(flatten)]
+    at: At,
+    /// The target [default: the case's first with a dialect]
+    #[arg(long, value_name = "TARGET")]
+    target: Option<String>,
+    /// Only passes that match this glob
+    #[arg(long, value_name = "GLOB", value_parser = |text: &str| Glob::new(text).map(|glob| glob.compile_matcher()))]
+    pass: Option<GlobMatcher>,
+    /// List every run of every pass, without the IR
+    #[arg(long)]
+    list: bool,
+    /// Print the case's snapshots as `run` would write them
+    #[arg(long, conflicts_with_all = ["pass", "list"])]
+    snapshots: bool,
+    #[command(flatten)]
+    work: Work,
+}
+
+impl Args {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let engine = global.engine(self.work.options())?;
+        let case = engine.project.case(&self.case)?;
+        let subjects = global.subjects_of(&engine, &case, self.target.as_slice())?;
+        let revisions = self.at.revisions(&engine, &subjects)?;
+        let question = first_traceable(suite::questions(&subjects, &revisions))?;
+        // The verdict comes first, since only a known hang lets the trace stop at a cycle.
+        let outcome = engine.answer(&question)?.outcome;
+        let traced = engine.trace(&question)?;
+        engine.place_revisions()?;
+        if self.snapshots {
+            return show_snapshots(global, &engine, &question, &traced);
+        }
+        let is_chosen = |step: &Step| {
+            self.pass
+                .as_ref()
+                .is_none_or(|glob| glob.is_match(&step.pass))
+        };
+        let steps = engine
+            .steps(&traced)
+            .enumerate()
+            .filter(|(_, step)| step.as_ref().map_or(true, is_chosen));
+        if global.json {
+            let entry = |(index, step): (usize, Result<Step>)| {
+                let Step {
+                    pass,
+                    unit,
+                    effect,
+                    ir,
+                    instructions,
+                } = step?;
+                let ir = (effect == Effect::Changed && !self.list).then_some(ir);
+                Ok(
+                    json!({"step": index + 1, "pass": pass, "unit": unit, "effect": effect, "instructions": instructions, "ir": ir}),
+                )
+            };
+            report::print_json(&json!({
+                "case": case.name,
+                "target": question.target.name,
+                "revision": question.revision.id,
+                "outcome": outcome.kind(),
+                "stage": outcome.signature.stage,
+                "cycle": traced.cycle,
+                "steps": steps.map(entry).collect::<Result<Vec<_>>>()?,
+            }))?;
+        } else {
+            let (title, length) = (subject_title(&question), count(traced.trace.steps, "step"));
+            report::print(&format!(
+                "{title} at {}: {}, {length}\n",
+                question.revision, outcome.signature
+            ))?;
+            for (index, step) in steps {
+                report::print(&self.describe(index, &step?))?;
+            }
+            if outcome.kind() == Kind::BuildFailed {
+                report::print(&failure::details(&outcome))?;
+            }
+            if let Some(cycle) = &traced.cycle {
+                report::print(&format!(
+                    "the last {} repeat for ever: {}\n",
+                    count(cycle.period, "step"),
+                    cycle.passes.join(", ")
+                ))?;
+            }
+        }
+        Ok(Exit::clean_if(outcome.kind() != Kind::BuildFailed))
+    }
+
+    fn describe(&self, index: usize, step: &Step) -> String {
+        let on_unit = if step.unit.is_empty() {
+            String::new()
+        } else {
+            format!(" on {}", step.unit)
+        };
+        let (number, pass) = (index + 1, &step.pass);
+        match (step.effect, self.list) {
+            (Effect::Unfinished, _) => {
+                format!("{number:>5} ! {pass}{on_unit}: the trace ends here\n")
+            }
+            (Effect::Changed, true) => format!("{number:>5} * {pass}{on_unit}\n"),
+            (Effect::Unchanged, true) => format!("{number:>5}   {pass}{on_unit}\n"),
+            (Effect::Changed, false) => {
+                format!("\n==== {number}: {pass}{on_unit}\n{}\n", step.ir.trim_end())
+            }
+            (Effect::Unchanged, false) if self.pass.is_some() => {
+                format!("\n==== {number}: {pass}{on_unit}: no change\n")
+            }
+            (Effect::Unchanged, false) => String::new(),
+        }
+    }
+}
+
+/// With none that has a dialect, the first of all, so that tracing it says what is missing.
+pub(super) fn first_traceable(questions: Vec<Question>) -> Result<Question> {
+    let index = questions
+        .iter()
+        .position(|question| !question.target.dialects.is_empty())
+        .unwrap_or(0);
+    questions
+        .into_iter()
+        .nth(index)
+        .ok_or_else(|| Error::usage("no target of the case has that revision"))
+}
+
+fn show_snapshots(
+    global: &Global,
+    engine: &Engine,
+    question: &Question,
+    traced: &Traced,
+) -> Result<Exit> {
+    let snapshots = match question.case.snapshot_passes(&question.target.name) {
+        Some(passes) => snapshot::produce(question.subject_name(), &passes, engine.steps(traced))?,
+        None => Vec::new(),
+    };
+    let text = || {
+        Ok(snapshots
+            .iter()
+            .map(|snapshot| format!("{}\n\n", snapshot.text))
+            .collect())
+    };
+    global.print(&json!({"snapshots": snapshots}), text)?;
+    Ok(Exit::clean_if(!traced.is_cut_short()))
+}

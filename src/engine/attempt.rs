@@ -1,0 +1,290 @@
+//! Putting one case through one build: its commands, in a scratch folder.
+
+use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use super::{Engine, Question};
+use crate::build::Build;
+use crate::config::Role;
+use crate::dialect::{Invocation, Purpose};
+use crate::error::{Context, Result};
+use crate::files;
+use crate::outcome::{Ended, Expectation, Outcome};
+use crate::parallel::lock;
+use crate::process::{self, Captured, Command, Limits, quote};
+
+/// What the compiling command writes, and the second command runs.
+const EXECUTABLE: &str = "passwatch-exe";
+/// A case may sleep or wait this many times its CPU limit, and a little more.
+const IDLE_FACTOR: u32 = 3;
+const IDLE_MARGIN: Duration = Duration::from_secs(2);
+
+pub(super) struct Attempt<'a> {
+    engine: &'a Engine,
+    question: &'a Question<'a>,
+    build: &'a Build,
+}
+
+impl<'a> Attempt<'a> {
+    pub fn new(engine: &'a Engine, question: &'a Question<'a>, build: &'a Build) -> Self {
+        Self {
+            engine,
+            question,
+            build,
+        }
+    }
+
+    pub fn verdict(&self, reference: Option<&Outcome>) -> Result<Outcome> {
+        let target = self.question.target;
+        let (limits, in_full) = (self.limits(), Expectation::Case { reference });
+        let is_last = target.program.is_none() && !target.compile_only;
+        let (scratch, compiled) = self.compile(Purpose::Verdict, |command, _| {
+            let captured = command.capture(&limits)?;
+            let expectation = if is_last {
+                in_full
+            } else {
+                Expectation::Success
+            };
+            self.classify(command, target.role, &captured, &limits, expectation)
+        })?;
+        let Some(script) = target.program.as_ref().filter(|_| compiled.passed()) else {
+            return Ok(compiled);
+        };
+        let command = self.commands(scratch.path()).program(script);
+        let mut outcome = self.classify(
+            &command,
+            Role::Program,
+            &command.capture(&limits)?,
+            &limits,
+            in_full,
+        )?;
+        outcome.evidence.fallback = compiled.evidence.fallback;
+        Ok(outcome)
+    }
+
+    /// Has `start` run the compiling command in a new scratch folder, and again with fewer
+    /// switches for as long as this release of the compiler refuses one.
+    pub fn compile(
+        &self,
+        purpose: Purpose,
+        mut start: impl FnMut(&Command, &Path) -> Result<Outcome>,
+    ) -> Result<(TempDir, Outcome)> {
+        let target = self.question.target;
+        let memo = (self.build.record.key, target.key);
+        let mut fallback = lock(&self.engine.fallbacks)
+            .get(&memo)
+            .copied()
+            .unwrap_or(0);
+        loop {
+            let scratch = self.prepare_scratch()?;
+            self.engine.compiler_starts.fetch_add(1, Ordering::Relaxed);
+            let mut outcome = start(
+                &self.commands(scratch.path()).compiling(purpose, fallback),
+                scratch.path(),
+            )?;
+            if outcome.passed() || !target.dialects.refused(fallback, &outcome.evidence.stderr) {
+                outcome.evidence.fallback = fallback;
+                return Ok((scratch, outcome));
+            }
+            fallback += 1;
+            lock(&self.engine.fallbacks).insert(memo, fallback);
+        }
+    }
+
+    pub fn classify(
+        &self,
+        command: &Command,
+        role: Role,
+        captured: &Captured,
+        limits: &Limits,
+        expectation: Expectation,
+    ) -> Result<Outcome> {
+        let Question { case, target, .. } = *self.question;
+        Ended {
+            case,
+            target,
+            role,
+            captured,
+            limits,
+            direct: command.replaces_shell(),
+        }
+        .classify(expectation)
+    }
+
+    pub fn limits(&self) -> Limits {
+        let (timeout, configured) = (
+            self.question.case.timeout(),
+            self.engine.project.config.limits,
+        );
+        Limits {
+            cpu: Some(timeout),
+            idle: Some(timeout * IDLE_FACTOR + IDLE_MARGIN),
+            memory_bytes: Some(u64::from(configured.memory_mib) << 20),
+            output_bytes: Some(u64::from(configured.output_mib) << 20),
+        }
+    }
+
+    /// Copies, so that no command can change the case.
+    fn prepare_scratch(&self) -> Result<TempDir> {
+        let scratch = process::scratch_folder()?;
+        for name in self.question.case.files() {
+            let (original, copy) = (
+                self.question.case.folder.join(name),
+                scratch.path().join(name),
+            );
+            if let Some(folder) = copy.parent().filter(|folder| *folder != scratch.path()) {
+                files::make_folder(folder)?;
+            }
+            std::fs::copy(&original, &copy).doing(format_args!(
+                "copy {} to {}",
+                original.display(),
+                copy.display()
+            ))?;
+        }
+        Ok(scratch)
+    }
+
+    fn commands<'b>(&'b self, scratch: &'b Path) -> Commands<'b> {
+        Commands {
+            question: self.question,
+            project: &self.engine.project.root,
+            build: &self.build.folder,
+            scratch,
+        }
+    }
+}
+
+/// Composes a target's commands, and runs none.
+struct Commands<'a> {
+    question: &'a Question<'a>,
+    project: &'a Path,
+    build: &'a Path,
+    scratch: &'a Path,
+}
+
+impl Commands<'_> {
+    fn compiling(&self, purpose: Purpose, fallback: usize) -> Command {
+        let Question {
+            case,
+            target,
+            controls,
+            ..
+        } = self.question;
+        let own = Invocation {
+            args: case.table.flags.clone(),
+            env: self.configured_env(),
+        };
+        let mut command = self.command(
+            &target.compiling,
+            target.dialects.invocation(own, purpose, controls, fallback),
+        );
+        if target.role == Role::CompileAndRun {
+            self.append_args(&mut command);
+        }
+        command
+    }
+
+    fn program(&self, script: &str) -> Command {
+        let args = self.question.case.table.args.clone();
+        let mut command = self.command(
+            script,
+            Invocation {
+                args,
+                env: self.configured_env(),
+            },
+        );
+        if !["$@", "$*", "$1", "${1", "${@"]
+            .iter()
+            .any(|use_of_args| script.contains(use_of_args))
+        {
+            self.append_args(&mut command);
+        }
+        command
+    }
+
+    /// Each goes through a variable, so that none of them is ever shell text.
+    fn append_args(&self, command: &mut Command) {
+        for (number, arg) in (1..).zip(&self.question.case.table.args) {
+            command.script = format!("{} \"$ARG_{number}\"", command.script.trim_end());
+            command.env.insert(format!("ARG_{number}"), arg.into());
+        }
+    }
+
+    fn configured_env(&self) -> std::collections::BTreeMap<String, String> {
+        let Question { case, target, .. } = self.question;
+        target
+            .env
+            .clone()
+            .into_iter()
+            .chain(case.table.env.clone())
+            .collect()
+    }
+
+    fn command(&self, script: &str, Invocation { args, env }: Invocation) -> Command {
+        let input = &self.question.case.table.input;
+        let env = env
+            .into_iter()
+            .map(|(name, value)| (name, value.into()))
+            .collect();
+        Command {
+            args,
+            env,
+            ..Command::new(script, self.scratch)
+        }
+        .env("BUILD", self.build)
+        .env("PROJECT", self.project)
+        // A relative name keeps the folder out of the IR. It must not look like an option.
+        .env(
+            "INPUT",
+            if input.starts_with(['-', '@']) {
+                format!("./{input}")
+            } else {
+                input.clone()
+            },
+        )
+        .env("EXE", self.scratch.join(EXECUTABLE))
+        .env("TMPDIR", self.scratch)
+    }
+}
+
+pub(super) fn repeat_command(
+    engine: &Engine,
+    question: &Question,
+    fallback: usize,
+    build: &Path,
+) -> String {
+    let commands = Commands {
+        question,
+        project: &engine.project.root,
+        build,
+        scratch: Path::new("."),
+    };
+    let second = question
+        .target
+        .program
+        .as_ref()
+        .map(|script| commands.program(script));
+    let folder = quote(&question.case.folder.to_string_lossy());
+    let names: Vec<String> = question
+        .case
+        .files()
+        .map(|name| quote(&format!("./{name}")))
+        .collect();
+    let mut steps = vec![format!(
+        "here=$(mktemp -d) && cd {folder} && cp --parents {} \"$here\" && cd \"$here\"",
+        names.join(" ")
+    )];
+    for mut command in std::iter::once(commands.compiling(Purpose::Verdict, fallback)).chain(second)
+    {
+        // Scripts that the command starts may read the others.
+        let script = command.script.clone();
+        command.env.retain(|name, _| {
+            name != "TMPDIR" && (name != "PROJECT" || script.contains(name.as_str()))
+        });
+        steps.push(command.to_shell());
+    }
+    format!("({})", steps.join(" && "))
+}

@@ -1,0 +1,310 @@
+//! The one door: a case, on a target, at a revision, with some passes off.
+//!
+//! An answer comes from the store where it can. Otherwise the engine builds, runs and stores.
+
+mod attempt;
+mod tracing;
+mod verdicts;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+use crate::build::{self, Build, Builder, Cache, Patch, Plan, Planner, Record, Sharing};
+use crate::config::Target;
+use crate::corpus::Case;
+use crate::dialect::Controls;
+use crate::error::{Error, Result};
+use crate::history::{History, Revision};
+use crate::key::Key;
+use crate::outcome::Outcome;
+use crate::parallel::lock;
+use crate::project::{Project, Subject};
+use crate::store::{Store, SubjectName};
+
+/// Raise it when the same run would now be classified or normalised differently.
+const ANSWER_FORMAT: u32 = 1;
+
+pub struct Engine {
+    pub project: Project,
+    pub store: Store,
+    builder: Builder,
+    options: Options,
+    /// Opened when first needed, so a repository that is missing stops only those who use it.
+    compilers: BTreeMap<String, OnceLock<Result<Opened>>>,
+    compiler_starts: AtomicUsize,
+    /// For a build and a target, how many switches of its dialects the compiler refuses.
+    fallbacks: Mutex<HashMap<(Key, Key), usize>>,
+    /// The questions that `fresh` has run again already.
+    refreshed: Mutex<HashSet<Key>>,
+    /// Held while a batch of cases runs, so that parallel builds do not multiply `jobs`.
+    running: Mutex<()>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// How many cases run at once.
+    pub jobs: usize,
+    /// Run again what is stored.
+    pub fresh: bool,
+    /// Applied at every revision. What comes of that is not listed as the revision's result.
+    pub patches: Vec<Patch>,
+    /// More files that are no part of a build, such as a database given by `--db`.
+    pub own_files: Vec<PathBuf>,
+    pub build: build::Options,
+}
+
+struct Opened {
+    history: History,
+    planner: Planner,
+}
+
+#[derive(Clone)]
+pub struct Question<'a> {
+    pub case: &'a Case,
+    pub target: &'a Target,
+    pub revision: &'a Revision,
+    pub sharing: Sharing,
+    pub controls: Controls,
+    /// Another number runs it again.
+    pub sample: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub outcome: Outcome,
+    /// The build that gave it.
+    pub build: Record,
+    /// That build was made from the revision's own tree.
+    pub exact: bool,
+    /// It came from the store.
+    pub reused: bool,
+    /// Wall time of the run, when it was made.
+    pub seconds: f64,
+    /// Under which all its samples are stored.
+    pub question: Key,
+}
+
+/// What an answer would cost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Availability {
+    Stored,
+    /// A run.
+    Built,
+    /// A build and a run.
+    Unbuilt,
+}
+
+impl<'a> Question<'a> {
+    /// The first sample with all passes on, from any build that may stand for the revision.
+    pub fn new(subject: Subject<'a>, revision: &'a Revision) -> Self {
+        let Subject { case, target } = subject;
+        Self {
+            case,
+            target,
+            revision,
+            sharing: Sharing::ByPaths,
+            controls: Controls::default(),
+            sample: 0,
+        }
+    }
+
+    pub fn with_sharing(self, sharing: Sharing) -> Self {
+        Self { sharing, ..self }
+    }
+
+    pub fn subject_name(&self) -> SubjectName<'a> {
+        (&self.case.name, &self.target.name)
+    }
+
+    /// Equal as long as neither the case nor the target is edited. The names are part of it,
+    /// since each of two identical cases is its own sample of a flaky compiler.
+    fn setup_key(&self) -> Key {
+        Key::of(&(
+            ANSWER_FORMAT,
+            self.subject_name(),
+            self.case.key,
+            self.target.key,
+        ))
+    }
+}
+
+impl Engine {
+    pub fn new(project: Project, store: Store, options: Options) -> Result<Self> {
+        Ok(Self {
+            builder: Builder::new(Cache::locate()?, options.build.clone(), &project.root),
+            compilers: project
+                .config
+                .compilers
+                .keys()
+                .map(|name| (name.clone(), OnceLock::new()))
+                .collect(),
+            project,
+            store,
+            options,
+            compiler_starts: AtomicUsize::new(0),
+            fallbacks: Mutex::default(),
+            refreshed: Mutex::default(),
+            running: Mutex::default(),
+        })
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub fn cache(&self) -> &Cache {
+        &self.builder.cache
+    }
+
+    /// How many revisions this process has built.
+    pub fn builds(&self) -> usize {
+        self.builder.made()
+    }
+
+    /// How often this process has started a compiler, for verdicts and traces alike.
+    pub fn runs(&self) -> usize {
+        self.compiler_starts.load(Ordering::Relaxed)
+    }
+
+    pub fn history(&self, compiler: &str) -> Result<&History> {
+        Ok(&self.opened(compiler)?.history)
+    }
+
+    pub fn pin(&self, compiler: &str) -> Result<Revision> {
+        let pin = self.project.compiler(compiler)?.pin();
+        let history = self.history(compiler)?;
+        history.find(pin)?.ok_or_else(|| {
+            self.project
+                .config
+                .document
+                .error(&["compiler", compiler, "pin"], history.explain_missing(pin))
+        })
+    }
+
+    /// `name` in each of `compilers` that has it. It is an error if none does.
+    pub fn resolve_in<'a>(
+        &self,
+        compilers: impl IntoIterator<Item = &'a str>,
+        name: &str,
+    ) -> Result<Vec<Revision>> {
+        let (mut found, mut reasons) = (Vec::new(), Vec::new());
+        for compiler in compilers {
+            match self.history(compiler) {
+                Ok(history) => match history.find(name)? {
+                    Some(revision) => found.push(revision),
+                    None => reasons.push(history.explain_missing(name)),
+                },
+                Err(unopened) => reasons.push(unopened.to_string()),
+            }
+        }
+        if found.is_empty() {
+            Err(Error::usage(reasons.join("\n")))
+        } else {
+            Ok(found)
+        }
+    }
+
+    /// The keys of a revision's build. This builds nothing.
+    pub fn plan(&self, revision: &Revision) -> Result<Plan> {
+        if let Some(plan) = Plan::for_build_folder(revision) {
+            return Ok(plan);
+        }
+        let Opened { history, planner } = self.opened(&revision.compiler)?;
+        planner.plan(history, revision)
+    }
+
+    /// Builds the revision if it must.
+    pub fn build(&self, revision: &Revision, sharing: Sharing) -> Result<Build> {
+        self.obtain(revision, &self.plan(revision)?, sharing)
+    }
+
+    /// The build in the cache that stands for the revision, if there is one.
+    pub fn cached_build(&self, revision: &Revision, sharing: Sharing) -> Result<Option<Build>> {
+        self.builder
+            .cached(revision, &self.plan(revision)?, sharing)
+    }
+
+    /// Orders the revisions that have gained results. Logs and windows need that.
+    pub fn place_revisions(&self) -> Result<()> {
+        for compiler in self.store.unplaced_compilers()? {
+            // Results of a compiler that is not at hand stay unplaced until it is.
+            if let Ok(history) = self.history(&compiler) {
+                let ids = self.store.revision_ids(&compiler)?;
+                self.store.place(&compiler, &ids, &history.place(&ids)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The builds whose stored answers may stand for a revision. Its own, once known, beats any guess.
+    pub fn known_builds(
+        &self,
+        revision: &Revision,
+        plan: &Plan,
+        sharing: Sharing,
+    ) -> Result<Vec<Record>> {
+        if self.builder.distrusts(plan) {
+            return Ok(Vec::new());
+        }
+        if let Some(own) = self.store.build(plan.key)? {
+            return Ok(vec![own]);
+        }
+        if sharing == Sharing::OwnTree
+            || self
+                .builder
+                .cached(revision, plan, Sharing::OwnTree)?
+                .is_some()
+        {
+            return Ok(Vec::new());
+        }
+        self.store.shared_builds(plan.shared_key)
+    }
+
+    fn obtain(&self, revision: &Revision, plan: &Plan, sharing: Sharing) -> Result<Build> {
+        // New answers must come from the build that later questions will look under.
+        let sharing = if self.store.build(plan.key)?.is_some() {
+            Sharing::OwnTree
+        } else {
+            sharing
+        };
+        if let Some(build) = self.builder.cached(revision, plan, sharing)? {
+            return Ok(build);
+        }
+        if self.builder.distrusts(plan) {
+            self.store.forget(plan.key, None)?;
+        }
+        self.builder
+            .obtain(self.history(&revision.compiler)?, revision, plan, sharing)
+    }
+
+    /// Whether a stored answer is to be passed over. It is only once for each.
+    fn wants_fresh(&self, key: Key) -> bool {
+        self.options.fresh && lock(&self.refreshed).insert(key)
+    }
+
+    fn opened(&self, name: &str) -> Result<&Opened> {
+        let compiler = self.project.compiler(name)?;
+        let open = || {
+            let own_files = [&self.project.own_files()[..], &self.options.own_files].concat();
+            let history = History::open(&self.project, compiler, &own_files)?;
+            let planner = Planner::new(&self.project, compiler, &history, &self.options.patches)?;
+            Ok(Opened { history, planner })
+        };
+        self.compilers[name]
+            .get_or_init(open)
+            .as_ref()
+            .map_err(Error::clone)
+    }
+
+    /// Shell text that repeats a run outside passwatch, with the build in `build_folder`.
+    pub fn repeat_command(
+        &self,
+        question: &Question,
+        outcome: &Outcome,
+        build_folder: &Path,
+    ) -> String {
+        attempt::repeat_command(self, question, outcome.evidence.fallback, build_folder)
+    }
+}

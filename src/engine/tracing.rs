@@ -1,0 +1,296 @@
+//! Trace runs: the compiler's dumps go through its dialects and into the store as they come.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::time::Duration;
+
+use super::attempt::Attempt;
+use super::verdicts::build_failure;
+use super::{Engine, Question};
+use crate::build::{Build, Record};
+use crate::config::Role;
+use crate::dialect::{Purpose, Streams, TraceReader};
+use crate::error::{Context, Error, Result};
+use crate::key::Key;
+use crate::outcome::{Expectation, Kind, Outcome};
+use crate::process::{self, Captured, Command, Limits, Stream, Wiring};
+use crate::store::{Steps, Store, Trace, Traced};
+use crate::trace::{self, Chunk, ChunkWriter, Comparison, Cycle, CycleWatch, Step};
+
+/// Dumping can cost many times the compilation itself.
+const TIME_FACTOR: u32 = 10;
+const TIME_MARGIN: Duration = Duration::from_secs(10);
+/// A compiler that is known to hang gets only long enough to reach the place.
+const TIME_FACTOR_FOR_HANGS: u32 = 2;
+/// The end of each stream is kept, for the messages of a failure.
+const KEPT_BYTES: usize = 1 << 20;
+const MOST_LINE_BYTES: usize = 16 << 20;
+
+impl Engine {
+    /// If the store says that the case hangs, the run stops once its trace repeats.
+    pub fn trace(&self, question: &Question) -> Result<Traced> {
+        let Question {
+            target,
+            revision,
+            sharing,
+            ..
+        } = *question;
+        if target.dialects.is_empty() {
+            let message = format!(
+                "target {} gives no trace; add a `dialect` to it",
+                target.name
+            );
+            return Err(self
+                .project
+                .config
+                .document
+                .error(&["target", &target.name], message));
+        }
+        let hangs = self
+            .stored_answer(question)?
+            .is_some_and(|answer| answer.outcome.kind() == Kind::Hang);
+        let key = |build: &Record| {
+            Key::of(&(
+                build.key,
+                question.setup_key(),
+                &question.controls,
+                question.sample,
+                hangs,
+            ))
+        };
+        let plan = self.plan(revision)?;
+        for build in self.known_builds(revision, &plan, sharing)? {
+            if let Some(traced) = self
+                .store
+                .traced(key(&build))?
+                .filter(|_| !self.wants_fresh(key(&build)))
+            {
+                return Ok(traced);
+            }
+        }
+        let build = self.obtain(revision, &plan, sharing)?;
+        let (recorder, outcome) = match &build.record.failure {
+            Some(log_end) => (Recorder::new(&self.store, hangs), build_failure(log_end)),
+            None => self.record(question, &build, hangs)?,
+        };
+        let (chunks, trace, cycle) = recorder.finish()?;
+        let traced = Traced {
+            trace,
+            outcome,
+            cycle,
+        };
+        self.wants_fresh(key(&build.record));
+        self.store.save_traced(
+            key(&build.record),
+            &build.record,
+            question.subject_name(),
+            &chunks,
+            &traced,
+        )?;
+        Ok(traced)
+    }
+
+    pub fn steps(&self, traced: &Traced) -> Steps<'_> {
+        self.store.steps(traced.trace)
+    }
+
+    pub fn compare(&self, old: &Traced, new: &Traced) -> Result<Comparison> {
+        if old.trace.key == new.trace.key {
+            return Ok(Comparison::Same);
+        }
+        trace::first_difference(
+            self.steps(old),
+            self.steps(new),
+            (old.is_cut_short(), new.is_cut_short()),
+        )
+    }
+
+    fn record(
+        &self,
+        question: &Question,
+        build: &Build,
+        hangs: bool,
+    ) -> Result<(Recorder<'_>, Outcome)> {
+        let (attempt, target) = (Attempt::new(self, question, build), question.target);
+        let usual = attempt.limits();
+        let longer = |time: Duration| {
+            if hangs {
+                time * TIME_FACTOR_FOR_HANGS
+            } else {
+                time * TIME_FACTOR + TIME_MARGIN
+            }
+        };
+        let output_bytes = Some(u64::from(self.project.config.limits.trace_mib) << 20);
+        let limits = Limits {
+            cpu: usual.cpu.map(longer),
+            output_bytes,
+            ..usual
+        };
+        let runs_program = target.role == Role::CompileAndRun || target.program.is_none();
+        let expectation = if runs_program && !target.compile_only {
+            Expectation::ExitCode
+        } else {
+            Expectation::Success
+        };
+        let mut recorder = Recorder::new(&self.store, hangs);
+        let (_, outcome) = attempt.compile(Purpose::Trace, |command, scratch| {
+            recorder = Recorder::new(&self.store, hangs);
+            let folders: [(&Path, &str); 3] = [
+                (scratch, "$SCRATCH"),
+                (&build.folder, "$BUILD"),
+                (&self.project.root, "$PROJECT"),
+            ];
+            let mut reader = target.dialects.reader(&folders);
+            let captured = stream(
+                command,
+                &limits,
+                target.dialects.streams(),
+                &mut reader,
+                &mut recorder,
+            )?;
+            let outcome =
+                attempt.classify(command, target.role, &captured, &limits, expectation)?;
+            // After a cycle the run was cut at an arbitrary byte, and the rest is noise.
+            if recorder.cycle.is_none() {
+                let failed = !matches!(outcome.kind(), Kind::Pass | Kind::WrongOutput);
+                reader
+                    .finish(scratch, failed, &mut |step| recorder.push(&step))
+                    .doing("read the compiler's dumps")?;
+            }
+            Ok(outcome)
+        })?;
+        Ok((recorder, outcome))
+    }
+}
+
+/// Runs `command`, feeds `reader` the streams that hold dumps, and returns the end of the output.
+fn stream(
+    command: &Command,
+    limits: &Limits,
+    dumps: Streams,
+    reader: &mut TraceReader,
+    recorder: &mut Recorder,
+) -> Result<Captured> {
+    let (wiring, dumping) = match (dumps.stdout, dumps.stderr) {
+        (true, true) => (Wiring::MergedTerminal, Some(Stream::Stdout)),
+        (true, false) => (Wiring::Terminal, Some(Stream::Stdout)),
+        (false, true) => (Wiring::Bulk, Some(Stream::Stderr)),
+        (false, false) => (Wiring::Apart, None),
+    };
+    let (mut stdout, mut stderr, mut lines) = (Vec::new(), Vec::new(), Lines::default());
+    let ending = process::run(command, limits, wiring, &mut |stream, bytes| {
+        // Failures are explained on stderr, so merged output is judged as that.
+        let is_stderr = stream == Stream::Stderr || wiring == Wiring::MergedTerminal;
+        keep_end(if is_stderr { &mut stderr } else { &mut stdout }, bytes);
+        if Some(stream) == dumping {
+            lines.push(bytes, &mut |line| {
+                reader.line(line, &mut |step| recorder.push(&step))
+            });
+        }
+        recorder.status()
+    })?;
+    lines.finish(&mut |line| reader.line(line, &mut |step| recorder.push(&step)));
+    Ok(Captured {
+        ending,
+        stdout,
+        stderr,
+    })
+}
+
+fn keep_end(kept: &mut Vec<u8>, bytes: &[u8]) {
+    kept.extend_from_slice(bytes);
+    if kept.len() > 4 * KEPT_BYTES {
+        kept.drain(..kept.len() - KEPT_BYTES);
+    }
+}
+
+/// Cuts a stream into lines. One that never ends is cut at a limit.
+#[derive(Default)]
+struct Lines {
+    partial: Vec<u8>,
+}
+
+impl Lines {
+    fn push(&mut self, bytes: &[u8], take: &mut dyn FnMut(&str)) {
+        let whole = memchr::memrchr(b'\n', bytes).map_or(0, |last| last + 1);
+        self.partial.extend_from_slice(&bytes[..whole]);
+        if whole > 0 || self.partial.len() > MOST_LINE_BYTES {
+            self.finish(take);
+        }
+        self.partial.extend_from_slice(&bytes[whole..]);
+    }
+
+    fn finish(&mut self, take: &mut dyn FnMut(&str)) {
+        // The strict check is several times quicker, and nearly always enough.
+        match std::str::from_utf8(&self.partial) {
+            Ok(text) => text.lines().for_each(take),
+            Err(_) => String::from_utf8_lossy(&self.partial)
+                .lines()
+                .for_each(take),
+        }
+        self.partial.clear();
+    }
+}
+
+/// Takes steps from a dialect, which cannot handle errors, and so holds the first for later.
+struct Recorder<'a> {
+    store: &'a Store,
+    writer: ChunkWriter,
+    chunks: Vec<Key>,
+    steps: usize,
+    watch: Option<CycleWatch>,
+    cycle: Option<Cycle>,
+    error: Option<Error>,
+}
+
+impl<'a> Recorder<'a> {
+    fn new(store: &'a Store, hangs: bool) -> Self {
+        let watch = hangs.then(CycleWatch::default);
+        Self {
+            store,
+            writer: ChunkWriter::default(),
+            chunks: Vec::new(),
+            steps: 0,
+            watch,
+            cycle: None,
+            error: None,
+        }
+    }
+
+    fn push(&mut self, step: &Step) {
+        if self.cycle.is_some() || self.error.is_some() {
+            return;
+        }
+        self.steps += 1;
+        self.cycle = self.watch.as_mut().and_then(|watch| watch.push(step));
+        let full = self.writer.push(step).doing("encode a trace");
+        self.error = full.and_then(|chunk| self.save(chunk)).err();
+    }
+
+    fn save(&mut self, chunk: Option<Chunk>) -> Result<()> {
+        let Some(chunk) = chunk else { return Ok(()) };
+        self.chunks.push(chunk.key);
+        self.store.save_chunk(&chunk)
+    }
+
+    fn status(&self) -> Result<ControlFlow<()>> {
+        match (&self.error, &self.cycle) {
+            (Some(error), _) => Err(error.clone()),
+            (None, Some(_)) => Ok(ControlFlow::Break(())),
+            (None, None) => Ok(ControlFlow::Continue(())),
+        }
+    }
+
+    fn finish(mut self) -> Result<(Vec<Key>, Trace, Option<Cycle>)> {
+        if let Some(error) = self.error {
+            return Err(error);
+        }
+        let last = self.writer.finish();
+        self.save(last)?;
+        let trace = Trace {
+            key: Key::of(&self.chunks),
+            steps: self.steps,
+        };
+        Ok((self.chunks, trace, self.cycle))
+    }
+}

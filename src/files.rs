@@ -1,0 +1,66 @@
+//! File operations that survive being killed half way.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crate::error::{Context, Result};
+
+/// Readers see the old content or the new, never a part. Makes the folder if it is missing.
+pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
+        file.write_all(content.as_ref())?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().on_path("write", path)
+}
+
+pub fn make_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).on_path("create", path)
+}
+
+/// Removes a file, a link or a whole folder. What is not there is no error.
+pub fn remove(path: &Path) -> Result<()> {
+    let removal = match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            make_folders_writable(path);
+            fs::remove_dir_all(path)
+        }),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    };
+    match removal {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        other => other.on_path("remove", path),
+    }
+}
+
+/// Builds leave read-only folders, which cannot be emptied as they are.
+fn make_folders_writable(root: &Path) {
+    let entries = walkdir::WalkDir::new(root).into_iter().flatten();
+    for folder in entries.filter(|entry| entry.file_type().is_dir()) {
+        // A folder that stays read-only makes the removal fail, with the better message.
+        let _ = fs::set_permissions(folder.path(), Permissions::from_mode(0o700));
+    }
+}
+
+/// The names in a folder, sorted. A missing folder has none.
+pub fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        other => other.on_path("list", folder)?,
+    };
+    let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let mut names = names
+        .collect::<io::Result<Vec<_>>>()
+        .on_path("list", folder)?;
+    names.sort();
+    Ok(names)
+}

@@ -1,0 +1,149 @@
+//! Keys for what a revision's source holds.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use git2::{ObjectType, Oid, Repository, Tree};
+
+use super::{Git, Origin, Revision};
+use crate::error::Result;
+use crate::key::Key;
+use crate::parallel::lock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ContentKeys {
+    /// The whole tree, less passwatch's own files.
+    pub whole: Key,
+    /// What is under `paths`. Revisions that agree here may share a build.
+    pub shared: Key,
+}
+
+impl Git {
+    pub fn content_keys(&self, revision: &Revision) -> Result<ContentKeys> {
+        let repository = lock(&self.repository);
+        let committed = Oid::from_str(revision.base())
+            .and_then(|commit| self.keys_of_commit(&repository, commit))
+            .map_err(|cause| self.unreadable(&cause))?;
+        Ok(match &revision.origin {
+            Origin::Worktree { edits, .. } if !edits.is_empty() => {
+                let whole = Key::of(&(committed.whole, edits.key()));
+                ContentKeys {
+                    whole,
+                    shared: whole,
+                }
+            }
+            _ => committed,
+        })
+    }
+
+    pub(super) fn keys_of_commit(
+        &self,
+        repository: &Repository,
+        commit: Oid,
+    ) -> Result<ContentKeys, git2::Error> {
+        let tree = repository.find_commit(commit)?.tree()?;
+        let whole = self.key_less_own_files(repository, &tree, Path::new(""))?;
+        let under_paths = self
+            .paths
+            .iter()
+            .map(|path| self.key_at(repository, &tree, path));
+        let under_paths = under_paths.collect::<Result<Vec<_>, _>>()?;
+        // With none of the paths there, they say nothing about this revision.
+        let shared = if under_paths.iter().all(Option::is_none) {
+            whole
+        } else {
+            Key::of(&(&self.paths, under_paths))
+        };
+        Ok(ContentKeys { whole, shared })
+    }
+
+    /// Those of `paths` that `revision` does not have.
+    pub fn missing_paths(&self, revision: &Revision) -> Result<Vec<&Path>> {
+        let repository = lock(&self.repository);
+        let search = || {
+            let tree = repository
+                .find_commit(Oid::from_str(revision.base())?)?
+                .tree()?;
+            let mut missing = Vec::new();
+            for path in &self.paths {
+                if self.key_at(&repository, &tree, path)?.is_none() {
+                    missing.push(path.as_path());
+                }
+            }
+            Ok(missing)
+        };
+        search().map_err(|cause| self.unreadable(&cause))
+    }
+
+    /// A path into a submodule stands for the whole submodule.
+    fn key_at(
+        &self,
+        repository: &Repository,
+        root: &Tree,
+        path: &Path,
+    ) -> Result<Option<Key>, git2::Error> {
+        let mut tree = root.clone();
+        for (depth, name) in path.iter().enumerate() {
+            let Some(entry) = tree
+                .get_name_bytes(name.as_bytes())
+                .map(|entry| entry.to_owned())
+            else {
+                return Ok(None);
+            };
+            let is_last = depth + 1 == path.iter().count();
+            let holds_own_files = self.own_files.iter().any(|own| own.starts_with(path));
+            if entry.kind() != Some(ObjectType::Tree) || is_last && !holds_own_files {
+                return Ok(Some(Key::of(&(entry.id().as_bytes(), entry.filemode()))));
+            }
+            tree = repository.find_tree(entry.id())?;
+        }
+        self.key_less_own_files(repository, &tree, path).map(Some)
+    }
+
+    fn key_less_own_files(
+        &self,
+        repository: &Repository,
+        tree: &Tree,
+        folder: &Path,
+    ) -> Result<Key, git2::Error> {
+        if self.own_files.is_empty() {
+            return Ok(Key::of_bytes(tree.id().as_bytes()));
+        }
+        let mut listing = Vec::new();
+        self.list_less_own_files(repository, tree, folder, &mut listing)?;
+        Ok(Key::of_bytes(&listing))
+    }
+
+    /// Flat, so that a folder which holds only own files leaves no mark.
+    fn list_less_own_files(
+        &self,
+        repository: &Repository,
+        tree: &Tree,
+        folder: &Path,
+        listing: &mut Vec<u8>,
+    ) -> Result<(), git2::Error> {
+        for entry in tree {
+            let path = folder.join(OsStr::from_bytes(entry.name_bytes()));
+            if self.own_files.contains(&path) {
+                continue;
+            }
+            if entry.kind() == Some(ObjectType::Tree)
+                && self.own_files.iter().any(|own| own.starts_with(&path))
+            {
+                self.list_less_own_files(
+                    repository,
+                    &repository.find_tree(entry.id())?,
+                    &path,
+                    listing,
+                )?;
+            } else {
+                listing.extend(path.as_os_str().as_bytes());
+                listing.push(0);
+                listing.extend(entry.filemode().to_be_bytes());
+                listing.extend(entry.id().as_bytes());
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,330 @@
+//! The files of a revision, with its submodules and any uncommitted edits.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use git2::{ObjectType, Oid, Repository};
+use serde::{Deserialize, Serialize};
+
+use super::{Git, Origin, Revision};
+use crate::error::{Context, Error, Result};
+use crate::key::Key;
+use crate::process::{Command, Limits};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    Plain,
+    Executable,
+    Link,
+}
+
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    pub mode: Mode,
+    /// Equal for equal bytes, wherever they come from.
+    pub key: Key,
+    place: Place,
+}
+
+#[derive(Clone, Debug)]
+enum Place {
+    Blob { repository: usize, id: Oid },
+    Disk(PathBuf),
+    Memory(Vec<u8>),
+}
+
+pub struct Sources<'a> {
+    git: &'a Git,
+    /// The compiler's own, then those of its submodules.
+    repositories: Vec<Repository>,
+    pub files: BTreeMap<PathBuf, SourceFile>,
+}
+
+/// How the user's work tree differs from its HEAD. `None` stands for what is gone.
+#[derive(Debug, Default)]
+pub struct Edits(BTreeMap<PathBuf, Option<SourceFile>>);
+
+impl SourceFile {
+    pub fn in_memory(mode: Mode, bytes: Vec<u8>) -> Result<Self> {
+        Ok(Self {
+            mode,
+            key: key_of_bytes(&bytes)?,
+            place: Place::Memory(bytes),
+        })
+    }
+
+    /// The file or link at `path`, if there is one.
+    pub fn read(path: &Path) -> Result<Option<(Mode, Vec<u8>)>> {
+        let read = || -> io::Result<_> {
+            Ok(match path.symlink_metadata() {
+                Ok(metadata) if metadata.is_symlink() => {
+                    Some((Mode::Link, path.read_link()?.into_os_string().into_vec()))
+                }
+                Ok(metadata) if metadata.is_file() => {
+                    let executable = metadata.permissions().mode() & 0o100 != 0;
+                    Some((
+                        if executable {
+                            Mode::Executable
+                        } else {
+                            Mode::Plain
+                        },
+                        std::fs::read(path)?,
+                    ))
+                }
+                _ => None,
+            })
+        };
+        read().on_path("read", path)
+    }
+}
+
+fn key_of_bytes(bytes: &[u8]) -> Result<Key> {
+    Ok(Key::of_bytes(
+        Oid::hash_object(ObjectType::Blob, bytes)
+            .doing("hash a file")?
+            .as_bytes(),
+    ))
+}
+
+impl Edits {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn key(&self) -> Key {
+        let entries = self.0.iter().map(|(path, file)| {
+            (
+                path.as_os_str().as_bytes(),
+                file.as_ref().map(|file| (file.mode, file.key)),
+            )
+        });
+        Key::of(&entries.collect::<Vec<_>>())
+    }
+}
+
+impl Git {
+    pub fn sources(&self, revision: &Revision) -> Result<Sources<'_>> {
+        let unreadable = |cause| self.unreadable(&cause);
+        let repository = Repository::open(&self.folder).map_err(unreadable)?;
+        let mut sources = Sources {
+            git: self,
+            repositories: vec![repository],
+            files: BTreeMap::new(),
+        };
+        sources.add_commit(
+            0,
+            Oid::from_str(revision.base()).map_err(unreadable)?,
+            Path::new(""),
+        )?;
+        if let Origin::Worktree { edits, .. } = &revision.origin {
+            // In order of path, so a submodule is emptied before its present files are added.
+            for (path, edit) in &edits.0 {
+                sources.remove(path);
+                sources
+                    .files
+                    .extend(edit.clone().map(|file| (path.clone(), file)));
+            }
+        }
+        sources.files.retain(|path, _| !self.is_own_file(path));
+        Ok(sources)
+    }
+
+    fn is_own_file(&self, path: &Path) -> bool {
+        self.own_files.iter().any(|own| path.starts_with(own))
+    }
+
+    /// Asks the git program, since git2 cannot read a sparse or split index.
+    pub(super) fn edits(&self) -> Result<Edits> {
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+        ];
+        let entries = list(&self.folder, &status)?;
+        let mut pending: Vec<PathBuf> = entries
+            .iter()
+            .filter_map(|entry| entry.get(3..))
+            .map(|path| OsStr::from_bytes(path).into())
+            .collect();
+        let mut edits = Edits::default();
+        while let Some(path) = pending.pop() {
+            if self.is_own_file(&path) {
+                continue;
+            }
+            let on_disk = self.folder.join(&path);
+            if on_disk.join(".git").exists() {
+                let inside = list(
+                    &on_disk,
+                    &[
+                        "ls-files",
+                        "-z",
+                        "--cached",
+                        "--others",
+                        "--exclude-standard",
+                    ],
+                )?;
+                pending.extend(inside.iter().map(|name| path.join(OsStr::from_bytes(name))));
+            }
+            let file = SourceFile::read(&on_disk)?.map(|(mode, bytes)| {
+                Ok(SourceFile {
+                    mode,
+                    key: key_of_bytes(&bytes)?,
+                    place: Place::Disk(on_disk),
+                })
+            });
+            edits.0.insert(path, file.transpose()?);
+        }
+        Ok(edits)
+    }
+}
+
+/// The NUL-separated output of a git command, which is not allowed to refresh the index.
+fn list(folder: &Path, arguments: &[&str]) -> Result<Vec<Vec<u8>>> {
+    let words = ["git", "--no-optional-locks"]
+        .iter()
+        .chain(arguments)
+        .copied();
+    let output = Command::program(words, folder).capture(&Limits::default())?;
+    if !output.succeeded() {
+        let cause = String::from_utf8_lossy(&output.stderr);
+        return Err(Error::machine(format!(
+            "git cannot list the edits in {}: {}",
+            folder.display(),
+            cause.trim()
+        )));
+    }
+    Ok(output
+        .stdout
+        .split(|&byte| byte == 0)
+        .filter(|entry| !entry.is_empty())
+        .map(<[u8]>::to_vec)
+        .collect())
+}
+
+impl Sources<'_> {
+    pub fn read(&self, file: &SourceFile) -> Result<Vec<u8>> {
+        match &file.place {
+            Place::Memory(bytes) => Ok(bytes.clone()),
+            Place::Blob { repository, id } => {
+                let blob = self.repositories[*repository].find_blob(*id);
+                Ok(blob
+                    .map_err(|cause| self.git.unreadable(&cause))?
+                    .content()
+                    .to_vec())
+            }
+            Place::Disk(path) => match SourceFile::read(path)? {
+                Some((_, bytes)) if key_of_bytes(&bytes)? == file.key => Ok(bytes),
+                _ => Err(Error::machine(format!(
+                    "{} changed meanwhile; run the command again",
+                    path.display()
+                ))),
+            },
+        }
+    }
+
+    /// Removes a file, or all that is under a folder.
+    pub fn remove(&mut self, path: &Path) {
+        let under = self.files.range(path.to_owned()..).map(|(name, _)| name);
+        let under: Vec<PathBuf> = under
+            .take_while(|name| name.starts_with(path))
+            .cloned()
+            .collect();
+        for name in under {
+            self.files.remove(&name);
+        }
+    }
+
+    fn add_commit(&mut self, repository: usize, commit: Oid, prefix: &Path) -> Result<()> {
+        let git = self.git;
+        let unreadable = |cause| git.unreadable(&cause);
+        let root = self.repositories[repository]
+            .find_commit(commit)
+            .map_err(unreadable)?
+            .tree_id();
+        let mut folders = vec![(PathBuf::new(), root)];
+        let mut submodules = Vec::new();
+        while let Some((folder, tree)) = folders.pop() {
+            for entry in &self.repositories[repository]
+                .find_tree(tree)
+                .map_err(unreadable)?
+            {
+                let name = Path::new(OsStr::from_bytes(entry.name_bytes()));
+                if !is_plain_name(name) {
+                    return Err(Error::usage(format!(
+                        "commit {commit} has a file named {name:?}, which git would not check out either; \
+                         mark it as a `broken` era"
+                    )));
+                }
+                let (path, id) = (folder.join(name), entry.id());
+                match entry.kind() {
+                    Some(ObjectType::Tree) => folders.push((path, id)),
+                    Some(ObjectType::Commit) => submodules.push((path, id)),
+                    _ => {
+                        let (mode, key) = (mode_of(entry.filemode()), Key::of_bytes(id.as_bytes()));
+                        let place = Place::Blob { repository, id };
+                        self.files
+                            .insert(prefix.join(path), SourceFile { mode, key, place });
+                    }
+                }
+            }
+        }
+        for (path, commit) in submodules {
+            if let Some(submodule) = self.open_submodule(repository, &path, commit)? {
+                self.repositories.push(submodule);
+                self.add_commit(self.repositories.len() - 1, commit, &prefix.join(path))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// One that the user has not cloned is left out, as in their own checkout: many are optional.
+    fn open_submodule(
+        &self,
+        parent: usize,
+        path: &Path,
+        commit: Oid,
+    ) -> Result<Option<Repository>> {
+        let parent = &self.repositories[parent];
+        let checked_out = parent.workdir().map(|top| top.join(path).join(".git"));
+        let places = checked_out
+            .into_iter()
+            .chain([parent.commondir().join("modules").join(path)]);
+        let Some(submodule) = places
+            .filter_map(|place| Repository::open(place).ok())
+            .next()
+        else {
+            return Ok(None);
+        };
+        if submodule.find_commit(commit).is_err() {
+            let folder = submodule
+                .workdir()
+                .unwrap_or(submodule.path())
+                .to_string_lossy();
+            return Err(Error::usage(format!(
+                "the submodule {} lacks commit {commit}; get it with `git -C {} fetch origin {commit}`",
+                path.display(),
+                crate::process::quote(&folder)
+            )));
+        }
+        Ok(Some(submodule))
+    }
+}
+
+fn is_plain_name(name: &Path) -> bool {
+    let mut parts = name.components();
+    matches!((parts.next(), parts.next()), (Some(Component::Normal(part)), None) if part != ".git")
+}
+
+fn mode_of(file_mode: i32) -> Mode {
+    match file_mode {
+        0o120_000 => Mode::Link,
+        0o100_755 => Mode::Executable,
+        _ => Mode::Plain,
+    }
+}

@@ -1,0 +1,109 @@
+//! Failures that are the machine's, and so must never be taken for a verdict.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
+use signal_hook::low_level::signal_name;
+
+use super::messages::pattern;
+use crate::process::Ending;
+
+/// How `make`, compiler drivers and shells report a child that was killed.
+static CHILD_KILLED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?m)(Killed|Terminated) signal terminated program|unable to execute command: (Killed|Terminated)|\*\*\* \[.*\] (Killed|Terminated|Error 137|Error 143)$|^(Killed|Terminated)\s*\z|^FAILED: .*\n(.*\n){0,2}(Killed|Terminated)$|terminated with signal (9|15) |signal: (9|15), SIG",
+    )
+});
+
+static NO_ROOM: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?m)^.*(No space left on device|Disk quota exceeded|Read-only file system|Cannot fork).*$",
+    )
+});
+
+static NOT_STARTED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?m)^.*(not found|No such file or directory|Permission denied|error while loading shared libraries).*$",
+    )
+});
+
+/// A build tool's word for a program that its shell could not find.
+static NOT_STARTED_BY_TOOL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?m)\] Error 127$|^(/bin/)?sh: \d+: \S+: not found\n(.*\n)?ninja: build stopped")
+});
+
+/// A full disk and its like, in the output of a command that failed.
+pub fn machine_trouble(output: &str) -> Option<String> {
+    NO_ROOM
+        .find(output)
+        .map(|line| line.as_str().trim().to_owned())
+}
+
+/// A SIGKILL or SIGTERM that none of our limits sent: the kernel short of memory, or a person.
+pub fn killed_from_outside(ending: Ending, output: &str) -> Option<String> {
+    let signal = match ending {
+        Ending::Signalled(signal) => signal,
+        Ending::Exited(code) => code - 128,
+        Ending::Stopped(_) => return None,
+    };
+    if [SIGKILL, SIGTERM, SIGINT, SIGHUP].contains(&signal) {
+        return Some(format!(
+            "it was killed from outside by {}",
+            signal_name(signal)?
+        ));
+    }
+    CHILD_KILLED.find(output).map(|words| {
+        format!(
+            "a part of it was killed from outside ({})",
+            words.as_str().trim()
+        )
+    })
+}
+
+pub fn missing_program(ending: Ending, output: &str) -> Option<String> {
+    let not_started =
+        matches!(ending, Ending::Exited(126 | 127)) || NOT_STARTED_BY_TOOL.is_match(output);
+    let line = NOT_STARTED
+        .find_iter(output)
+        .last()
+        .filter(|_| not_started)?;
+    Some(format!(
+        "a program is missing ({}); install it, or correct the command",
+        line.as_str().trim()
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_killed_under_a_build_tool_is_noticed() {
+        for log in [
+            "gcc: fatal error: Killed signal terminated program cc1\nmake: *** [a.o] Error 1\n",
+            "make: *** [Makefile:2: all] Terminated\n",
+            "FAILED: a.o\ncc -c a.c\nKilled\nninja: build stopped: subcommand failed.\n",
+        ] {
+            assert!(
+                killed_from_outside(Ending::Exited(2), log).is_some(),
+                "{log}"
+            );
+        }
+        let unrelated = "a.c:3: error: 'Killed' undeclared\nmake: *** [a.o] Error 1\n";
+        assert_eq!(killed_from_outside(Ending::Exited(2), unrelated), None);
+    }
+
+    #[test]
+    fn a_missing_header_is_no_missing_program() {
+        let header = "a.c:1: fatal error: b.h: No such file or directory\nmake: *** [a.o] Error 1";
+        assert_eq!(missing_program(Ending::Exited(2), header), None);
+        let program =
+            "make: bison: No such file or directory\nmake: *** [Makefile:2: a.c] Error 127";
+        assert!(
+            missing_program(Ending::Exited(2), program)
+                .unwrap()
+                .contains("bison")
+        );
+    }
+}

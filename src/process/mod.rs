@@ -1,0 +1,158 @@
+//! Starting processes, holding them to limits, and leaving none behind.
+
+mod census;
+mod interrupt;
+mod janitor;
+mod supervise;
+mod wiring;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use self::interrupt::{check_interrupt, prepare};
+pub use self::janitor::{clean_up, scratch_folder};
+pub use self::supervise::run;
+pub use self::wiring::Wiring;
+use crate::error::Result;
+
+/// Shell text, and the values that reach it without ever being part of it.
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub script: String,
+    /// `"$@"`.
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, OsString>,
+    pub folder: PathBuf,
+}
+
+/// What a command and all its descendants may use together.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    pub cpu: Option<Duration>,
+    /// Time in which nothing ran or wanted to run. Unlike wall time, load does not add to it.
+    pub idle: Option<Duration>,
+    pub memory_bytes: Option<u64>,
+    pub output_bytes: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    Stopped(Stop),
+}
+
+/// Why passwatch ended a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Cpu,
+    Idle,
+    Memory,
+    Output,
+    /// The reader of its output had seen enough.
+    Requested,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// Takes output as it comes, and may stop the command.
+pub type Sink<'a> = &'a mut dyn FnMut(Stream, &[u8]) -> Result<ControlFlow<()>>;
+
+#[derive(Clone, Debug)]
+pub struct Captured {
+    pub ending: Ending,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Command {
+    pub fn new(script: &str, folder: &Path) -> Self {
+        Self {
+            script: script.to_owned(),
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            folder: folder.to_owned(),
+        }
+    }
+
+    /// A program with its arguments, and no shell text.
+    pub fn program<Word: Into<String>>(
+        words: impl IntoIterator<Item = Word>,
+        folder: &Path,
+    ) -> Self {
+        Self {
+            args: words.into_iter().map(Into::into).collect(),
+            ..Self::new("\"$@\"", folder)
+        }
+    }
+
+    pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.env.insert(name.to_owned(), value.into());
+        self
+    }
+
+    /// Whether the script only starts one program, by its path. That program then replaces
+    /// the shell, so an exit code of 139 is its own and not the shell's word for a signal.
+    pub fn replaces_shell(&self) -> bool {
+        let script = self.script.trim();
+        ["\"$", "./", "/"]
+            .iter()
+            .any(|start| script.starts_with(start))
+            && !script.contains([';', '&', '|', '\n', '(', '`'])
+    }
+
+    /// Runs to the end and keeps all output, so `limits` should bound that.
+    pub fn capture(&self, limits: &Limits) -> Result<Captured> {
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let ending = run(self, limits, Wiring::Apart, &mut |stream, bytes| {
+            match stream {
+                Stream::Stdout => stdout.extend_from_slice(bytes),
+                Stream::Stderr => stderr.extend_from_slice(bytes),
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(Captured {
+            ending,
+            stdout,
+            stderr,
+        })
+    }
+
+    /// The same command as text to paste into a shell, in the right folder.
+    pub fn to_shell(&self) -> String {
+        let env = self
+            .env
+            .iter()
+            .map(|(name, value)| format!("{name}={}", quote(&value.to_string_lossy())));
+        let words = ["sh", "-c", &self.script, "sh"]
+            .into_iter()
+            .chain(self.args.iter().map(|arg| &**arg));
+        env.chain(words.map(quote)).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Captured {
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+}
+
+/// One shell word.
+pub fn quote(word: &str) -> String {
+    // Single quotes keep a command with `$` and `"` in it readable.
+    if word.contains(['$', '"']) && !word.contains('\'') {
+        return format!("'{word}'");
+    }
+    shlex::Quoter::new()
+        .allow_nul(true)
+        .quote(word)
+        .unwrap_or_default()
+        .into_owned()
+}

@@ -1,0 +1,259 @@
+//! Runs one command in its own process group until it ends or meets a limit.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::process::{Pid, PidfdFlags, Signal, kill_process, kill_process_group, pidfd_open};
+
+use super::janitor::{self, Watch};
+use super::{Command, Ending, Limits, Sink, Stop, Stream, Wiring, census, check_interrupt};
+use crate::error::{Context, Result};
+
+const TICK: Duration = Duration::from_millis(100);
+/// Time to obey SIGTERM: `make` removes its half-written files, a launcher cancels its job.
+const GRACE_AT_INTERRUPT: Duration = Duration::from_secs(5);
+const GRACE_AT_LIMIT: Duration = Duration::from_millis(300);
+/// Letting a bulk pipe fill saves the writer from waking us at each of its tiny writes.
+const BULK_PAUSE: Duration = Duration::from_millis(2);
+const READ_BYTES: usize = 64 << 10;
+/// More than a pipe holds, so one round takes all that an ended command wrote.
+const MOST_BYTES_A_ROUND: usize = 2 << 20;
+
+/// Set by git for hooks and `git bisect run`. They would point a build at the user's repository.
+const GIT_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+
+pub fn run(command: &Command, limits: &Limits, wiring: Wiring, sink: Sink) -> Result<Ending> {
+    check_interrupt()?;
+    janitor::hire()?;
+    let mut running = Running::start(command, wiring).doing(format_args!(
+        "start a command in {}",
+        command.folder.display()
+    ))?;
+    let watched = running.watch(limits, sink);
+    match watched {
+        Ok(None) => {}
+        Ok(Some(_)) => running.terminate(GRACE_AT_LIMIT),
+        Err(_) => running.terminate(GRACE_AT_INTERRUPT),
+    }
+    let ending = running.reap()?;
+    // A command that died of the same Ctrl-C has given no verdict.
+    check_interrupt()?;
+    Ok(watched?.map_or(ending, Ending::Stopped))
+}
+
+struct Running {
+    child: Child,
+    leader: Pid,
+    /// Readable once the leader has ended. Its children may hold the pipes for ever.
+    exit: OwnedFd,
+    readers: Vec<(Stream, OwnedFd)>,
+    wiring: Wiring,
+    output_bytes: u64,
+    strays: Vec<Pid>,
+    _watch: Watch,
+}
+
+impl Running {
+    fn start(command: &Command, wiring: Wiring) -> io::Result<Self> {
+        let ends = wiring.connect()?;
+        let exec = if command.replaces_shell() {
+            "exec "
+        } else {
+            ""
+        };
+        let mut shell = std::process::Command::new("/bin/sh");
+        shell
+            .arg0("sh")
+            .arg("-c")
+            .arg(format!("{exec}{}", command.script.trim_start()));
+        shell
+            .arg("sh")
+            .args(&command.args)
+            .current_dir(&command.folder)
+            .process_group(0);
+        for name in GIT_VARIABLES {
+            shell.env_remove(name);
+        }
+        if matches!(wiring, Wiring::Terminal | Wiring::MergedTerminal) {
+            shell.env("TERM", "dumb").env("NO_COLOR", "1");
+        }
+        let child = shell
+            .envs(&command.env)
+            .stdin(Stdio::null())
+            .stdout(ends.stdout)
+            .stderr(ends.stderr)
+            .spawn()?;
+        let leader = Pid::from_child(&child);
+        let watch = Watch::new(leader);
+        let exit = pidfd_open(leader, PidfdFlags::empty()).inspect_err(|_| {
+            let _ = kill_process_group(leader, Signal::KILL);
+        })?;
+        let readers = ends.readers;
+        Ok(Self {
+            child,
+            leader,
+            exit,
+            readers,
+            wiring,
+            output_bytes: 0,
+            strays: Vec::new(),
+            _watch: watch,
+        })
+    }
+
+    /// Returns when the leader has ended, or with the reason to end it.
+    fn watch(&mut self, limits: &Limits, sink: Sink) -> Result<Option<Stop>> {
+        let mut meter = Meter::new();
+        loop {
+            let ended = self.wait(TICK);
+            if let Some(stop) = self.read(limits, sink)? {
+                return Ok(Some(stop));
+            }
+            if ended {
+                return Ok(None);
+            }
+            check_interrupt()?;
+            if meter.read_at.elapsed() >= TICK {
+                let usage = census::usage(self.leader);
+                let stop = meter.exceeded(&usage, limits);
+                self.strays = usage.strays;
+                if stop.is_some() {
+                    return Ok(stop);
+                }
+            }
+        }
+    }
+
+    /// Waits for output or for the leader's end, and says whether it has ended.
+    fn wait(&self, patience: Duration) -> bool {
+        let descriptors = std::iter::once(&self.exit).chain(self.readers.iter().map(|(_, fd)| fd));
+        let mut waited: Vec<_> = descriptors
+            .map(|fd| PollFd::new(fd, PollFlags::IN))
+            .collect();
+        // The only error to expect is a signal, and the caller looks for that.
+        let _ = poll(&mut waited, Timespec::try_from(patience).ok().as_ref());
+        !waited[0].revents().is_empty()
+    }
+
+    fn read(&mut self, limits: &Limits, sink: Sink) -> Result<Option<Stop>> {
+        let mut buffer = Vec::with_capacity(READ_BYTES);
+        let mut open = Vec::with_capacity(self.readers.len());
+        let before = self.output_bytes;
+        for (stream, reader) in &self.readers {
+            let mut taken = 0;
+            open.push(loop {
+                buffer.clear();
+                match rustix::io::read(reader, rustix::buffer::spare_capacity(&mut buffer)) {
+                    // A terminal reports its end as EIO.
+                    Ok(0) | Err(Errno::IO) => break false,
+                    Err(Errno::AGAIN | Errno::INTR) => break true,
+                    read => taken += read.doing("read a command's output")?,
+                }
+                self.output_bytes += buffer.len() as u64;
+                if limits
+                    .output_bytes
+                    .is_some_and(|most| self.output_bytes > most)
+                {
+                    return Ok(Some(Stop::Output));
+                }
+                if sink(*stream, &buffer)?.is_break() {
+                    return Ok(Some(Stop::Requested));
+                }
+                let drained_for_now = self.wiring == Wiring::Bulk && buffer.len() < READ_BYTES;
+                if taken >= MOST_BYTES_A_ROUND || drained_for_now {
+                    break true;
+                }
+            });
+        }
+        let mut open = open.into_iter();
+        self.readers.retain(|_| open.next().unwrap_or(true));
+        if self.wiring == Wiring::Bulk
+            && (1..READ_BYTES as u64).contains(&(self.output_bytes - before))
+        {
+            std::thread::sleep(BULK_PAUSE);
+        }
+        Ok(None)
+    }
+
+    /// Asks the whole command to end, and waits a while for its processes to do so.
+    fn terminate(&mut self, grace: Duration) {
+        self.strays = census::usage(self.leader).strays;
+        self.signal(Signal::TERM);
+        let deadline = Instant::now() + grace;
+        let mut discard = |_: Stream, _: &[u8]| Ok(std::ops::ControlFlow::Continue(()));
+        // Open pipes mean that someone is still cleaning up, even if the shell has gone.
+        while Instant::now() < deadline {
+            let ended = self.wait(TICK);
+            if self.read(&Limits::default(), &mut discard).is_err()
+                || ended && self.readers.is_empty()
+            {
+                break;
+            }
+            if ended {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+        }
+        self.signal(Signal::KILL);
+    }
+
+    fn signal(&self, signal: Signal) {
+        // Any of them may have ended already.
+        let _ = kill_process_group(self.leader, signal);
+        for stray in &self.strays {
+            let _ = kill_process(*stray, signal);
+        }
+    }
+
+    fn reap(mut self) -> Result<Ending> {
+        // Before the wait, while the group's id cannot belong to anyone else.
+        let _ = kill_process_group(self.leader, Signal::KILL);
+        let status = self.child.wait().doing("wait for a command")?;
+        Ok(match status.signal() {
+            Some(signal) => Ending::Signalled(signal),
+            None => Ending::Exited(status.code().unwrap_or(-1)),
+        })
+    }
+}
+
+struct Meter {
+    read_at: Instant,
+    cpu: Duration,
+    idle: Duration,
+}
+
+impl Meter {
+    fn new() -> Self {
+        Self {
+            read_at: Instant::now(),
+            cpu: Duration::ZERO,
+            idle: Duration::ZERO,
+        }
+    }
+
+    fn exceeded(&mut self, usage: &census::Usage, limits: &Limits) -> Option<Stop> {
+        if !usage.busy && usage.cpu <= self.cpu {
+            // A long gap means that passwatch itself was stopped or starved.
+            self.idle += self.read_at.elapsed().min(2 * TICK);
+        }
+        self.read_at = Instant::now();
+        self.cpu = usage.cpu;
+        if limits
+            .memory_bytes
+            .is_some_and(|most| usage.memory_bytes > most)
+        {
+            Some(Stop::Memory)
+        } else if limits.cpu.is_some_and(|most| self.cpu > most) {
+            Some(Stop::Cpu)
+        } else {
+            limits
+                .idle
+                .is_some_and(|most| self.idle > most)
+                .then_some(Stop::Idle)
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! What `passwatch run` found.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::{count, failure, field, first_lines};
+use crate::engine::{Engine, Question};
+use crate::error::Result;
+use crate::outcome::{Evidence, Kind, Outcome, Signature};
+use crate::process::quote;
+use crate::snapshot::{Change, Status};
+use crate::suite::{self, Item, Snapshots};
+
+const SHOWN_DIFF_LINES: usize = 40;
+const SHOWN_NAMES: usize = 6;
+
+pub struct Findings<'a> {
+    pub engine: &'a Engine,
+    pub items: &'a [Item<'a>],
+    /// How many pending snapshots were written.
+    pub pending: usize,
+    pub orphans: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub struct Document<'a> {
+    results: Vec<Entry<'a>>,
+    pending: usize,
+    orphaned_snapshots: &'a [PathBuf],
+    builds: usize,
+    runs: usize,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    case: &'a str,
+    target: &'a str,
+    compiler: &'a str,
+    revision: &'a str,
+    outcome: Kind,
+    stage: &'a str,
+    snapshots: Status,
+    signature: &'a Signature,
+    compile_only: bool,
+    known_failure: Option<&'a str>,
+    flaky: bool,
+    reused: bool,
+    built_from: &'a str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    changed_passes: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evidence: Option<&'a Evidence>,
+}
+
+impl Findings<'_> {
+    pub fn document(&self) -> Document<'_> {
+        Document {
+            results: self.items.iter().map(entry).collect(),
+            pending: self.pending,
+            orphaned_snapshots: &self.orphans,
+            builds: self.engine.builds(),
+            runs: self.engine.runs(),
+        }
+    }
+
+    pub fn text(&self) -> Result<String> {
+        let failing = suite::failing_cases(self.items);
+        let mut text = String::new();
+        let same_revision =
+            |a: &Item, b: &Item| std::ptr::eq(a.question.revision, b.question.revision);
+        for items in self.items.chunk_by(same_revision) {
+            let revision = items[0].question.revision;
+            let (unbuilt, ran): (Vec<_>, Vec<_>) = items
+                .iter()
+                .partition(|item| item.answer.outcome.kind() == Kind::BuildFailed);
+            if let Some(item) = unbuilt.first() {
+                text += &format!("FAIL {} at {revision}: build-failed\n", revision.compiler);
+                text += &failure::details(&item.answer.outcome);
+                text += &field(
+                    "retry",
+                    &format!("passwatch run --rebuild {}", revision_flags(&item.question)),
+                );
+            }
+            for item in ran {
+                text += &self.describe(item, &failing)?;
+            }
+            text += &format!("{} at {revision}: {}\n", revision.compiler, summary(items));
+        }
+        if self.items.is_empty() {
+            text += "this shard has no case\n";
+        }
+        if !self.orphans.is_empty() {
+            let names: Vec<_> = self
+                .orphans
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect();
+            text += &format!(
+                "nothing produces {} any more; `passwatch accept --prune` removes them\n",
+                count(names.len(), "snapshot")
+            );
+            text += &field("files", &first_lines(&names.join("\n"), SHOWN_NAMES));
+        }
+        if self.pending > 0 {
+            text += &format!(
+                "{} pending: `cargo insta review`, or `passwatch accept`\n",
+                count(self.pending, "snapshot")
+            );
+        }
+        Ok(text)
+    }
+
+    fn describe(&self, item: &Item, failing: &HashSet<&str>) -> Result<String> {
+        let Item {
+            question, answer, ..
+        } = item;
+        let (name, signature) = (subject_title(question), &answer.outcome.signature);
+        let mut text = match (answer.outcome.passed(), item.known_failure()) {
+            (true, None) => String::new(),
+            (true, Some(reason)) => {
+                format!(
+                    "FIXED {name}: it passes at {}, and is marked `known_failure`\n",
+                    question.revision
+                ) + &field("reason", reason)
+            }
+            (false, Some(reason)) => {
+                format!("known {name}: {signature}\n") + &field("reason", reason)
+            }
+            (false, None) => {
+                let repeat = repeat_command(self.engine, question, &answer.outcome)?;
+                format!("FAIL {name}: {signature}\n")
+                    + &failure::details(&answer.outcome)
+                    + &field("repeat", &repeat)
+            }
+        };
+        if item.flaky {
+            text += &format!("FLAKY {name}: its runs on this build disagree\n");
+        }
+        Ok(text
+            + &match &item.snapshots {
+                Snapshots::Untraceable(outcome) => {
+                    format!(
+                        "TRACE {name}: it passes, but with dumps on it gives {}\n",
+                        outcome.signature
+                    ) + &failure::details(outcome)
+                }
+                Snapshots::Compared(checked) if checked.changes.is_empty() => String::new(),
+                Snapshots::Compared(checked) if failing.contains(&*question.case.name) => {
+                    format!(
+                        "held {name}: the IR differs from {}, but the case fails elsewhere\n",
+                        checked.changes[0].pass
+                    )
+                }
+                Snapshots::Compared(checked)
+                    if checked.status == Status::New && checked.changes.len() > 1 =>
+                {
+                    format!("NEW {name}: {}\n", count(checked.changes.len(), "snapshot"))
+                        + &field("passes", &names(&checked.changes))
+                }
+                Snapshots::Compared(checked) => {
+                    let word = if checked.status == Status::New {
+                        "NEW"
+                    } else {
+                        "CHANGED"
+                    };
+                    format!(
+                        "{word} {name}: the IR first differs after {}\n",
+                        checked.changes[0].pass
+                    ) + &changes(&checked.changes)
+                }
+                Snapshots::NotTaken => String::new(),
+            })
+    }
+}
+
+fn entry<'a>(item: &'a Item) -> Entry<'a> {
+    let Item {
+        question:
+            Question {
+                case,
+                target,
+                revision,
+                ..
+            },
+        answer,
+        ..
+    } = item;
+    let Outcome {
+        signature,
+        evidence,
+    } = &answer.outcome;
+    Entry {
+        case: &case.name,
+        target: &target.name,
+        compiler: &revision.compiler,
+        revision: &revision.id,
+        outcome: signature.kind,
+        stage: &signature.stage,
+        snapshots: item.snapshots.status(),
+        signature,
+        compile_only: target.compile_only,
+        known_failure: item.known_failure(),
+        flaky: item.flaky,
+        reused: answer.reused,
+        built_from: &answer.build.made_from,
+        changed_passes: match &item.snapshots {
+            Snapshots::Compared(checked) => {
+                checked.changes.iter().map(|change| &*change.pass).collect()
+            }
+            _ => Vec::new(),
+        },
+        evidence: (!answer.outcome.passed()).then_some(evidence),
+    }
+}
+
+pub fn subject_title(Question { case, target, .. }: &Question) -> String {
+    format!(
+        "{} on {}{}",
+        case.name,
+        target.name,
+        if target.compile_only {
+            " (compile only)"
+        } else {
+            ""
+        }
+    )
+}
+
+/// The first change with its diff, and the rest folded: they usually follow from it.
+pub fn changes(all: &[Change]) -> String {
+    let Some((first, rest)) = all.split_first() else {
+        return String::new();
+    };
+    let gone = if first.new.is_empty() {
+        " (nothing produces it any more)"
+    } else {
+        ""
+    };
+    let text = field("snapshot", &format!("{}{gone}", first.path.display()))
+        + &field("diff", &first_lines(&first.diff(), SHOWN_DIFF_LINES));
+    if rest.is_empty() {
+        text
+    } else {
+        text + &field("also", &names(rest))
+    }
+}
+
+fn names(changes: &[Change]) -> String {
+    let name = |change: &Change| {
+        format!(
+            "{}{}",
+            change.pass,
+            if change.new.is_empty() {
+                " (no longer produced)"
+            } else {
+                ""
+            }
+        )
+    };
+    let shown: Vec<_> = changes.iter().take(SHOWN_NAMES).map(name).collect();
+    match changes.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+fn summary(items: &[Item]) -> String {
+    let how_many =
+        |wanted: &dyn Fn(&Item) -> bool| items.iter().filter(|item| wanted(item)).count();
+    let passed = |item: &Item| item.answer.outcome.passed();
+    let mut text = format!("{} passed", how_many(&passed));
+    let compiled = how_many(&|item| passed(item) && item.question.target.compile_only);
+    if compiled > 0 {
+        text += &format!(" ({compiled} compile only)");
+    }
+    text += &format!(", {} failed", how_many(&|item| item.failed_unexpectedly()));
+    let known = how_many(&|item| !passed(item) && item.known_failure().is_some());
+    if known > 0 {
+        text += &format!(", {}", count(known, "known failure"));
+    }
+    let statuses = [
+        (Status::Match, "match"),
+        (Status::New, "new"),
+        (Status::Changed, "changed"),
+    ];
+    let tallies =
+        statuses.map(|(status, word)| (how_many(&|item| item.snapshots.status() == status), word));
+    let tallies: Vec<_> = tallies
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, word)| format!("{number} {word}"))
+        .collect();
+    if !tallies.is_empty() {
+        text += &format!("; snapshots: {}", tallies.join(", "));
+    }
+    match items.iter().find(|item| !item.answer.exact) {
+        Some(item) => format!(
+            "{text} (shares the build of {:.10})",
+            item.answer.build.made_from
+        ),
+        None => text,
+    }
+}
+
+/// Runs the compiler directly if its build is at hand, and through passwatch if not.
+pub fn repeat_command(engine: &Engine, question: &Question, outcome: &Outcome) -> Result<String> {
+    Ok(
+        match engine.cached_build(question.revision, question.sharing)? {
+            Some(build) if build.record.failure.is_none() => {
+                engine.repeat_command(question, outcome, &build.folder)
+            }
+            _ => {
+                let (case, target) = question.subject_name();
+                format!(
+                    "passwatch run {} --target {} --fresh {}",
+                    quote(case),
+                    quote(target),
+                    revision_flags(question)
+                )
+            }
+        },
+    )
+}
+
+fn revision_flags(Question { revision, .. }: &Question) -> String {
+    format!(
+        "--compiler {} --rev {}",
+        quote(&revision.compiler),
+        quote(&revision.label)
+    )
+}

@@ -1,0 +1,100 @@
+//! Splitting a corpus between machines that do not talk to each other.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::fmt;
+use std::str::FromStr;
+
+use crate::project::Subject;
+
+pub const MOST_SHARDS: u32 = 10_000;
+
+/// One of `total` parts of a job, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Shard {
+    pub number: u32,
+    pub total: u32,
+}
+
+impl Shard {
+    /// `subjects` come in the order of their cases' names, which every machine agrees on.
+    /// A case stays whole, since its failure on one target holds back its snapshots on all.
+    pub fn select<'a>(self, subjects: &[Subject<'a>]) -> Vec<Subject<'a>> {
+        let cases: Vec<_> = subjects
+            .chunk_by(|a, b| a.case.name == b.case.name)
+            .collect();
+        let owners = deal(cases.iter().map(|case| case.len()), self.total);
+        let ours = cases
+            .into_iter()
+            .zip(owners)
+            .filter(|(_, owner)| *owner == self.number);
+        ours.flat_map(|(case, _)| case).copied().collect()
+    }
+}
+
+/// Gives each item to the shard that has least so far.
+fn deal(weights: impl Iterator<Item = usize>, total: u32) -> Vec<u32> {
+    let mut loads: BinaryHeap<_> = (1..=total).map(|number| Reverse((0, number))).collect();
+    let give = |weight| {
+        let Reverse((load, number)) = loads.pop()?;
+        loads.push(Reverse((load + weight, number)));
+        Some(number)
+    };
+    weights.filter_map(give).collect()
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parse = |(number, total): (&str, &str)| {
+            Some(Self {
+                number: number.parse().ok()?,
+                total: total.parse().ok()?,
+            })
+        };
+        let shard = text.split_once('/').and_then(parse);
+        shard
+            .filter(|shard| (1..=shard.total).contains(&shard.number) && shard.total <= MOST_SHARDS)
+            .ok_or_else(|| {
+                format!("give I/N with I from 1 to N, and N up to {MOST_SHARDS}, such as 2/4")
+            })
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.number, self.total)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_shard_leads_another_by_more_than_one_case() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..200 {
+            let total = random.u32(1..9);
+            let weights: Vec<usize> = (0..random.usize(0..60))
+                .map(|_| random.usize(1..6))
+                .collect();
+            let owners = deal(weights.iter().copied(), total);
+            assert_eq!(owners.len(), weights.len());
+            let load = |shard| {
+                owners
+                    .iter()
+                    .zip(&weights)
+                    .filter(|(owner, _)| **owner == shard)
+                    .map(|(_, weight)| weight)
+                    .sum()
+            };
+            let loads: Vec<usize> = (1..=total).map(load).collect();
+            assert!(
+                loads.iter().max().unwrap() - loads.iter().min().unwrap() <= 5,
+                "{loads:?}"
+            );
+        }
+    }
+}

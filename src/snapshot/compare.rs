@@ -1,0 +1,219 @@
+//! The snapshots that a trace gives, held against the accepted ones.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use globset::GlobSet;
+use serde::Serialize;
+
+use super::Folder;
+use super::folder::{pass_in_file_name, snapshot_name};
+use crate::error::Result;
+use crate::key::Key;
+use crate::store::SubjectName;
+use crate::trace::{Effect, Step, unified_diff};
+
+/// Nobody reviews more. Later runs of the pass count through one hash.
+const MOST_BYTES: usize = 512 << 10;
+const HEADING: &str = "==== ";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Match,
+    New,
+    Changed,
+    /// There was nothing to compare.
+    None,
+}
+
+#[derive(Clone, Debug)]
+pub struct Checked {
+    pub status: Status,
+    /// In the order in which the run first departed from each.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub pass: String,
+    /// insta's name for it.
+    pub name: String,
+    /// The accepted file, relative to the project.
+    pub path: PathBuf,
+    /// Empty for a new snapshot.
+    pub old: String,
+    /// Empty where nothing produces the snapshot any more.
+    pub new: String,
+}
+
+#[derive(Serialize)]
+pub struct Produced {
+    pub pass: String,
+    pub name: String,
+    pub text: String,
+    /// The index of the first step at which the text departs from the accepted one.
+    #[serde(skip)]
+    departs_at: Option<usize>,
+    #[serde(skip)]
+    left_out: Option<(usize, Key)>,
+}
+
+impl Change {
+    pub fn diff(&self) -> String {
+        let with_end = |text: &str| {
+            if text.is_empty() {
+                String::new()
+            } else {
+                format!("{text}\n")
+            }
+        };
+        unified_diff(&with_end(&self.old), &with_end(&self.new))
+    }
+}
+
+/// The text of each snapshot that `steps` give.
+pub fn produce(
+    subject: SubjectName,
+    passes: &GlobSet,
+    steps: impl Iterator<Item = Result<Step>>,
+) -> Result<Vec<Produced>> {
+    let produced = produce_against(subject, passes, steps, &BTreeMap::new())?;
+    Ok(produced
+        .into_values()
+        .filter(|snapshot| !snapshot.text.is_empty())
+        .collect())
+}
+
+pub fn check(
+    folder: &Folder,
+    subject: SubjectName,
+    passes: &GlobSet,
+    steps: impl Iterator<Item = Result<Step>>,
+) -> Result<Checked> {
+    let (case, target) = subject;
+    let mut accepted = folder.accepted(case, target)?;
+    let had_any = !accepted.is_empty();
+    let mut changes = Vec::new();
+    let mut add =
+        |position: Option<usize>, pass: String, name: String, old: String, new: String| {
+            let path = folder.relative(&folder.accepted_path(case, &name));
+            changes.push((
+                position.unwrap_or(usize::MAX),
+                Change {
+                    pass,
+                    name,
+                    path,
+                    old,
+                    new,
+                },
+            ));
+        };
+    for (
+        part,
+        Produced {
+            pass,
+            name,
+            text,
+            departs_at,
+            ..
+        },
+    ) in produce_against(subject, passes, steps, &accepted)?
+    {
+        let old = accepted.remove(&part).unwrap_or_default();
+        if old != text {
+            add(departs_at, pass, name, old, text);
+        }
+    }
+    for (part, old) in accepted {
+        add(
+            None,
+            part.clone(),
+            snapshot_name(case, target, &part),
+            old,
+            String::new(),
+        );
+    }
+    changes.sort_by_key(|(position, _)| *position);
+    let changes: Vec<Change> = changes.into_iter().map(|(_, change)| change).collect();
+    let status = match (changes.is_empty(), had_any) {
+        (true, true) => Status::Match,
+        (true, false) => Status::None,
+        (false, _) if changes.iter().all(|change| change.old.is_empty()) => Status::New,
+        (false, _) => Status::Changed,
+    };
+    Ok(Checked { status, changes })
+}
+
+/// A pass runs many times, so the order of the files does not tell which changed first.
+/// Each step is therefore held against the accepted text as it comes.
+fn produce_against(
+    (case, target): SubjectName,
+    passes: &GlobSet,
+    steps: impl Iterator<Item = Result<Step>>,
+    accepted: &BTreeMap<String, String>,
+) -> Result<BTreeMap<String, Produced>> {
+    let mut produced: BTreeMap<String, Produced> = BTreeMap::new();
+    let mut runs: HashMap<Key, usize> = HashMap::new();
+    for (index, step) in steps.enumerate() {
+        let step = step?;
+        if !passes.is_match(&step.pass) {
+            continue;
+        }
+        let part = pass_in_file_name(&step.pass);
+        let old = accepted.get(&part).map_or("", String::as_str);
+        let run = runs
+            .entry(Key::of(&(&step.pass, &step.unit)))
+            .and_modify(|run| *run += 1)
+            .or_insert(1);
+        let on_unit = if step.unit.is_empty() {
+            String::new()
+        } else {
+            format!(" on {}", step.unit)
+        };
+        let heading = format!("{HEADING}{}{on_unit}, run {run}\n", step.pass);
+        let snapshot = produced.entry(part).or_insert_with_key(|part| Produced {
+            pass: step.pass.clone(),
+            name: snapshot_name(case, target, part),
+            text: String::new(),
+            departs_at: None,
+            left_out: None,
+        });
+        if snapshot.take(&step, &heading, old) {
+            snapshot.departs_at.get_or_insert(index);
+        }
+    }
+    produced.values_mut().for_each(Produced::finish);
+    Ok(produced)
+}
+
+impl Produced {
+    /// Adds one run of the pass, and says whether `old` has something else at that place.
+    fn take(&mut self, step: &Step, heading: &str, old: &str) -> bool {
+        let expected = old.get(self.text.len()..).unwrap_or_default();
+        if step.effect != Effect::Changed {
+            return expected.starts_with(heading);
+        }
+        if self.text.len() > MOST_BYTES {
+            let (count, key) = self.left_out.unwrap_or_default();
+            self.left_out = Some((count + 1, Key::of(&(key, heading, &step.ir))));
+            return false;
+        }
+        // insta ignores the CR of a line end, and blank space at the very end.
+        let lines = step
+            .ir
+            .trim_end()
+            .lines()
+            .map(|line| line.trim_end_matches('\r'));
+        let section = lines.fold(heading.to_owned(), |text, line| text + line + "\n") + "\n";
+        self.text += &section;
+        !(expected.starts_with(&section) || expected == section.trim_end())
+    }
+
+    fn finish(&mut self) {
+        if let Some((count, key)) = self.left_out {
+            self.text += &format!("{HEADING}{count} more runs are left out; their hash is {key}");
+        }
+        self.text.truncate(self.text.trim_end().len());
+    }
+}

@@ -1,0 +1,159 @@
+//! Joining the databases of shards.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use rusqlite::{OpenFlags, params};
+
+use super::Store;
+use crate::error::{Error, Result};
+use crate::shard::{MOST_SHARDS, Shard};
+
+/// Row ids differ between databases, so each reference goes through a key or a name.
+const MERGE: &str = "
+INSERT INTO subjects (case_name, target) SELECT case_name, target FROM other.subjects WHERE true ON CONFLICT DO NOTHING;
+INSERT INTO builds (key, shared_key, compiler, made_from, seconds, failure)
+    SELECT key, shared_key, compiler, made_from, seconds, failure FROM other.builds ORDER BY id ON CONFLICT DO NOTHING;
+INSERT INTO revisions (compiler, name, label, subject, time)
+    SELECT compiler, name, label, subject, time FROM other.revisions WHERE true ON CONFLICT DO NOTHING;
+INSERT INTO chunks (key, data) SELECT key, data FROM other.chunks WHERE true ON CONFLICT DO NOTHING;
+INSERT INTO traces (key, steps) SELECT key, steps FROM other.traces WHERE true ON CONFLICT DO NOTHING;
+INSERT INTO shards SELECT * FROM other.shards WHERE true ON CONFLICT DO NOTHING;
+
+CREATE TEMP TABLE subject_ids (theirs INTEGER PRIMARY KEY, ours INTEGER);
+INSERT INTO subject_ids SELECT o.id, m.id FROM other.subjects o JOIN main.subjects m USING (case_name, target);
+CREATE TEMP TABLE build_ids (theirs INTEGER PRIMARY KEY, ours INTEGER);
+INSERT INTO build_ids SELECT o.id, m.id FROM other.builds o JOIN main.builds m USING (key);
+CREATE TEMP TABLE revision_ids (theirs INTEGER PRIMARY KEY, ours INTEGER);
+INSERT INTO revision_ids SELECT o.id, m.id FROM other.revisions o JOIN main.revisions m USING (compiler, name);
+CREATE TEMP TABLE trace_ids (theirs INTEGER PRIMARY KEY, ours INTEGER);
+INSERT INTO trace_ids SELECT o.id, m.id FROM other.traces o JOIN main.traces m USING (key);
+
+INSERT INTO runs (question, sample, build, subject, outcome, signature, evidence, seconds)
+    SELECT question, sample, b.ours, s.ours, outcome, signature, evidence, seconds
+    FROM other.runs r JOIN build_ids b ON b.theirs = r.build JOIN subject_ids s ON s.theirs = r.subject
+    WHERE true ON CONFLICT DO NOTHING;
+-- A sample that came out differently there is kept as one more, which shows the case as flaky.
+INSERT INTO runs (question, sample, build, subject, outcome, signature, evidence, seconds)
+    SELECT r.question, (SELECT max(sample) + 1 FROM main.runs WHERE question = r.question),
+           b.ours, s.ours, r.outcome, r.signature, r.evidence, r.seconds
+    FROM other.runs r JOIN build_ids b ON b.theirs = r.build JOIN subject_ids s ON s.theirs = r.subject
+    WHERE NOT EXISTS (SELECT 1 FROM main.runs WHERE question = r.question AND outcome = r.outcome)
+    ON CONFLICT DO NOTHING;
+INSERT INTO results (subject, revision, run, setup, failed, exact)
+    SELECT s.ours, v.ours, ours.id, r.setup,
+           CASE ours.outcome WHEN 'pass' THEN 0 WHEN 'build-failed' THEN 2 ELSE 1 END, r.exact
+    FROM other.results r
+    JOIN subject_ids s ON s.theirs = r.subject
+    JOIN revision_ids v ON v.theirs = r.revision
+    JOIN other.runs theirs ON theirs.id = r.run
+    JOIN main.runs ours ON ours.question = theirs.question AND ours.sample = 0
+    WHERE true
+    ON CONFLICT DO UPDATE
+    SET run = excluded.run, setup = excluded.setup, failed = excluded.failed, exact = excluded.exact
+    WHERE excluded.exact > exact OR excluded.setup <> setup;
+INSERT INTO trace_chunks
+    SELECT t.ours, l.position, ours.id
+    FROM other.trace_chunks l JOIN trace_ids t ON t.theirs = l.trace
+    JOIN other.chunks theirs ON theirs.id = l.chunk JOIN main.chunks ours ON ours.key = theirs.key
+    WHERE true ON CONFLICT DO NOTHING;
+INSERT INTO trace_runs (question, build, subject, trace, outcome, cycle)
+    SELECT question, b.ours, s.ours, t.ours, outcome, cycle
+    FROM other.trace_runs r JOIN build_ids b ON b.theirs = r.build
+    JOIN subject_ids s ON s.theirs = r.subject JOIN trace_ids t ON t.theirs = r.trace
+    WHERE true ON CONFLICT DO NOTHING;
+INSERT INTO bisections (subject, search, report)
+    SELECT s.ours, search, report FROM other.bisections r JOIN subject_ids s ON s.theirs = r.subject
+    WHERE true ON CONFLICT DO NOTHING;
+
+DROP TABLE subject_ids; DROP TABLE build_ids; DROP TABLE revision_ids; DROP TABLE trace_ids;
+";
+
+impl Store {
+    /// Opens a database that must exist, and checks all of it.
+    pub fn open_to_merge(path: &Path) -> Result<Self> {
+        if !path.is_file() {
+            return Err(Error::usage(format!(
+                "there is no database {}; check the path",
+                path.display()
+            )));
+        }
+        let store = Self::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        if store.check_format()? {
+            return Err(Error::usage(format!(
+                "{} is empty; did its shard run?",
+                path.display()
+            )));
+        }
+        store.check_integrity().map(|()| store)
+    }
+
+    /// Adds what `other` has and this lacks, all or nothing. Returns how many runs that was.
+    pub fn merge(&self, other: &Path) -> Result<usize> {
+        if other.canonicalize().ok() == self.path.canonicalize().ok() {
+            return Ok(0);
+        }
+        let count = |db: &rusqlite::Connection| {
+            db.query_row("SELECT count(*) FROM main.runs", [], |row| {
+                row.get::<_, i64>(0)
+            })
+        };
+        let name = other.as_os_str().as_encoded_bytes();
+        self.read(|db| db.execute("ATTACH DATABASE CAST(? AS TEXT) AS other", [name]))?;
+        let added = self.write(|db| {
+            let before = count(db)?;
+            db.execute_batch(MERGE)?;
+            Ok((count(db)? - before) as usize)
+        });
+        self.read(|db| db.execute_batch("DETACH DATABASE other"))?;
+        added
+    }
+
+    pub fn save_shard(&self, job: &str, shard: Shard) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO shards (job, total, number) VALUES (?, ?, ?)";
+        self.write(|db| {
+            db.execute(sql, params![job, shard.total, shard.number])
+                .map(drop)
+        })
+    }
+
+    /// For each job with some shards here, those that are not.
+    pub fn missing_shards(&self) -> Result<BTreeMap<String, Vec<Shard>>> {
+        let rows: Vec<(String, u32, u32)> = self.read(|db| {
+            db.prepare("SELECT job, total, number FROM shards")?
+                .query_map([], |row| row.try_into())?
+                .collect()
+        })?;
+        let mut present: BTreeMap<(String, u32), BTreeSet<u32>> = BTreeMap::new();
+        for (job, total, number) in rows {
+            present
+                .entry((job, total.min(MOST_SHARDS)))
+                .or_default()
+                .insert(number);
+        }
+        let (mut missing, mut complete) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for ((job, total), numbers) in present {
+            let absent: Vec<_> = (1..=total)
+                .filter(|number| !numbers.contains(number))
+                .map(|number| Shard { number, total })
+                .collect();
+            if absent.is_empty() {
+                complete.push(job);
+            } else {
+                missing.entry(job).or_default().extend(absent);
+            }
+        }
+        // A job that was split again, and then finished, lacks nothing.
+        missing.retain(|job, _| !complete.contains(job));
+        Ok(missing)
+    }
+
+    /// The jobs that have a shard here.
+    pub fn sharded_jobs(&self) -> Result<Vec<String>> {
+        self.read(|db| {
+            db.prepare("SELECT DISTINCT job FROM shards")?
+                .query_map([], |row| row.get(0))?
+                .collect()
+        })
+    }
+}

@@ -1,0 +1,197 @@
+//! Results over history: logs, windows and finished bisections.
+
+use rusqlite::params;
+use serde::Serialize;
+
+use super::runs::subject_id;
+use super::{Json, Sql, Store, SubjectName, json};
+use crate::error::Result;
+use crate::history::Placement;
+use crate::outcome::Signature;
+
+/// A row of the view `outcomes`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Listed {
+    pub case: String,
+    pub target: String,
+    pub compiler: String,
+    pub revision: String,
+    pub label: String,
+    /// Of the commit.
+    pub subject: String,
+    pub signature: Signature,
+    /// The build was made from this very tree, and not shared.
+    pub exact: bool,
+    pub made_from: String,
+    pub flaky: bool,
+}
+
+/// A row of the view `regressions`: the last revision known not to fail so, and the first that does.
+#[derive(Clone, Debug, Serialize)]
+pub struct Window {
+    pub case: String,
+    pub target: String,
+    pub compiler: String,
+    pub good: String,
+    pub good_label: String,
+    /// False where the good end fails too, in another way.
+    pub good_passes: bool,
+    pub bad: String,
+    pub bad_label: String,
+    pub signature: Signature,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Selection<'a> {
+    Case(&'a str),
+    /// Every case at one revision, by compiler and id.
+    Revision(&'a str, &'a str),
+}
+
+impl Store {
+    /// Oldest first within each case and target. Revisions must have been placed.
+    pub fn results(&self, selection: Selection) -> Result<Vec<Listed>> {
+        let (condition, values) = match selection {
+            Selection::Case(case) => ("case_name = ?", vec![case]),
+            Selection::Revision(compiler, id) => {
+                ("compiler = ? AND revision = ?", vec![compiler, id])
+            }
+        };
+        let sql = format!(
+            "SELECT case_name, target, compiler, revision, label, subject, signature, exact, made_from, flaky
+             FROM outcomes WHERE {condition} ORDER BY case_name, target, compiler, position"
+        );
+        let listed = |row: &rusqlite::Row| {
+            let (
+                case,
+                target,
+                compiler,
+                revision,
+                label,
+                subject,
+                Json(signature),
+                exact,
+                made_from,
+                flaky,
+            ) = row.try_into()?;
+            Ok(Listed {
+                case,
+                target,
+                compiler,
+                revision,
+                label,
+                subject,
+                signature,
+                exact,
+                made_from,
+                flaky,
+            })
+        };
+        self.read(|db| {
+            db.prepare_cached(&sql)?
+                .query_map(rusqlite::params_from_iter(values), listed)?
+                .collect()
+        })
+    }
+
+    /// Every good-to-bad edge, fixed since or not. Revisions must have been placed.
+    pub fn windows(&self) -> Result<Vec<Window>> {
+        let sql = "SELECT case_name, target, compiler, good, good_label, good_outcome = 'pass', bad, bad_label, signature
+                   FROM regressions ORDER BY compiler, position, case_name, target";
+        let window = |row: &rusqlite::Row| {
+            let (
+                case,
+                target,
+                compiler,
+                good,
+                good_label,
+                good_passes,
+                bad,
+                bad_label,
+                Json(signature),
+            ) = row.try_into()?;
+            Ok(Window {
+                case,
+                target,
+                compiler,
+                good,
+                good_label,
+                good_passes,
+                bad,
+                bad_label,
+                signature,
+            })
+        };
+        self.read(|db| db.prepare(sql)?.query_map([], window)?.collect())
+    }
+
+    /// The compilers that have gained revisions since they were last placed.
+    pub fn unplaced_compilers(&self) -> Result<Vec<String>> {
+        let sql = "SELECT DISTINCT compiler FROM revisions WHERE position IS NULL";
+        self.read(|db| db.prepare(sql)?.query_map([], |row| row.get(0))?.collect())
+    }
+
+    /// The ids of a compiler's revisions, ancestors first.
+    pub fn revision_ids(&self, compiler: &str) -> Result<Vec<String>> {
+        let sql = "SELECT name FROM revisions WHERE compiler = ? ORDER BY position";
+        self.read(|db| {
+            db.prepare(sql)?
+                .query_map([compiler], |row| row.get(0))?
+                .collect()
+        })
+    }
+
+    /// Replaces the order of the revisions `ids`. Those with no placement have left the history.
+    pub fn place(&self, compiler: &str, ids: &[String], placements: &[Placement]) -> Result<()> {
+        self.write(|db| {
+            db.execute("DELETE FROM ancestry WHERE revision IN (SELECT id FROM revisions WHERE compiler = ?)", [compiler])?;
+            let mut position = db.prepare("UPDATE revisions SET position = ? WHERE compiler = ? AND name = ?")?;
+            let mut link = db.prepare(
+                "INSERT INTO ancestry SELECT child.id, parent.id FROM revisions child, revisions parent
+                 WHERE child.compiler = ?1 AND child.name = ?2 AND parent.compiler = ?1 AND parent.name = ?3",
+            )?;
+            for id in ids {
+                position.execute(params![-1, compiler, id])?;
+            }
+            for (index, Placement { id, nearest_ancestors }) in (0_i64..).zip(placements) {
+                position.execute(params![index, compiler, id])?;
+                for ancestor in nearest_ancestors {
+                    link.execute([compiler, id, ancestor])?;
+                }
+            }
+            // Another process may have added a revision meanwhile, and placed it among fewer.
+            db.execute(
+                "UPDATE revisions SET position = NULL WHERE compiler = ?1 AND name NOT IN (SELECT value FROM json_each(?2))",
+                params![compiler, Json(ids)],
+            )?;
+            Ok(())
+        })
+    }
+
+    /// `search` tells the bisections of one subject apart. A repeated one replaces the earlier.
+    pub fn save_bisection(
+        &self,
+        subject: SubjectName,
+        search: &str,
+        report: &impl Serialize,
+    ) -> Result<()> {
+        self.write(|db| {
+            let values = params![subject_id(db, subject)?, search, Json(report)];
+            db.execute(
+                "INSERT OR REPLACE INTO bisections (subject, search, report) VALUES (?, ?, ?)",
+                values,
+            )
+            .map(drop)
+        })
+    }
+
+    /// The latest first.
+    pub fn bisections(&self) -> Result<Vec<serde_json::Value>> {
+        let sql = "SELECT report FROM bisections ORDER BY rowid DESC";
+        self.read(|db| {
+            db.prepare(sql)?
+                .query_map([], |row| json(row, 0))?
+                .collect::<Sql<_>>()
+        })
+    }
+}

@@ -1,0 +1,266 @@
+//! Builds, and the verdict runs on them.
+
+use rusqlite::{Connection, OptionalExtension, Row, params};
+
+use super::{Json, Sql, Store, json};
+use crate::build::Record;
+use crate::error::Result;
+use crate::history::Revision;
+use crate::key::Key;
+use crate::outcome::{Kind, Outcome};
+
+/// A case's name and a target's.
+pub type SubjectName<'a> = (&'a str, &'a str);
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub outcome: Outcome,
+    pub seconds: f64,
+}
+
+pub struct NewRun<'a> {
+    pub subject: SubjectName<'a>,
+    pub question: Key,
+    pub sample: u32,
+    pub run: Run,
+    /// Takes the sample's place if that is taken. The run there stays, as a later sample.
+    pub displaces: bool,
+}
+
+/// Says that sample 0 of `question` is what a case does at a revision.
+pub struct NewResult<'a> {
+    pub subject: SubjectName<'a>,
+    pub question: Key,
+    pub setup: Key,
+    pub kind: Kind,
+    pub exact: bool,
+}
+
+const BUILD_COLUMNS: &str = "key, shared_key, compiler, made_from, seconds, failure";
+
+impl Store {
+    pub fn build(&self, key: Key) -> Result<Option<Record>> {
+        let sql = format!("SELECT {BUILD_COLUMNS} FROM builds WHERE key = ?");
+        self.read(|db| db.prepare_cached(&sql)?.query_row([key], record).optional())
+    }
+
+    /// The working builds that a revision with `shared_key` may share, oldest first.
+    pub fn shared_builds(&self, shared_key: Key) -> Result<Vec<Record>> {
+        let sql = format!(
+            "SELECT {BUILD_COLUMNS} FROM builds WHERE shared_key = ? AND failure IS NULL ORDER BY id"
+        );
+        self.read(|db| {
+            db.prepare_cached(&sql)?
+                .query_map([shared_key], record)?
+                .collect()
+        })
+    }
+
+    /// The median time of a compiler's latest working builds.
+    pub fn build_seconds(&self, compiler: &str) -> Result<Option<f64>> {
+        let sql =
+            "SELECT seconds FROM builds WHERE compiler = ? AND failure IS NULL AND seconds > 0
+                   ORDER BY id DESC LIMIT 15";
+        let mut times: Vec<f64> = self.read(|db| {
+            db.prepare_cached(sql)?
+                .query_map([compiler], |row| row.get(0))?
+                .collect()
+        })?;
+        times.sort_by(f64::total_cmp);
+        Ok(times.get(times.len().saturating_sub(1) / 2).copied())
+    }
+
+    /// Looks up many samples in one reading of the database.
+    pub fn runs(&self, samples: &[(Key, u32)]) -> Result<Vec<Option<Run>>> {
+        self.read(|db| {
+            let _reading = db.unchecked_transaction()?;
+            let mut select = db.prepare_cached(
+                "SELECT signature, evidence, seconds FROM runs WHERE question = ? AND sample = ?",
+            )?;
+            samples
+                .iter()
+                .map(|sample| select.query_row(*sample, run).optional())
+                .collect()
+        })
+    }
+
+    /// Every stored sample of a question, with its number.
+    pub fn samples(&self, question: Key) -> Result<Vec<(u32, Run)>> {
+        let sql = "SELECT signature, evidence, seconds, sample FROM runs WHERE question = ? ORDER BY sample";
+        self.read(|db| {
+            db.prepare_cached(sql)?
+                .query_map([question], |row| Ok((row.get(3)?, run(row)?)))?
+                .collect()
+        })
+    }
+
+    /// For each question, whether its samples disagree.
+    pub fn flaky(&self, questions: &[Key]) -> Result<Vec<bool>> {
+        self.read(|db| {
+            let _reading = db.unchecked_transaction()?;
+            let mut select = db.prepare_cached(
+                "SELECT min(outcome) IS NOT max(outcome) FROM runs WHERE question = ?",
+            )?;
+            questions
+                .iter()
+                .map(|question| select.query_row([question], |row| row.get(0)))
+                .collect()
+        })
+    }
+
+    pub fn save_runs(&self, build: &Record, runs: &[NewRun]) -> Result<()> {
+        self.write(|db| {
+            let build = build_id(db, build)?;
+            runs.iter().try_for_each(|run| insert_run(db, build, run))
+        })
+    }
+
+    pub fn save_results(&self, revision: &Revision, results: &[NewResult]) -> Result<()> {
+        if results.is_empty() {
+            return Ok(());
+        }
+        self.write(|db| {
+            let revision = revision_id(db, revision)?;
+            let mut upsert = db.prepare_cached(
+                "INSERT INTO results (subject, revision, run, setup, failed, exact)
+                 SELECT ?1, ?2, id, ?3, ?4, ?5 FROM runs WHERE question = ?6 AND sample = 0
+                 ON CONFLICT DO UPDATE
+                 SET run = excluded.run, setup = excluded.setup, failed = excluded.failed, exact = excluded.exact
+                 WHERE run <> excluded.run",
+            )?;
+            for NewResult { subject, question, setup, kind, exact } in results {
+                let failed = match kind {
+                    Kind::Pass => 0,
+                    Kind::BuildFailed => 2,
+                    _ => 1,
+                };
+                upsert.execute(params![subject_id(db, *subject)?, revision, setup, failed, exact, question])?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Withdraws what was run on a build: for some subjects, or with `None` the build itself.
+    /// Returns how many runs there were.
+    pub fn forget(&self, build: Key, subjects: Option<&[SubjectName]>) -> Result<usize> {
+        self.write(|db| {
+            let ids: Option<Vec<i64>> =
+                subjects.map(|names| names.iter().map(|name| subject_id(db, *name)).collect()).transpose()?;
+            let chosen = "build = (SELECT id FROM builds WHERE key = ?1)
+                          AND (?2 IS NULL OR subject IN (SELECT value FROM json_each(?2)))";
+            let values = params![build, ids.as_ref().map(Json)];
+            // A bisection that rested on them is in doubt too. Repeating it costs little.
+            db.execute(&format!("DELETE FROM bisections WHERE subject IN (SELECT subject FROM runs WHERE {chosen})"), values)?;
+            db.execute(&format!("DELETE FROM trace_runs WHERE {chosen}"), values)?;
+            let forgotten = db.execute(&format!("DELETE FROM runs WHERE {chosen}"), values)?;
+            if subjects.is_none() {
+                db.execute("DELETE FROM builds WHERE key = ?", [build])?;
+            }
+            Ok(forgotten)
+        })
+    }
+}
+
+fn insert_run(db: &Connection, build: i64, new: &NewRun) -> Sql<()> {
+    let NewRun {
+        subject,
+        question,
+        sample,
+        run: Run { outcome, seconds },
+        displaces,
+    } = new;
+    if *displaces {
+        db.prepare_cached(
+            "UPDATE runs SET sample = (SELECT max(sample) + 1 FROM runs WHERE question = ?1)
+             WHERE question = ?1 AND sample = ?2",
+        )?
+        .execute(params![question, sample])?;
+    }
+    let (signature, evidence) = (Json(&outcome.signature), Json(&outcome.evidence));
+    db.prepare_cached(
+        "INSERT INTO runs (question, sample, build, subject, outcome, signature, evidence, seconds)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+    )?
+    .execute(params![
+        question,
+        sample,
+        build,
+        subject_id(db, *subject)?,
+        outcome.kind().name(),
+        signature,
+        evidence,
+        seconds
+    ])?;
+    Ok(())
+}
+
+pub(super) fn build_id(db: &Connection, build: &Record) -> Sql<i64> {
+    let Record {
+        key,
+        shared_key,
+        compiler,
+        made_from,
+        seconds,
+        failure,
+    } = build;
+    let sql = format!(
+        "INSERT INTO builds ({BUILD_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)
+         ON CONFLICT DO UPDATE SET failure = excluded.failure RETURNING id"
+    );
+    db.prepare_cached(&sql)?.query_row(
+        params![key, shared_key, compiler, made_from, seconds, failure],
+        |row| row.get(0),
+    )
+}
+
+pub(super) fn subject_id(db: &Connection, subject: SubjectName) -> Sql<i64> {
+    let mut select =
+        db.prepare_cached("SELECT id FROM subjects WHERE case_name = ? AND target = ?")?;
+    match select.query_row(subject, |row| row.get(0)).optional()? {
+        Some(id) => Ok(id),
+        None => db
+            .prepare_cached("INSERT INTO subjects (case_name, target) VALUES (?, ?)")?
+            .insert(subject),
+    }
+}
+
+fn revision_id(db: &Connection, revision: &Revision) -> Sql<i64> {
+    let Revision {
+        compiler,
+        id,
+        label,
+        subject,
+        time,
+        ..
+    } = revision;
+    // A tag replaces a short commit id as the label, but not another tag.
+    db.prepare_cached(
+        "INSERT INTO revisions (compiler, name, label, subject, time) VALUES (?, ?, ?, ?, ?)
+         ON CONFLICT DO UPDATE SET label = excluded.label WHERE instr(name, label) = 1 AND label <> excluded.label",
+    )?
+    .execute(params![compiler, id, label, subject, time])?;
+    db.prepare_cached("SELECT id FROM revisions WHERE compiler = ? AND name = ?")?
+        .query_row([compiler, id], |row| row.get(0))
+}
+
+fn record(row: &Row) -> Sql<Record> {
+    let (key, shared_key, compiler, made_from, seconds, failure) = row.try_into()?;
+    Ok(Record {
+        key,
+        shared_key,
+        compiler,
+        made_from,
+        seconds,
+        failure,
+    })
+}
+
+fn run(row: &Row) -> Sql<Run> {
+    Ok(Run {
+        outcome: Outcome {
+            signature: json(row, 0)?,
+            evidence: json(row, 1)?,
+        },
+        seconds: row.get(2)?,
+    })
+}
