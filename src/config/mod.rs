@@ -107,18 +107,29 @@ fn check_name(table: &str, name: &str, document: &Document) -> Result<()> {
     Err(document.error(&[table, name], message))
 }
 
-/// The content of files that a command reads, for its key.
-fn keys_of_files(root: &Path, files: &[String]) -> Result<Vec<Key>, String> {
-    let key_of = |file: &String| {
-        let path = root.join(file);
-        Key::of_file(&path).map_err(|cause| {
+/// The content of files that a command reads, for its key. A folder stands for all in it.
+fn keys_of_files(root: &Path, names: &[String]) -> Result<Vec<Key>, String> {
+    let mut keys = Vec::new();
+    for name in names {
+        let top = root.join(name);
+        let unreadable = |cause: &dyn std::fmt::Display| {
             format!(
-                "cannot read {}: {cause}; give a file, relative to {FILE_NAME}",
-                path.display()
+                "cannot read {}: {cause}; give a path relative to {FILE_NAME}",
+                top.display()
             )
-        })
-    };
-    files.iter().map(key_of).collect()
+        };
+        for entry in walkdir::WalkDir::new(&top).sort_by_file_name() {
+            let path = entry.map_err(|cause| unreadable(&cause))?.into_path();
+            if !path.is_dir() {
+                let inside = path.strip_prefix(&top).unwrap_or(&path).to_string_lossy();
+                keys.push(Key::of(&(
+                    inside,
+                    Key::of_file(&path).map_err(|cause| unreadable(&cause))?,
+                )));
+            }
+        }
+    }
+    Ok(keys)
 }
 
 /// Refuses what the system cannot pass to a process.
