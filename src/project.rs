@@ -49,7 +49,7 @@ impl Project {
         std::env::current_dir().is_ok_and(|start| Self::root_above(&start).is_some())
     }
 
-    fn root_above(start: &Path) -> Option<&Path> {
+    pub fn root_above(start: &Path) -> Option<&Path> {
         start
             .ancestors()
             .find(|folder| folder.join(config::FILE_NAME).exists())

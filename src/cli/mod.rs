@@ -1,6 +1,7 @@
 //! The command line: one file for each command, and the one place that maps errors to exit codes.
 
 mod add;
+mod blame;
 mod check;
 mod diff;
 mod forget;
@@ -9,6 +10,7 @@ mod init;
 mod log;
 mod merge;
 mod options;
+mod reduce;
 mod run;
 mod settle;
 mod show;
@@ -43,6 +45,8 @@ enum Command {
     Run(run::Args),
     Accept(settle::Accept),
     Reject(settle::Reject),
+    Blame(blame::Args),
+    Reduce(reduce::Args),
     Show(show::Args),
     Diff(diff::Args),
     Log(log::Args),
@@ -127,6 +131,8 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Run(args) => args.execute(&global),
         Command::Accept(args) => args.execute(&global),
         Command::Reject(args) => args.execute(&global),
+        Command::Blame(args) => args.execute(&global),
+        Command::Reduce(args) => args.execute(&global),
         Command::Show(args) => args.execute(&global),
         Command::Diff(args) => args.execute(&global),
         Command::Log(args) => args.execute(&global),

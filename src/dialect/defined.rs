@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::rename::{ADDRESS, Renamer, Scheme, is_address, is_number, words};
 use super::sink::{Dump, Sink, Text, push_line, tidy};
+use super::steering::{Levers, Limit, Skip, role_by_name};
 use super::{Controls, Dialect, Ending, Invocation, Parser, Streams};
+use crate::search::passes::Role;
 
 const NUMBERED: Scheme = Scheme {
     family: 'n',
@@ -177,6 +179,10 @@ impl Dialect for Defined {
         }
     }
 
+    fn levers(&self) -> Option<&dyn Levers> {
+        (self.definition.skip.is_some() || self.definition.limit.is_some()).then_some(self)
+    }
+
     fn dump(&self, call: &mut Invocation, _controls: &Controls) {
         if let Some(dump) = &self.definition.dump {
             dump.apply(call, str::to_owned);
@@ -190,6 +196,29 @@ impl Dialect for Defined {
             body: String::new(),
             previous_body: String::new(),
         })
+    }
+}
+
+impl Levers for Defined {
+    fn limit(&self) -> Limit {
+        if self.definition.limit.is_some() {
+            Limit::Uncalibrated
+        } else {
+            Limit::None
+        }
+    }
+
+    fn skip(&self, _pass: &str) -> Skip {
+        if self.definition.skip.is_some() {
+            Skip::Sturdy
+        } else {
+            Skip::Impossible
+        }
+    }
+
+    fn role(&self, pass: &str) -> Role {
+        // Nothing is known of these passes, so none is trusted to be more than a witness.
+        role_by_name(pass, &["inlin", "mem2reg", "sroa"], &[""])
     }
 }
 

@@ -3,6 +3,7 @@
 //! A GIMPLE pass has its bare name (`sccp`). The others keep their prefix (`ipa-cp`, `rtl-dse1`),
 //! since some of them share a name with a GIMPLE pass.
 
+mod levers;
 mod text;
 
 use std::fs::{self, File};
@@ -13,7 +14,10 @@ use std::time::SystemTime;
 use self::text::Section;
 use super::rename::is_number;
 use super::sink::Sink;
-use super::{Attempt, Controls, Diagnosis, Dialect, Ending, Invocation, Parser, after, before};
+use super::steering::Levers;
+use super::{
+    Attempt, Controls, Diagnosis, Dialect, Ending, Invocation, Language, Parser, after, before,
+};
 use crate::outcome::Kind;
 use crate::trace::INPUT;
 
@@ -44,18 +48,21 @@ impl Dialect for Gcc {
         "gcc"
     }
 
-    fn prepare(&self, call: &mut Invocation, _attempt: Attempt) {
+    fn language(&self) -> Option<Language> {
+        Some(Language::C)
+    }
+
+    fn validate(&self, call: &mut Invocation, _attempt: Attempt) {
         // Level 2 may change the code that is generated.
         call.add(["-fchecking=1"]);
     }
 
     fn steer(&self, call: &mut Invocation, controls: &Controls) {
-        call.add(controls.skip.iter().map(|pass| match before(pass, "-") {
-            // The only pass whose switch is not spelled like its dump.
-            "rtl" if pass == "rtl-pre" => "-fdisable-rtl-rtl pre".to_owned(),
-            "ipa" | "rtl" => format!("-fdisable-{pass}"),
-            _ => format!("-fdisable-tree-{pass}"),
-        }));
+        call.add(controls.skip.iter().map(|pass| levers::switch(pass)));
+    }
+
+    fn levers(&self) -> Option<&dyn Levers> {
+        Some(self)
     }
 
     fn dump(&self, call: &mut Invocation, _controls: &Controls) {

@@ -22,10 +22,14 @@ impl Dialect for GlslIr {
         "glsl-ir"
     }
 
-    fn prepare(&self, call: &mut Invocation, _attempt: Attempt) {
+    fn validate(&self, call: &mut Invocation, _attempt: Attempt) {
         call.env
             .entry("GLSL_VALIDATE".to_owned())
             .or_insert_with(|| "true".to_owned());
+    }
+
+    fn passes_are_functions(&self) -> bool {
+        true
     }
 
     fn dump(&self, call: &mut Invocation, _controls: &Controls) {

@@ -9,8 +9,10 @@ use std::io::{self, BufReader};
 use self::log::{Block, Entry, Instruction, Log, Pass, ResumePoint};
 use super::rename::{ADDRESS, Renamer, Scheme, is_number, is_numbered, words};
 use super::sink::{Dump, Sink, Text, push_line};
+use super::steering::{Levers, Limit, Skip, role_by_name};
 use super::{Controls, Diagnosis, Dialect, Ending, Invocation, Parser, before};
 use crate::outcome::Kind;
+use crate::search::passes::Role;
 
 const VALUE: Scheme = Scheme {
     family: '%',
@@ -91,6 +93,10 @@ impl Dialect for Ion {
         call.add(skipped.map(|(_, switch)| *switch));
     }
 
+    fn levers(&self) -> Option<&dyn Levers> {
+        Some(self)
+    }
+
     fn dump(&self, call: &mut Invocation, _controls: &Controls) {
         call.add_to_list("IONFLAGS", "logs-sync");
         // With helper threads every log differs, and may not even parse.
@@ -105,6 +111,24 @@ impl Dialect for Ion {
 
     fn parser(&self) -> Box<dyn Parser> {
         Box::<Reader>::default()
+    }
+}
+
+impl Levers for Ion {
+    fn limit(&self) -> Limit {
+        Limit::None
+    }
+
+    fn skip(&self, pass: &str) -> Skip {
+        if SWITCHES.iter().any(|(name, _)| *name == pass) {
+            Skip::Sturdy
+        } else {
+            Skip::Impossible
+        }
+    }
+
+    fn role(&self, pass: &str) -> Role {
+        role_by_name(pass, &["prune"], &["gvn"])
     }
 }
 

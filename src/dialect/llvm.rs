@@ -1,9 +1,13 @@
 //! LLVM 11 to 23, as clang, opt, llc and rustc drive it.
 
 mod dumps;
+mod levers;
 mod text;
 
-use super::{Attempt, Controls, Diagnosis, Dialect, Invocation, Parser, View, after, before};
+use super::steering::Levers;
+use super::{
+    Attempt, Controls, Diagnosis, Dialect, Invocation, Language, Parser, View, after, before,
+};
 use crate::outcome::Kind;
 
 /// Starts the unit of a loop pass, whose dump is a fragment of a function.
@@ -69,7 +73,22 @@ impl Dialect for Llvm {
         format!("llvm:{:?}", self.tool)
     }
 
-    fn prepare(&self, call: &mut Invocation, attempt: Attempt) {
+    fn language(&self) -> Option<Language> {
+        match self.tool {
+            Tool::Clang => Some(Language::C),
+            Tool::Rustc => Some(Language::Rust),
+            Tool::Opt | Tool::Llc => None,
+        }
+    }
+
+    fn prepare(&self, call: &mut Invocation) {
+        // Several units are compiled in parallel, and their passes interleave at random.
+        if self.tool == Tool::Rustc {
+            call.add(["-Ccodegen-units=1"]);
+        }
+    }
+
+    fn validate(&self, call: &mut Invocation, attempt: Attempt) {
         match self.tool {
             Tool::Clang => {
                 // Otherwise a crash starts the compiler again, to write a reproducer.
@@ -82,9 +101,7 @@ impl Dialect for Llvm {
                 }
             }
             Tool::Opt => self.option(call, "-verify-each"),
-            Tool::Llc => {}
-            // Several units are compiled in parallel, and their passes interleave at random.
-            Tool::Rustc => call.add(["-Ccodegen-units=1"]),
+            Tool::Llc | Tool::Rustc => {}
         }
         // This verifier is a pass, so it would double the machine code in a trace.
         if matches!(self.tool, Tool::Clang | Tool::Llc) && !attempt.dumps_everything {
@@ -100,10 +117,20 @@ impl Dialect for Llvm {
         if let Some(limit) = controls.limit {
             self.option(call, &format!("-opt-bisect-limit={limit}"));
         }
+        for option in levers::skipping(&controls.skip) {
+            self.option(call, &option);
+        }
+        if controls.plain_back_end {
+            self.option(call, levers::PLAIN_BACK_END);
+        }
+    }
+
+    fn levers(&self) -> Option<&dyn Levers> {
+        Some(self)
     }
 
     fn dump(&self, call: &mut Invocation, controls: &Controls) {
-        if controls.limit.is_none() {
+        if controls.limit.is_none() && controls.skip.is_empty() {
             // Names each pass before it runs, so that one which never ends has a name too.
             self.option(call, "-opt-bisect-limit=-1");
         }

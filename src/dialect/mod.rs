@@ -3,6 +3,7 @@
 //! The rest of passwatch sees only [`Dialects`], and knows no compiler by name.
 
 mod defined;
+mod driver;
 mod gcc;
 mod glsl_ir;
 mod intel_asm;
@@ -15,6 +16,7 @@ mod rename;
 mod rustc_mir;
 mod sink;
 mod spirv_opt;
+mod steering;
 #[cfg(test)]
 mod tests;
 
@@ -23,11 +25,14 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::defined::Definition;
+pub use self::driver::{Driver, Language};
 use self::sink::{Memory, Sink};
-use crate::outcome::Kind;
+use self::steering::Levers;
+pub use self::steering::{Steering, Survey};
+use crate::outcome::{Kind, Outcome};
 use crate::trace::Step;
 
 const BUILT_IN: [&str; 9] = [
@@ -46,7 +51,7 @@ const BUILT_IN: [&str; 9] = [
 const EDITION: u32 = 1;
 
 /// Which passes run, and what a trace shows of them. The default is all of them, and all of it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Controls {
     /// Passes that never run.
     pub skip: Vec<String>,
@@ -56,11 +61,13 @@ pub struct Controls {
     pub dialect: Option<String>,
     /// Every pass run, for a compiler that is steered by spelling its pipeline out.
     pub pipeline: Vec<String>,
+    /// Instructions are selected without being simplified.
+    pub plain_back_end: bool,
     pub view: View,
 }
 
 /// What a trace must hold. A dialect may give more.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum View {
     #[default]
     Everything,
@@ -126,10 +133,26 @@ trait Dialect: Send + Sync {
         }
     }
 
-    /// Adds what every run needs, such as validation after each pass.
-    fn prepare(&self, _call: &mut Invocation, _attempt: Attempt) {}
+    fn language(&self) -> Option<Language> {
+        None
+    }
+
+    /// Adds what the other switches need in order to work.
+    fn prepare(&self, _call: &mut Invocation) {}
+
+    /// Adds validation after each pass, and keeps a failure from leaving reports behind.
+    fn validate(&self, _call: &mut Invocation, _attempt: Attempt) {}
 
     fn refused(&self, _fallback: usize, _stderr: &str) -> bool {
+        false
+    }
+
+    fn levers(&self) -> Option<&dyn Levers> {
+        None
+    }
+
+    /// Whether a pass is a function of the same name, which a backtrace would then show.
+    fn passes_are_functions(&self) -> bool {
         false
     }
 
@@ -213,7 +236,8 @@ impl Dialects {
     ) -> Invocation {
         let dumps_everything = purpose == Purpose::Trace && controls.view == View::Everything;
         for member in &self.members {
-            member.prepare(
+            member.prepare(&mut case);
+            member.validate(
                 &mut case,
                 Attempt {
                     fallback,
@@ -234,6 +258,34 @@ impl Dialects {
         case
     }
 
+    /// The fewest switches with which a person can see `failure` under `controls`.
+    pub fn by_hand(
+        &self,
+        mut case: Invocation,
+        controls: &Controls,
+        failure: &Outcome,
+    ) -> Invocation {
+        if failure.kind() == Kind::InvalidIr {
+            return self.invocation(case, Purpose::Verdict, controls, failure.evidence.fallback);
+        }
+        for member in &self.members {
+            member.prepare(&mut case);
+            if controls
+                .dialect
+                .as_ref()
+                .is_none_or(|name| name == member.name())
+            {
+                member.steer(&mut case, controls);
+            }
+        }
+        case
+    }
+
+    /// What the compiler takes, if it makes programs and can do so without optimising.
+    pub fn language(&self) -> Option<Language> {
+        self.members.iter().find_map(|member| member.language())
+    }
+
     /// Whether a failed run only means that this release lacks a switch which the next
     /// `fallback` does without.
     pub fn refused(&self, fallback: usize, stderr: &str) -> bool {
@@ -250,6 +302,26 @@ impl Dialects {
                 .find_map(|member| member.diagnose(output))
         };
         read(stderr).or_else(|| read(stdout)).unwrap_or_default()
+    }
+
+    /// The dialects whose passes can be turned off.
+    pub fn steerings(&self) -> Vec<Steering> {
+        let steered = self
+            .members
+            .iter()
+            .filter(|member| member.levers().is_some());
+        steered.map(|member| Steering(Arc::clone(member))).collect()
+    }
+
+    /// Whether a backtrace shows that `pass` had returned. A pass that changes nothing may print
+    /// nothing, so the last one of a trace can look unfinished long after it has ended.
+    pub fn had_returned(&self, pass: &str, backtrace: &[String]) -> bool {
+        let function = pass.rsplit("::").next().unwrap_or(pass);
+        self.members
+            .iter()
+            .any(|member| member.passes_are_functions())
+            && !backtrace.is_empty()
+            && !backtrace.iter().any(|frame| frame.contains(function))
     }
 
     /// `folders` pairs each folder of this run with the name that stands for it in the IR.

@@ -5,8 +5,10 @@ use std::io;
 
 use super::rename::{Renamer, Scheme, is_number, is_numbered, words};
 use super::sink::{Dump, Sink, Text, push_line, tidy};
+use super::steering::{Levers, Limit, Skip, role_by_name};
 use super::{Controls, Diagnosis, Dialect, Ending, Invocation, Parser, Streams, after, before};
 use crate::outcome::Kind;
+use crate::search::passes::Role;
 
 const VALUE: Scheme = Scheme {
     family: '%',
@@ -68,6 +70,14 @@ impl Dialect for Nir {
         }
     }
 
+    fn levers(&self) -> Option<&dyn Levers> {
+        Some(self)
+    }
+
+    fn passes_are_functions(&self) -> bool {
+        true
+    }
+
     fn dump(&self, call: &mut Invocation, _controls: &Controls) {
         call.add_to_list("NIR_DEBUG", "print");
     }
@@ -87,6 +97,30 @@ impl Dialect for Nir {
             unit: "nir".to_owned(),
             ..Reader::default()
         })
+    }
+}
+
+impl Levers for Nir {
+    fn limit(&self) -> Limit {
+        Limit::None
+    }
+
+    fn skip(&self, pass: &str) -> Skip {
+        // Back ends count on lowering, and the loops of the optimiser end only if dead code goes.
+        let is_cleanup = ["nir_opt_dce", "nir_copy_prop"].contains(&pass);
+        if pass.contains("_opt_") && !is_cleanup {
+            Skip::Sturdy
+        } else {
+            Skip::Fragile
+        }
+    }
+
+    fn role(&self, pass: &str) -> Role {
+        role_by_name(
+            pass,
+            &["varstossa", "nircopyprop", "dce", "removedead", "varcopies"],
+            &["cse", "folding", "lower"],
+        )
     }
 }
 

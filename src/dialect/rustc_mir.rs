@@ -5,8 +5,12 @@ use std::io;
 
 use super::rename::{Renamer, Scheme, is_numbered, words};
 use super::sink::{Dump, Sink, Text, tidy};
-use super::{Attempt, Controls, Diagnosis, Dialect, Ending, Invocation, Parser, after, before};
+use super::steering::{Levers, Limit, Skip, role_by_name};
+use super::{
+    Attempt, Controls, Diagnosis, Dialect, Ending, Invocation, Language, Parser, after, before,
+};
 use crate::outcome::Kind;
+use crate::search::passes::Role;
 use crate::trace::INPUT;
 
 const FOLDER: &str = "passwatch-mir";
@@ -35,13 +39,18 @@ impl Dialect for RustcMir {
         "rustc-mir"
     }
 
-    fn prepare(&self, call: &mut Invocation, _attempt: Attempt) {
-        // Lets a stable release take -Z, and keeps a crash from leaving a report file.
-        for (variable, value) in [("RUSTC_BOOTSTRAP", "1"), ("RUSTC_ICE", "0")] {
-            call.env
-                .entry(variable.to_owned())
-                .or_insert_with(|| value.to_owned());
-        }
+    fn language(&self) -> Option<Language> {
+        Some(Language::Rust)
+    }
+
+    fn prepare(&self, call: &mut Invocation) {
+        // Lets a stable release take -Z.
+        call.env
+            .insert("RUSTC_BOOTSTRAP".to_owned(), "1".to_owned());
+    }
+
+    fn validate(&self, call: &mut Invocation, _attempt: Attempt) {
+        call.env.insert("RUSTC_ICE".to_owned(), "0".to_owned());
         call.add(["-Zvalidate-mir", "-Zverify-llvm-ir"]);
     }
 
@@ -49,6 +58,10 @@ impl Dialect for RustcMir {
         if !controls.skip.is_empty() {
             call.add([format!("-Zmir-enable-passes=-{}", controls.skip.join(",-"))]);
         }
+    }
+
+    fn levers(&self) -> Option<&dyn Levers> {
+        Some(self)
     }
 
     fn dump(&self, call: &mut Invocation, _controls: &Controls) {
@@ -80,6 +93,42 @@ impl Dialect for RustcMir {
 
     fn parser(&self) -> Box<dyn Parser> {
         Box::new(Reader)
+    }
+}
+
+impl Levers for RustcMir {
+    fn limit(&self) -> Limit {
+        Limit::BySkipping
+    }
+
+    fn skip(&self, pass: &str) -> Skip {
+        const REQUIRED: [&str; 5] = [
+            "ForceInline",
+            "CallGuards",
+            "CallEdges",
+            "Check",
+            "PreCodegen",
+        ];
+        // The names in lower case are those of phases.
+        let required =
+            pass.starts_with(char::is_lowercase) || REQUIRED.iter().any(|part| pass.contains(part));
+        if required {
+            Skip::Impossible
+        } else {
+            Skip::Sturdy
+        }
+    }
+
+    fn role(&self, pass: &str) -> Role {
+        role_by_name(
+            pass,
+            &["inline", "storage", "simplifylocals"],
+            &["simplifycfg", "constcondition"],
+        )
+    }
+
+    fn optional_from(&self) -> Option<&str> {
+        Some("runtime-post-cleanup")
     }
 }
 

@@ -4,8 +4,10 @@ use std::io;
 
 use super::rename::{Renamer, Scheme, is_number, words};
 use super::sink::{Dump, Sink, Text, push_line, tidy};
+use super::steering::{Levers, Limit, Skip, role_by_name};
 use super::{Attempt, Controls, Diagnosis, Dialect, Ending, Invocation, Parser, after, before};
 use crate::outcome::Kind;
+use crate::search::passes::Role;
 use crate::trace::INPUT;
 
 const ID: Scheme = Scheme {
@@ -30,7 +32,7 @@ impl Dialect for SpirvOpt {
         "spirv-opt"
     }
 
-    fn prepare(&self, call: &mut Invocation, _attempt: Attempt) {
+    fn validate(&self, call: &mut Invocation, _attempt: Attempt) {
         call.add(["--validate-after-all"]);
     }
 
@@ -54,6 +56,10 @@ impl Dialect for SpirvOpt {
         );
     }
 
+    fn levers(&self) -> Option<&dyn Levers> {
+        Some(self)
+    }
+
     fn dump(&self, call: &mut Invocation, _controls: &Controls) {
         call.add(["--print-all"]);
     }
@@ -75,6 +81,30 @@ impl Dialect for SpirvOpt {
 
     fn parser(&self) -> Box<dyn Parser> {
         Box::<Reader>::default()
+    }
+}
+
+impl Levers for SpirvOpt {
+    fn limit(&self) -> Limit {
+        Limit::SpelledOut
+    }
+
+    fn skip(&self, _pass: &str) -> Skip {
+        Skip::Sturdy
+    }
+
+    fn role(&self, pass: &str) -> Role {
+        role_by_name(
+            pass,
+            &[
+                "inline",
+                "eliminatelocal",
+                "ssarewrite",
+                "scalarreplacement",
+                "accesschains",
+            ],
+            &["dead"],
+        )
     }
 }
 

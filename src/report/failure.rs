@@ -38,7 +38,7 @@ pub fn details(outcome: &Outcome) -> String {
     text
 }
 
-fn mismatch(
+pub(super) fn mismatch(
     Mismatch {
         what,
         expected,

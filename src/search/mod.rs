@@ -1,3 +1,4 @@
 //! Searches as state machines. They do no I/O, so tests can play them thousands of times.
 
 pub mod commits;
+pub mod passes;

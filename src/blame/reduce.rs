@@ -1,0 +1,360 @@
+//! Shrinking a case with C-Vise, which calls passwatch back to judge each candidate.
+
+use std::fs;
+use std::ops::ControlFlow;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::reference::{Output, Program, Sanitized};
+use super::{Blame, Fault, blame};
+use crate::config::{self, Document, Role, Target};
+use crate::corpus::{Case, Expect, Table};
+use crate::dialect::{Controls, Language};
+use crate::engine::{self, Engine, Question};
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::history::Revision;
+use crate::outcome::{STAGE_RUN, Signature};
+use crate::process::{self, Command, Limits, Wiring};
+use crate::project::{Project, Subject};
+use crate::report::{self, progress};
+use crate::store::Store;
+
+const JUDGE: &str = "#!/bin/sh\nexec \"$PASSWATCH_PROGRAM\" reduce --judge \"$PASSWATCH_GOAL\"\n";
+/// A judgement may take as long as a whole blame, each run of which may reach the time limit.
+const JUDGE_TIMEOUTS: u32 = 30;
+
+/// What a candidate must keep, and where to try it.
+#[derive(Serialize, Deserialize)]
+pub struct Goal {
+    project: PathBuf,
+    case: String,
+    target: String,
+    build: PathBuf,
+    failure: Signature,
+    fault: Fault,
+    passes: Vec<String>,
+    removal: Option<Controls>,
+}
+
+pub struct Reduction {
+    pub blame: Blame,
+    pub folder: PathBuf,
+    /// Bytes of input, before and after.
+    pub sizes: (u64, u64),
+}
+
+/// Saves the smallest input that C-Vise finds as the new case `name`.
+pub fn reduce(
+    engine: &Engine,
+    question: &Question,
+    name: &str,
+    options: &[String],
+) -> Result<Reduction> {
+    let Question {
+        case,
+        target,
+        revision,
+        sharing,
+        ..
+    } = *question;
+    engine.project.check_new_case(name)?;
+    let work = process::scratch_folder()?;
+    if !Command::new("command -v cvise", work.path())
+        .capture(&Limits::default())?
+        .succeeded()
+    {
+        return Err(Error::machine(
+            "C-Vise is missing; on Debian, install the package `cvise`",
+        ));
+    }
+    let blame = blame(engine, question, None)?;
+    let Some(failure) = blame.failure.clone() else {
+        return Err(Error::usage(format!(
+            "{} passes at {revision}; give a --rev at which it fails",
+            case.name
+        )));
+    };
+    let build = engine.build(revision, sharing)?;
+    let goal = Goal {
+        project: engine.project.root.clone(),
+        case: case.name.clone(),
+        target: target.name.clone(),
+        build: build.folder.clone(),
+        failure,
+        fault: blame.fault,
+        passes: blame.passes.clone(),
+        removal: blame.recipe.removal.clone(),
+    };
+    let (original, candidate) = (
+        case.folder.join(&case.table.input),
+        work.path().join(bare_name(case)),
+    );
+    fs::copy(&original, &candidate).on_path("copy", &original)?;
+    let kept = process::scratch_folder()?;
+    let judged = |candidate| goal.judge(candidate, kept.path());
+    judged(&candidate)?
+        .map_err(|why| Error::usage(format!("{} cannot be reduced: {why}", case.name)))?;
+    progress::note(&format!(
+        "reducing, and keeping {}: {}",
+        goal.failure,
+        report::blame::headline(&blame)
+    ));
+    run_cvise(&goal, question, work.path(), engine.options().jobs, options)?;
+    let reduced = judged(&candidate)?
+        .map_err(|why| Error::machine(format!("C-Vise's result is no good: {why}")))?;
+    let table = Table {
+        targets: vec![target.name.clone()],
+        passes: None,
+        known_failure: None,
+        ..reduced.table
+    };
+    engine.project.save_case(&Case::new(
+        name,
+        kept.path(),
+        table,
+        &engine.project.config,
+    )?)?;
+    let size = |path: &Path| {
+        fs::metadata(path)
+            .map(|metadata| metadata.len())
+            .on_path("measure", path)
+    };
+    Ok(Reduction {
+        blame,
+        folder: engine.project.case_folder(name),
+        sizes: (size(&original)?, size(&candidate)?),
+    })
+}
+
+/// C-Vise's test. The candidate is in the current folder. The inner error says what it has lost.
+pub fn judge(goal_file: &Path) -> Result<Result<(), String>> {
+    let text = fs::read(goal_file).on_path("read", goal_file)?;
+    let goal: Goal = serde_json::from_slice(&text).on_path("read", goal_file)?;
+    let candidate = bare_name(&goal.engine()?.project.case(&goal.case)?).to_owned();
+    Ok(goal
+        .judge(Path::new(&candidate), process::scratch_folder()?.path())?
+        .map(drop))
+}
+
+fn run_cvise(
+    goal: &Goal,
+    question: &Question,
+    work: &Path,
+    jobs: usize,
+    options: &[String],
+) -> Result<()> {
+    let tools = process::scratch_folder()?;
+    let (script, goal_file) = (tools.path().join("judge"), tools.path().join("goal.json"));
+    files::write_whole(&goal_file, serde_json::to_vec(goal).doing("write JSON")?)?;
+    files::write_whole(&script, JUDGE)?;
+    fs::set_permissions(&script, fs::Permissions::from_mode(0o700)).on_path("prepare", &script)?;
+    let patience = (question.case.timeout() * JUDGE_TIMEOUTS).as_secs().max(60);
+    let mut words = vec![
+        "cvise".to_owned(),
+        "--tidy".to_owned(),
+        "--skip-key-off".to_owned(),
+    ];
+    words.extend([format!("--n={jobs}"), format!("--timeout={patience}")]);
+    words.extend(
+        (question.target.dialects.language() != Some(Language::C)).then(|| "--not-c".to_owned()),
+    );
+    words.extend_from_slice(options);
+    words.extend([
+        script.display().to_string(),
+        format!("./{}", bare_name(question.case)),
+    ]);
+    let command = Command::program(words, work)
+        .env(
+            "PASSWATCH_PROGRAM",
+            std::env::current_exe().doing("find passwatch's own program")?,
+        )
+        .env("PASSWATCH_GOAL", goal_file)
+        .env("TMPDIR", tools.path());
+    let (task, mut last_words) = (
+        progress::Task::start("C-Vise is running".to_owned()),
+        String::new(),
+    );
+    let ending = process::run(
+        &command,
+        &Limits::default(),
+        Wiring::Merged,
+        &mut |_, bytes| {
+            task.show_output(bytes);
+            last_words =
+                report::last_lines(&(last_words.clone() + &String::from_utf8_lossy(bytes)), 12)
+                    + "\n";
+            Ok(ControlFlow::Continue(()))
+        },
+    )?;
+    match ending {
+        process::Ending::Exited(0) => Ok(()),
+        _ => Err(Error::machine(format!("C-Vise failed:\n{last_words}"))),
+    }
+}
+
+impl Goal {
+    fn engine(&self) -> Result<Engine> {
+        let project = Project::new(
+            &self.project,
+            Document::read(&self.project.join(config::FILE_NAME))?,
+        )?;
+        Engine::new(
+            project,
+            Store::in_memory()?,
+            engine::Options {
+                jobs: 1,
+                ..engine::Options::default()
+            },
+        )
+    }
+
+    /// Makes a case of `candidate` in `folder`. The inner error says what it has lost.
+    fn judge(&self, candidate: &Path, folder: &Path) -> Result<Result<Case, String>> {
+        let engine = self.engine()?;
+        let (original, target) = (
+            engine.project.case(&self.case)?,
+            engine.project.target(&self.target)?,
+        );
+        for name in original.files() {
+            let source = if *name == original.table.input {
+                candidate.to_owned()
+            } else {
+                original.folder.join(name)
+            };
+            files::write_whole(
+                &folder.join(name),
+                fs::read(&source).on_path("read", &source)?,
+            )?;
+        }
+        let mut table = original.table.clone();
+        let mut program = self.program(&original, target, folder);
+        let mut reference = None;
+        if let Some(program) = &mut program {
+            match program.unoptimised()? {
+                Ok(output) if output.exit == table.expect.exit.unwrap_or(0) => {
+                    reference = Some(output)
+                }
+                Ok(_) => {
+                    return Ok(Err(
+                        "without optimisation it has another exit code".to_owned()
+                    ));
+                }
+                Err(why) => return Ok(Err(format!("without optimisation it {why}"))),
+            }
+            let stdout = reference.as_ref().map(|output| output.stdout.clone());
+            table.expect = Expect {
+                stdout,
+                exit: table.expect.exit,
+                ..Expect::default()
+            };
+        }
+        let case = Case::new(&original.name, folder, table, &engine.project.config)?;
+        let revision = Revision::build_folder(&target.compiler, &self.build)?;
+        let question = Question::new(
+            Subject {
+                case: &case,
+                target,
+            },
+            &revision,
+        );
+        let signature = engine.answer(&question)?.outcome.signature;
+        if !signature.matches(&self.failure) {
+            return Ok(Err(format!(
+                "it gives {signature} in place of {}",
+                self.failure
+            )));
+        }
+        if let Some(why) = program
+            .zip(reference)
+            .map(invalidity)
+            .transpose()?
+            .flatten()
+        {
+            return Ok(Err(why));
+        }
+        Ok(if self.keeps_pass(&engine, &question)? {
+            Ok(case)
+        } else {
+            Err("another pass takes the blame".to_owned())
+        })
+    }
+
+    /// For wrong code, a smaller program prints something else, and needs a reference of its own.
+    fn program<'a>(
+        &self,
+        case: &'a Case,
+        target: &'a Target,
+        folder: &Path,
+    ) -> Option<Program<'a>> {
+        let is_wrong_code = target.role == Role::Compile && self.failure.stage == STAGE_RUN;
+        let language = target.dialects.language().filter(|_| is_wrong_code)?;
+        let env = target
+            .env
+            .iter()
+            .chain(&case.table.env)
+            .map(|(name, value)| (name.clone(), value.into()));
+        let compile = Command {
+            env: env.collect(),
+            ..Command::new(&target.compiling, folder)
+        }
+        .env("BUILD", &self.build)
+        .env("PROJECT", &self.project)
+        .env("INPUT", format!("./{}", case.table.input));
+        Some(Program {
+            compile,
+            system_compile: format!(
+                r#"{} "$INPUT" "$@" -o "$EXE""#,
+                Language::system_compiler(&case.table.input)
+            ),
+            run: target.program.as_deref().map(|run| {
+                if run.trim() == r#""$EXE""# {
+                    r#""$EXE" "$@""#
+                } else {
+                    run
+                }
+            })?,
+            args: &case.table.args,
+            flags: &case.table.flags,
+            language,
+            timeout: case.timeout(),
+            compiler_starts: 0,
+        })
+    }
+
+    fn keeps_pass(&self, engine: &Engine, question: &Question) -> Result<bool> {
+        match (&self.removal, self.fault) {
+            (_, Fault::Unknown) => Ok(true),
+            (Some(controls), _) => {
+                let without = Question {
+                    controls: controls.clone(),
+                    ..question.clone()
+                };
+                Ok(engine.answer(&without)?.outcome.passed())
+            }
+            (None, _) => blame(engine, question, None)
+                .map(|it| it.fault == self.fault && it.passes == self.passes),
+        }
+    }
+}
+
+/// Why the compiler would be free to do anything with this program.
+fn invalidity((mut program, reference): (Program, Output)) -> Result<Option<String>> {
+    let strict = program.language.strict_flags();
+    Ok(match program.sanitized(strict)? {
+        _ if strict.is_empty() => None,
+        Sanitized::Clean(output) if output == reference => None,
+        Sanitized::Clean(_) => Some("its output depends on uninitialised memory".to_owned()),
+        Sanitized::Undefined(report) => Some(format!("it has undefined behaviour: {report}")),
+        Sanitized::Unchecked => Some(format!(
+            "it does not build and run with sanitizers and {}",
+            strict.join(" ")
+        )),
+    })
+}
+
+fn bare_name(case: &Case) -> &str {
+    case.table.input.rsplit('/').next().unwrap_or_default()
+}

@@ -1,0 +1,179 @@
+use serde_json::json;
+
+use super::Exit;
+use super::options::{At, Global, Work};
+use crate::blame::save::Destination;
+use crate::blame::standalone::{CommandLine, Oracle, Request};
+use crate::blame::{self, Blame};
+use crate::build::Sharing;
+use crate::engine::{Engine, Question};
+use crate::error::{Context, Error, Result};
+use crate::report::{self, field, progress};
+use crate::suite;
+
+/// Find the pass behind a failure: of a case, or of any compiler command
+///
+/// A command after `--` needs no configuration. It may be clang, gcc, rustc, opt, llc or
+/// spirv-opt. With none of --run, --expect and --test, a crash or a hang of the compiler is blamed.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  passwatch blame --run -- clang-16 -O2 bug.c
+  passwatch blame --test '! spirv-dis \"$EXE\" | grep 4294967280' -- spirv-opt -O bug.spv
+  passwatch blame my-bug --rev v1.5 --good v1.4")]
+pub struct Args {
+    #[arg(required_unless_present = "command", conflicts_with_all = STANDALONE)]
+    case: Option<String>,
+    #[command(flatten)]
+    at: At,
+    /// The target [default: the first on which the case fails]
+    #[arg(long, value_name = "TARGET")]
+    target: Option<String>,
+    /// A revision at which the case passes, to compare the IR with
+    #[arg(long, value_name = "REV")]
+    good: Option<String>,
+    /// Run the program. It must print what it prints without optimisation
+    #[arg(long, help_heading = HEADING)]
+    run: bool,
+    /// Run the program. It must print this
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = HEADING)]
+    expect: Option<String>,
+    /// Judge the output, $EXE, by this shell command: 0 is right, 125 cannot tell
+    #[arg(long, value_name = "COMMAND", conflicts_with = "expect", help_heading = HEADING)]
+    test: Option<String>,
+    /// An argument for the program; may be repeated
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true, help_heading = HEADING)]
+    arg: Vec<String>,
+    /// Seconds of CPU for each command [default: 10]
+    #[arg(long, value_name = "SECONDS", help_heading = HEADING)]
+    timeout: Option<f64>,
+    /// Keep it as a case
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    save: Option<String>,
+    /// The compiler and its arguments
+    #[arg(last = true, value_name = "COMPILER ARGS", conflicts_with_all = ["rev", "build_dir", "target", "good"])]
+    command: Vec<String>,
+    #[command(flatten)]
+    work: Work,
+}
+
+const HEADING: &str = "With a compiler's command";
+const STANDALONE: [&str; 7] = ["command", "run", "expect", "test", "arg", "timeout", "save"];
+
+impl Args {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        match &self.case {
+            Some(case) => self.blame_case(global, case),
+            None => self.blame_command(global),
+        }
+    }
+
+    fn blame_case(&self, global: &Global, name: &str) -> Result<Exit> {
+        let engine = global.engine(self.work.options())?;
+        let case = engine.project.case(name)?;
+        let subjects = global.subjects_of(&engine, &case, self.target.as_slice())?;
+        let revisions = self.at.revisions(&engine, &subjects)?;
+        let question = first_failing(&engine, suite::questions(&subjects, &revisions))?;
+        let history = || engine.history(&question.target.compiler);
+        let good = self
+            .good
+            .as_ref()
+            .map(|good| history()?.resolve(good))
+            .transpose()?;
+        let mut blame = blame::blame(&engine, &question, good.as_ref())?;
+        blame.runs = engine.runs();
+        engine.place_revisions()?;
+        let title = format!(
+            "{} at {}",
+            report::run::subject_title(&question),
+            question.revision
+        );
+        let about = json!({"case": case.name, "target": question.target.name, "revision": question.revision.id});
+        print(global, &title, &blame, about, "")
+    }
+
+    fn blame_command(self, global: &Global) -> Result<Exit> {
+        let oracle = match (self.test, self.run || self.expect.is_some()) {
+            (Some(test), _) => Oracle::Test(test),
+            (None, true) => Oracle::Prints(self.expect),
+            (None, false) => Oracle::Compiles,
+        };
+        let line = CommandLine::parse(Request {
+            words: self.command,
+            oracle,
+            args: self.arg,
+            timeout: self.timeout,
+        })?;
+        let destination = self
+            .save
+            .map(|name| Destination::new(&name, &line))
+            .transpose()?;
+        let blamed = line.blame()?;
+        blamed
+            .warnings
+            .iter()
+            .for_each(|warning| progress::warn(warning));
+        let saved = destination
+            .map(|destination| destination.save(&line, &blamed))
+            .transpose()?;
+        let last_line = saved
+            .as_ref()
+            .map(|folder| field("saved", &folder.display().to_string()));
+        let about = json!({"command": line.title(), "warnings": blamed.warnings, "saved": saved});
+        print(
+            global,
+            &line.title(),
+            &blamed.blame,
+            about,
+            &last_line.unwrap_or_default(),
+        )
+    }
+}
+
+/// With none that fails, the first of all. Targets with a dialect go first.
+pub(super) fn first_failing<'a>(
+    engine: &Engine,
+    mut questions: Vec<Question<'a>>,
+) -> Result<Question<'a>> {
+    questions.sort_by_key(|question| question.target.dialects.is_empty());
+    let questions: Vec<_> = questions
+        .into_iter()
+        .map(|it| it.with_sharing(Sharing::OwnTree))
+        .collect();
+    for question in &questions {
+        if !engine.answer(question)?.outcome.passed() {
+            return Ok(question.clone());
+        }
+    }
+    questions
+        .into_iter()
+        .next()
+        .ok_or_else(|| Error::usage("no target of the case has that revision"))
+}
+
+fn print(
+    global: &Global,
+    title: &str,
+    blame: &Blame,
+    about: serde_json::Value,
+    last_line: &str,
+) -> Result<Exit> {
+    let mut document = serde_json::to_value(blame).doing("write JSON")?;
+    if let (Some(document), serde_json::Value::Object(about)) = (document.as_object_mut(), about) {
+        document.extend(about);
+    }
+    let failure = blame
+        .failure
+        .as_ref()
+        .map_or("it passes".to_owned(), ToString::to_string);
+    global.print(&document, || {
+        Ok(format!(
+            "{title}: {failure}\n{}{last_line}",
+            report::blame::full(blame)
+        ))
+    })?;
+    Ok(if blame.is_answer() {
+        Exit::Clean
+    } else {
+        Exit::NoAnswer
+    })
+}

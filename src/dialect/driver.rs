@@ -1,0 +1,302 @@
+//! The command lines of well-known compilers, for use with no configuration.
+
+use std::path::Path;
+
+use super::before;
+
+/// A compiler that is recognised by its name, or by what it says of itself.
+pub struct Driver {
+    /// The word that a command must hold for the dialects to spell their switches for it.
+    pub tool: &'static str,
+    pub dialects: &'static [&'static str],
+    names: &'static [&'static str],
+    /// In its `--version`.
+    banner: &'static str,
+    extensions: &'static [&'static str],
+}
+
+/// A source language whose compilers make programs, and can do so without optimising.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Rust,
+}
+
+const C_PLUS_PLUS: [&str; 7] = ["cc", "cpp", "cxx", "c++", "C", "cp", "ii"];
+const C_FAMILY: [&str; 14] = [
+    "c", "i", "cc", "cpp", "cxx", "c++", "C", "cp", "ii", "m", "ll", "bc", "f", "f90",
+];
+
+static DRIVERS: [Driver; 6] = [
+    Driver::new(
+        "clang",
+        &["llvm"],
+        &["clang", "clang++"],
+        "clang version",
+        &C_FAMILY,
+    ),
+    Driver::new(
+        "gcc",
+        &["gcc"],
+        &["gcc", "g++", "gfortran"],
+        "Free Software Found",
+        &C_FAMILY,
+    ),
+    Driver::new(
+        "rustc",
+        &["llvm", "rustc-mir"],
+        &["rustc"],
+        "rustc ",
+        &["rs"],
+    ),
+    Driver::new("spirv-opt", &["spirv-opt"], &[], "SPIRV-Tools", &["spv"]),
+    Driver::new(
+        "llc",
+        &["llvm"],
+        &["llc"],
+        "Registered Targets",
+        &["ll", "bc", "mir"],
+    ),
+    Driver::new("opt", &["llvm"], &["opt"], "LLVM version", &["ll", "bc"]),
+];
+
+/// Undefined behaviour that a reduction tends to bring in, and that sanitizers do not see.
+const STRICT_C: [&str; 9] = [
+    "-ftrivial-auto-var-init=pattern",
+    "-Werror=uninitialized",
+    "-Werror=return-type",
+    "-Werror=implicit-function-declaration",
+    "-Werror=implicit-int",
+    "-Werror=int-conversion",
+    "-Werror=incompatible-pointer-types",
+    "-Werror=format",
+    "-Werror=sequence-point",
+];
+
+impl Driver {
+    const fn new(
+        tool: &'static str,
+        dialects: &'static [&'static str],
+        names: &'static [&'static str],
+        banner: &'static str,
+        extensions: &'static [&'static str],
+    ) -> Self {
+        Self {
+            tool,
+            dialects,
+            names,
+            banner,
+            extensions,
+        }
+    }
+
+    pub fn all_tools() -> String {
+        DRIVERS
+            .iter()
+            .map(|driver| driver.tool)
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    /// Takes a program such as `clang++-16` or `/opt/bin/x86_64-linux-gnu-gcc-12`.
+    pub fn named(program: &str) -> Option<&'static Self> {
+        let name = program.rsplit('/').next()?;
+        DRIVERS.iter().find(|driver| {
+            name.starts_with(driver.tool)
+                && !name[driver.tool.len()..].starts_with(char::is_alphabetic)
+                || name.split('-').any(|part| driver.names.contains(&part))
+        })
+    }
+
+    pub fn announced_by(version: &str) -> Option<&'static Self> {
+        DRIVERS
+            .iter()
+            .find(|driver| version.contains(driver.banner))
+    }
+
+    pub fn is_source(&self, arg: &str) -> bool {
+        !arg.starts_with('-') && self.extensions.contains(&extension(arg))
+    }
+
+    /// The flag that makes it stop short of a program, if `args` hold one.
+    pub fn stops_early<'a>(&self, args: &'a [String]) -> Option<&'a String> {
+        let stops = |arg: &&String| ["-c", "-S", "-E", "-fsyntax-only"].contains(&arg.as_str());
+        args.iter().find(stops)
+    }
+
+    /// Takes the output's name out of `args`.
+    pub fn take_output(&self, args: &mut Vec<String>) -> Option<String> {
+        if let Some(index) = args.iter().position(|arg| arg == "-o") {
+            return args.drain(index..args.len().min(index + 2)).nth(1);
+        }
+        // The options of LLVM's own tools may start with an o too.
+        let joined = if ["opt", "llc"].contains(&self.tool) {
+            "-o="
+        } else {
+            "-o"
+        };
+        let index = args.iter().position(|arg| arg.starts_with(joined))?;
+        let is_value = index > 0 && ["-mllvm", "-Xclang"].contains(&args[index - 1].as_str());
+        (!is_value).then(|| args.remove(index)[joined.len()..].to_owned())
+    }
+
+    /// Where it writes a program when it is given no name for it.
+    pub fn default_output(&self, source: &str) -> Option<String> {
+        match self.tool {
+            "clang" | "gcc" => Some("a.out".to_owned()),
+            "rustc" => Some(
+                Path::new(source)
+                    .file_stem()?
+                    .to_string_lossy()
+                    .into_owned(),
+            ),
+            _ => None,
+        }
+    }
+
+    /// Makes the paths in `args` absolute, so that the compiler can run in another folder.
+    pub fn anchor(&self, args: &[String], folder: &Path) -> Vec<String> {
+        let anchored = |lead: &str, path: &str| {
+            let exists = !path.is_empty() && folder.join(path).exists();
+            exists.then(|| format!("{lead}{}", folder.join(path).display()))
+        };
+        let anchor = |(index, arg): (usize, &String)| {
+            let previous = index.checked_sub(1).map_or("", |previous| &args[previous]);
+            let leads = ["-I", "-L", "-B", "@", "-isystem", "-iquote", "-include"];
+            let joined = || {
+                leads
+                    .iter()
+                    .find_map(|lead| anchored(lead, arg.strip_prefix(lead)?))
+            };
+            let assigned = || {
+                let key = before(arg, "=");
+                let takes_path = ["--sysroot", "-Oconfig"].contains(&key)
+                    || key.starts_with("-fprofile")
+                    || key.contains("plugin")
+                    || ["--extern", "-L"].contains(&previous);
+                anchored(
+                    &format!("{key}="),
+                    arg.get(key.len() + 1..).filter(|_| takes_path)?,
+                )
+            };
+            let is_name = ["-x", "-l", "-D", "-U", "--crate-name", "--cfg"].contains(&previous);
+            let whole = || anchored("", arg).filter(|_| !arg.starts_with('-') && !is_name);
+            whole()
+                .or_else(joined)
+                .or_else(assigned)
+                .unwrap_or_else(|| arg.clone())
+        };
+        args.iter().enumerate().map(anchor).collect()
+    }
+}
+
+impl Language {
+    pub fn unoptimised(self, args: &[String]) -> Vec<String> {
+        let mut kept: Vec<String> = Vec::new();
+        for arg in args {
+            let follows = |flags: &[&str]| kept.last().is_some_and(|last| flags.contains(&&**last));
+            let sets_level = arg.contains("opt-level=");
+            if follows(&["-mllvm"]) || sets_level && follows(&["-C", "-Z", "--codegen"]) {
+                kept.pop();
+            } else if !sets_level && !arg.starts_with("-O") {
+                kept.push(arg.clone());
+            }
+        }
+        // Without optimisation, rustc would also trap on overflow and check assertions.
+        let level: &[&str] = match self {
+            Self::C => &["-O0"],
+            Self::Rust => &["-Copt-level=0", "-Cdebug-assertions=off"],
+        };
+        let is_set = |flag: &&&str| args.iter().any(|arg| arg.contains(before(&flag[2..], "=")));
+        let added = level
+            .iter()
+            .filter(|flag| !flag.contains("debug") || !is_set(flag));
+        kept.into_iter()
+            .chain(added.map(|flag| (*flag).to_owned()))
+            .collect()
+    }
+
+    /// The flags that make a program report its own undefined behaviour.
+    pub fn sanitized(self, args: &[String]) -> Option<Vec<String>> {
+        let flags = [
+            "-g",
+            "-fsanitize=undefined,address",
+            "-fno-sanitize-recover=all",
+        ];
+        (self == Self::C)
+            .then(|| [self.unoptimised(args), flags.map(str::to_owned).into()].concat())
+    }
+
+    pub fn strict_flags(self) -> &'static [&'static str] {
+        if self == Self::C { &STRICT_C } else { &[] }
+    }
+
+    /// The system's own compiler for `source`. Another may lack the sanitizers' libraries.
+    pub fn system_compiler(source: &str) -> &'static str {
+        if C_PLUS_PLUS.contains(&extension(source)) {
+            "c++"
+        } else {
+            "cc"
+        }
+    }
+
+    /// What a sanitizer says in a program's stderr.
+    pub fn sanitizer_report(stderr: &str) -> Option<&str> {
+        let mut lines = stderr.lines();
+        lines
+            .find(|line| line.contains(": runtime error: ") || line.starts_with("SUMMARY: Address"))
+    }
+}
+
+fn extension(file: &str) -> &str {
+    file.rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(text: &str) -> Vec<String> {
+        text.split(' ').map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn compilers_are_known_by_their_names() {
+        for (program, tool) in [
+            ("clang++-16", Some("clang")),
+            ("/opt/bin/x86_64-linux-gnu-g++-12", Some("gcc")),
+            ("spirv-opt", Some("spirv-opt")),
+            ("opt-15", Some("opt")),
+            ("/opt/optimise", None),
+        ] {
+            assert_eq!(
+                Driver::named(program).map(|driver| driver.tool),
+                tool,
+                "{program}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_reference_loses_only_what_optimises() {
+        let c = Language::C.unoptimised(&words("-O3 -mllvm -enable-x -mavx2 a.c"));
+        assert_eq!(c, words("-mavx2 a.c -O0"));
+        let rust = Language::Rust.unoptimised(&words("-C opt-level=3 -C panic=abort a.rs"));
+        assert_eq!(
+            rust,
+            words("-C panic=abort a.rs -Copt-level=0 -Cdebug-assertions=off")
+        );
+    }
+
+    #[test]
+    fn only_paths_that_exist_are_anchored() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir(folder.path().join("c")).unwrap();
+        let anchored = DRIVERS[0].anchor(&words("-x c -Ic -I c -DA=c -Imissing"), folder.path());
+        let path = folder.path().join("c").display().to_string();
+        assert_eq!(
+            anchored,
+            words(&format!("-x c -I{path} -I {path} -DA=c -Imissing"))
+        );
+    }
+}

@@ -1,0 +1,134 @@
+//! A blame in words.
+
+use super::{count, failure, field, first_lines};
+use crate::blame::{Blame, Confidence, Excerpt, Fault};
+use crate::trace::unified_diff;
+
+const BRIEF_LINES: usize = 24;
+const FULL_LINES: usize = 60;
+
+/// The answer alone, such as `do_a and do_b undo each other`.
+pub fn headline(blame: &Blame) -> String {
+    let passes = blame.passes.join(" and ");
+    let unit = blame.ir.as_ref().map_or("", |ir| &ir.unit);
+    match blame.fault {
+        Fault::Pass if unit.is_empty() => passes,
+        Fault::Pass => format!("{passes} on {unit}"),
+        Fault::Cycle if blame.passes.len() == 1 => format!("{passes} never settles"),
+        Fault::Cycle => format!("{passes} undo each other"),
+        Fault::BackEnd => format!("the back end ({passes})"),
+        Fault::NoOptionalPass => "no optional pass".to_owned(),
+        Fault::NoPass => "no pass: the IR is healthy".to_owned(),
+        Fault::Unknown => "not found".to_owned(),
+        Fault::NotReproduced => "none: the failure is not reproduced".to_owned(),
+    }
+}
+
+/// Indented lines for another command's report: the answer and the IR that changed.
+pub fn brief(blame: &Blame) -> String {
+    let difference = blame.first_difference.as_ref().map(|first| {
+        let unit = if first.unit.is_empty() {
+            String::new()
+        } else {
+            format!(" on {}", first.unit)
+        };
+        let diff = first_lines(&first.diff, BRIEF_LINES);
+        field(
+            "differs",
+            &format!(
+                "first after {}{unit}: - is good, + is bad\n{diff}",
+                first.pass
+            ),
+        )
+    });
+    let own = || {
+        blame
+            .ir
+            .as_ref()
+            .filter(|ir| ir.after.is_some())
+            .map(|ir| excerpt(ir, BRIEF_LINES))
+    };
+    let ir = if blame.fault == Fault::Cycle {
+        own()
+    } else {
+        difference.or_else(own)
+    };
+    let reason = if blame.passes.is_empty() {
+        evidence(blame)
+    } else {
+        String::new()
+    };
+    answer(blame) + &reason + &ir.unwrap_or_default()
+}
+
+/// Indented lines with all that is known.
+pub fn full(blame: &Blame) -> String {
+    let mismatches = blame
+        .recipe
+        .outcome
+        .iter()
+        .flat_map(|it| &it.evidence.mismatches);
+    let mut text =
+        mismatches.map(failure::mismatch).collect::<String>() + &answer(blame) + &evidence(blame);
+    text.extend(blame.ir.iter().map(|ir| excerpt(ir, FULL_LINES)));
+    text.extend(blame.repeat.iter().map(|command| field("repeat", command)));
+    text.extend(
+        blame
+            .repeat_cured
+            .iter()
+            .map(|command| field("cured", command)),
+    );
+    text + &field("cost", &count(blame.runs, "compiler run"))
+}
+
+fn answer(blame: &Blame) -> String {
+    let confidence = match blame.confidence {
+        _ if !blame.is_answer() => "",
+        Confidence::Confirmed => " (confirmed)",
+        Confidence::Likely => " (likely)",
+        Confidence::Unconfirmed => " (unconfirmed)",
+    };
+    let label = if blame.passes.len() > 1 {
+        "passes"
+    } else {
+        "pass"
+    };
+    let mut text = field(label, &format!("{}{confidence}", headline(blame)));
+    let all_agree = |names: &[String]| names.is_empty() || names == blame.passes;
+    if !all_agree(blame.shows_at.as_slice()) || !all_agree(&blame.needs) {
+        text.extend(blame.shows_at.iter().map(|pass| field("shows at", pass)));
+        if !blame.needs.is_empty() {
+            text += &field("needs", &blame.needs.join(", "));
+        }
+    }
+    text
+}
+
+fn evidence(blame: &Blame) -> String {
+    let lines: Vec<_> = blame
+        .evidence
+        .iter()
+        .map(|evidence| evidence.text.as_str())
+        .collect();
+    field("evidence", &lines.join("\n"))
+}
+
+fn excerpt(
+    Excerpt {
+        pass,
+        before,
+        after,
+        ..
+    }: &Excerpt,
+    most: usize,
+) -> String {
+    let (title, text) = match after {
+        Some(after) => (
+            format!("- before and + after {pass}"),
+            unified_diff(before, after),
+        ),
+        None if before.is_empty() => return String::new(),
+        None => (format!("before {pass}"), before.clone()),
+    };
+    field("IR", &format!("{title}\n{}", first_lines(&text, most)))
+}
