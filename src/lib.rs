@@ -10,6 +10,7 @@ mod cli;
 mod config;
 mod corpus;
 mod dialect;
+mod doctor;
 mod engine;
 mod error;
 mod files;

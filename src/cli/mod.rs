@@ -4,6 +4,7 @@ mod add;
 mod blame;
 mod check;
 mod diff;
+mod doctor;
 mod forget;
 mod gc;
 mod init;
@@ -54,6 +55,7 @@ enum Command {
     Merge(merge::Args),
     Forget(forget::Args),
     Gc(gc::Args),
+    Doctor(doctor::Args),
     /// Print completions for a shell
     #[command(
         after_help = "Example:\n  passwatch completions bash > ~/.local/share/bash-completion/completions/passwatch"
@@ -139,6 +141,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Check(args) => args.execute(&global),
         Command::Merge(args) => args.execute(&global),
         Command::Forget(args) => args.execute(&global),
+        Command::Doctor(args) => args.execute(&global),
         Command::Gc(args) => args.execute(&global),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -84,10 +84,7 @@ impl Global {
     }
 
     pub fn engine_of(&self, project: Project, mut options: engine::Options) -> Result<Engine> {
-        let path = self
-            .db
-            .clone()
-            .unwrap_or_else(|| project.default_database());
+        let path = self.database(&project);
         if path.is_dir() {
             return Err(Error::usage(format!(
                 "{} is a folder; --db takes the database's file",
@@ -102,6 +99,12 @@ impl Global {
             PathBuf::from(name)
         }));
         Engine::new(project, store, options)
+    }
+
+    pub fn database(&self, project: &Project) -> PathBuf {
+        self.db
+            .clone()
+            .unwrap_or_else(|| project.default_database())
     }
 
     pub fn filter(&self, targets: &[String]) -> Filter {

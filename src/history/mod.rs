@@ -238,7 +238,8 @@ impl Git {
             .and_then(|object| object.peel_to_commit())
         {
             Ok(commit) => commit,
-            Err(cause) if cause.code() == ErrorCode::Ambiguous => {
+            // git2 also says so of any number too short to be an id, such as a release's name.
+            Err(cause) if cause.code() == ErrorCode::Ambiguous && name.len() >= 4 => {
                 return Err(Error::usage(format!(
                     "`{name}` fits several commits; give more of the id"
                 )));

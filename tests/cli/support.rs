@@ -253,3 +253,8 @@ pub fn eventually(what: &str, mut happened: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
+
+/// A zombie has ended, whether or not anyone has reaped it.
+pub fn is_alive(process_id: &str) -> bool {
+    fs::read_to_string(format!("/proc/{process_id}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}

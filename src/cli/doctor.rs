@@ -1,0 +1,104 @@
+use serde_json::json;
+
+use super::Exit;
+use super::options::{At, Global, Work};
+use crate::config::Target;
+use crate::doctor::{Building, Doctor, Finding, Level};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::history::Revision;
+use crate::project::Project;
+use crate::store::Store;
+
+/// Check the configuration before an hour is spent on it
+///
+/// Revisions must resolve and programs exist. Only if they do is the pin built, to see that a
+/// case runs on each target, that its dialect finds passes, and that two runs give one trace.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  passwatch doctor --no-build\n  passwatch doctor --build-dir ../mine/build"
+)]
+pub struct Args {
+    /// Try the targets only where the build is cached
+    #[arg(long)]
+    no_build: bool,
+    #[command(flatten)]
+    at: At,
+    #[command(flatten)]
+    work: Work,
+}
+
+impl Args {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        // A stored answer would say nothing about this machine today.
+        let engine = Engine::new(Project::find()?, Store::in_memory()?, self.work.options())?;
+        let (project, filter) = (&engine.project, global.filter(&[]));
+        project.check_filter(&filter)?;
+        let mut doctor = Doctor::new(&engine);
+        let database = global.database(project);
+        if database.exists() {
+            doctor.attempt("database", |_| Store::open(&database)?.check_integrity())?;
+        }
+        let cases = doctor.load_cases()?;
+        let targets: Vec<&Target> = project
+            .config
+            .targets
+            .values()
+            .filter(|target| filter.admits(target))
+            .collect();
+        for compiler in project.config.compilers.values() {
+            if filter
+                .compiler
+                .as_ref()
+                .is_none_or(|chosen| *chosen == compiler.name)
+            {
+                let its_own: Vec<_> = targets
+                    .iter()
+                    .copied()
+                    .filter(|target| target.compiler == compiler.name)
+                    .collect();
+                doctor.check_compiler(compiler, &its_own)?;
+            }
+        }
+        let is_sound = doctor.worst() <= Level::Warning;
+        let building = if self.no_build {
+            Building::Never
+        } else {
+            Building::IfNeeded
+        };
+        for target in targets.into_iter().filter(|_| is_sound) {
+            doctor.attempt(&format!("target {}", target.name), |doctor| {
+                doctor.check_target(target, &cases, &self.revision(&engine, target)?, building)
+            })?;
+        }
+        global.print(&json!({"findings": doctor.findings}), || {
+            Ok(doctor.findings.iter().map(line).collect())
+        })?;
+        Ok(match doctor.worst() {
+            Level::Ok | Level::Warning => Exit::Clean,
+            Level::Problem => Exit::Code(2),
+            Level::Missing => Exit::Code(4),
+        })
+    }
+
+    fn revision(&self, engine: &Engine, target: &Target) -> Result<Revision> {
+        match (&self.at.build_dir, &self.at.rev) {
+            (Some(folder), _) => Revision::build_folder(&target.compiler, folder),
+            (None, Some(name)) => engine.history(&target.compiler)?.resolve(name),
+            (None, None) => engine.pin(&target.compiler),
+        }
+    }
+}
+
+fn line(Finding { level, about, text }: &Finding) -> String {
+    let word = match level {
+        Level::Ok => "ok",
+        Level::Warning => "warning",
+        Level::Problem => "PROBLEM",
+        Level::Missing => "MISSING",
+    };
+    format!(
+        "{word:<8}{about}: {}\n",
+        text.trim_end().replace('\n', "\n        ")
+    )
+}
