@@ -4,6 +4,7 @@
 //! the program, so that the binary stays thin.
 #![allow(dead_code)]
 
+mod bisect;
 mod blame;
 mod build;
 mod cli;

@@ -111,6 +111,17 @@ impl Cache {
             .filter(|build| build.folder.is_dir()))
     }
 
+    /// The finished builds of a compiler, whichever project made them.
+    pub fn records(&self, compiler: &str) -> Result<Vec<Record>> {
+        let read = |name: &String| {
+            let json = std::fs::read(self.builds().join(name).join(RECORD)).ok()?;
+            let finished: Finished = serde_json::from_slice(&json).ok()?;
+            (finished.record.compiler == compiler).then_some(finished.record)
+        };
+        let names = files::names_in(&self.builds())?;
+        Ok(names.iter().filter_map(read).collect())
+    }
+
     pub(super) fn find_shared(&self, shared_key: Key) -> Result<Option<Build>> {
         let key = std::fs::read_to_string(self.pointer(shared_key))
             .ok()

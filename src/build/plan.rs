@@ -27,6 +27,8 @@ pub struct Plan {
     pub key: Key,
     /// Equal for revisions that may share a build.
     pub shared_key: Key,
+    /// All but the source: the command, patches and toolchain.
+    pub recipe: Key,
     /// Known not to build.
     pub broken: bool,
     pub(super) compiler: String,
@@ -82,6 +84,7 @@ impl Plan {
         Some(Self {
             key,
             shared_key: key,
+            recipe: key,
             broken: false,
             compiler: revision.compiler.clone(),
             tree_key: key,
@@ -181,6 +184,7 @@ impl Planner {
         Ok(Plan {
             key: Key::of(&(recipe, content.whole)),
             shared_key: Key::of(&(recipe, content.shared)),
+            recipe,
             broken,
             compiler: self.compiler.name.clone(),
             tree_key: Key::of(&(home.as_os_str().as_encoded_bytes(), command, toolchain)),

@@ -1,6 +1,7 @@
 //! The command line: one file for each command, and the one place that maps errors to exit codes.
 
 mod add;
+mod bisect;
 mod blame;
 mod check;
 mod diff;
@@ -46,6 +47,7 @@ enum Command {
     Run(run::Args),
     Accept(settle::Accept),
     Reject(settle::Reject),
+    Bisect(bisect::Args),
     Blame(blame::Args),
     Reduce(reduce::Args),
     Show(show::Args),
@@ -133,6 +135,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Run(args) => args.execute(&global),
         Command::Accept(args) => args.execute(&global),
         Command::Reject(args) => args.execute(&global),
+        Command::Bisect(args) => args.execute(&global),
         Command::Blame(args) => args.execute(&global),
         Command::Reduce(args) => args.execute(&global),
         Command::Show(args) => args.execute(&global),

@@ -3,9 +3,12 @@
 //! This is the only module that uses git2. It never writes to the user's repository.
 
 mod ancestry;
+mod changes;
+mod checkout;
 mod content;
 mod mirror;
 mod sources;
+mod span;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -15,9 +18,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 use git2::{ErrorCode, Oid, Repository};
 
 pub use self::ancestry::Placement;
+pub use self::changes::{Change, Changes};
+pub use self::checkout::{checkout_around, untracked_files};
 pub use self::content::ContentKeys;
 use self::sources::Edits;
 pub use self::sources::{Mode, SourceFile, Sources};
+pub use self::span::Lineage;
 use crate::config::{Compiler, unknown};
 use crate::error::{Context, Error, Result};
 use crate::key::Key;

@@ -133,7 +133,7 @@ impl Git {
         Ok(sources)
     }
 
-    fn is_own_file(&self, path: &Path) -> bool {
+    pub(super) fn is_own_file(&self, path: &Path) -> bool {
         self.own_files.iter().any(|own| path.starts_with(own))
     }
 
@@ -185,7 +185,7 @@ impl Git {
 }
 
 /// The NUL-separated output of a git command, which is not allowed to refresh the index.
-fn list(folder: &Path, arguments: &[&str]) -> Result<Vec<Vec<u8>>> {
+pub(super) fn list(folder: &Path, arguments: &[&str]) -> Result<Vec<Vec<u8>>> {
     let words = ["git", "--no-optional-locks"]
         .iter()
         .chain(arguments)

@@ -1,5 +1,6 @@
 //! What people and programs read. Findings go to stdout, progress to stderr.
 
+pub mod bisect;
 pub mod blame;
 pub mod failure;
 pub mod progress;

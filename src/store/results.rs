@@ -1,6 +1,6 @@
 //! Results over history: logs, windows and finished bisections.
 
-use rusqlite::params;
+use rusqlite::{OptionalExtension, params};
 use serde::Serialize;
 
 use super::runs::subject_id;
@@ -182,6 +182,19 @@ impl Store {
                 values,
             )
             .map(drop)
+        })
+    }
+
+    pub fn bisection(
+        &self,
+        (case, target): SubjectName,
+        search: &str,
+    ) -> Result<Option<serde_json::Value>> {
+        let sql = "SELECT report FROM bisections JOIN subjects s ON s.id = subject
+                   WHERE case_name = ? AND target = ? AND search = ?";
+        self.read(|db| {
+            db.query_row(sql, [case, target, search], |row| json(row, 0))
+                .optional()
         })
     }
 

@@ -56,18 +56,9 @@ impl Store {
         })
     }
 
-    /// The median time of a compiler's latest working builds.
-    pub fn build_seconds(&self, compiler: &str) -> Result<Option<f64>> {
-        let sql =
-            "SELECT seconds FROM builds WHERE compiler = ? AND failure IS NULL AND seconds > 0
-                   ORDER BY id DESC LIMIT 15";
-        let mut times: Vec<f64> = self.read(|db| {
-            db.prepare_cached(sql)?
-                .query_map([compiler], |row| row.get(0))?
-                .collect()
-        })?;
-        times.sort_by(f64::total_cmp);
-        Ok(times.get(times.len().saturating_sub(1) / 2).copied())
+    pub fn builds_of(&self, compiler: &str) -> Result<Vec<Record>> {
+        let sql = format!("SELECT {BUILD_COLUMNS} FROM builds WHERE compiler = ?");
+        self.read(|db| db.prepare(&sql)?.query_map([compiler], record)?.collect())
     }
 
     /// Looks up many samples in one reading of the database.

@@ -18,13 +18,14 @@ use std::collections::BTreeMap;
 use evidence::Evidence;
 use graph::NodeSet;
 pub use graph::{Graph, Node};
-use noise::Noise;
-pub use noise::Tally;
+use noise::{Noise, Tally};
 pub use prior::Prior;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Goal {
     /// The old end passes and the new end fails.
+    #[default]
     Regression,
     /// The old end fails and the new end passes.
     Fix,
@@ -163,6 +164,11 @@ impl CommitSearch {
             .get(&node)
             .map(|seen| seen.tally)
             .unwrap_or_default()
+    }
+
+    /// One failure is enough, unless even the passing end fails now and then.
+    pub fn shows_failure(&self, node: Node) -> bool {
+        self.noise().shows_fault(self.tally(node))
     }
 
     pub fn suspects_left(&self) -> usize {

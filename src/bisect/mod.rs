@@ -1,0 +1,83 @@
+//! Finds the commit that made a case fail, and then the pass.
+//!
+//! The search itself is in `search::commits`. This module gives it windows, verdicts and hints,
+//! lets several searches share builds, and explains what they find.
+
+mod explain;
+mod follow;
+mod hints;
+mod hunt;
+mod judge;
+mod names;
+mod plan;
+mod result;
+mod rounds;
+pub mod script;
+mod stored;
+mod window;
+
+use self::hunt::Hunt;
+pub use self::judge::Judge;
+pub use self::plan::{Ends, Plan, Survey};
+pub use self::result::*;
+use self::rounds::Rounds;
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::history::{Lineage, Revision};
+use crate::project::Subject;
+pub use crate::search::commits::Goal;
+
+/// One case on one target, between two revisions.
+#[derive(Clone)]
+pub struct Request<'a> {
+    pub subject: Subject<'a>,
+    /// The good end, or with [`Goal::Fix`] the bad one. It must not descend from `new`.
+    pub old: Revision,
+    pub new: Revision,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    pub goal: Goal,
+    pub judge: Judge,
+    pub lineage: Lineage,
+    /// With first parents only: search the branch of a merge that is blamed.
+    pub into_merges: bool,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(subject: Subject<'a>, good: Revision, bad: Revision) -> Self {
+        Self { subject, old: good, new: bad, source: Source::Given }
+    }
+
+    fn title(&self) -> String {
+        format!("{} on {}", self.subject.case.name, self.subject.target.name)
+    }
+
+    fn failing_end(&self, goal: Goal) -> &Revision {
+        match goal {
+            Goal::Regression => &self.new,
+            Goal::Fix => &self.old,
+        }
+    }
+}
+
+/// Runs all `requests` together, and saves what they find in the store.
+///
+/// There is a bisection for each request, and one for each further edge that the runs reveal.
+pub fn bisect(engine: &Engine, requests: Vec<Request>, settings: Settings) -> Result<Vec<Bisection>> {
+    let mut rounds = Rounds::new(engine, settings);
+    let mut finished: Vec<Hunt> = Vec::new();
+    let mut requests = requests;
+    while !requests.is_empty() {
+        finished.extend(rounds.finish_all(requests)?);
+        requests = follow::further_edges(engine, &finished)?;
+    }
+    let finished = follow::without_repeats(finished);
+    let bisections = finished.iter().map(|hunt| explain::explain(engine, hunt)).collect::<Result<Vec<_>>>()?;
+    for bisection in &bisections {
+        bisection.save(&engine.store)?;
+    }
+    Ok(bisections)
+}

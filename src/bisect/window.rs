@@ -1,0 +1,78 @@
+//! The revisions between two ends, read once for all the cases that are bisected there.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::history::{Changes, Git, History, Lineage, Revision};
+use crate::search::commits::{Graph, Node};
+
+pub struct Window<'a> {
+    pub history: &'a History,
+    pub graph: Graph,
+    pub old: Revision,
+    pub new: Revision,
+    /// Revisions that an era marks as not building.
+    pub broken: Vec<Node>,
+    lineage: Lineage,
+    ids: Vec<String>,
+    nodes: HashMap<String, Node>,
+    changes: OnceCell<Changes>,
+}
+
+impl<'a> Window<'a> {
+    pub fn read(engine: &'a Engine, old: &Revision, new: &Revision, lineage: Lineage) -> Result<Self> {
+        let history = engine.history(&new.compiler)?;
+        let span = history.span(old, new, lineage)?;
+        let mut window = Self {
+            history,
+            graph: Graph::new(span.parents, span.outside, (0..span.bases).collect()),
+            old: old.clone(),
+            new: new.clone(),
+            broken: Vec::new(),
+            lineage,
+            nodes: span.ids.iter().cloned().zip(0..).collect(),
+            ids: span.ids,
+            changes: OnceCell::new(),
+        };
+        if engine.project.compiler(&new.compiler)?.eras.iter().any(|era| era.broken) {
+            for node in window.graph.suspects() {
+                if engine.plan(&window.revision(node)?)?.broken {
+                    window.broken.push(node);
+                }
+            }
+        }
+        Ok(window)
+    }
+
+    pub fn id(&self, node: Node) -> &str {
+        &self.ids[node]
+    }
+
+    pub fn node(&self, id: &str) -> Option<Node> {
+        self.nodes.get(id).copied()
+    }
+
+    /// The ends keep the names that they were given.
+    pub fn revision(&self, node: Node) -> Result<Revision> {
+        match [&self.old, &self.new].into_iter().find(|end| end.id == self.ids[node]) {
+            Some(end) => Ok(end.clone()),
+            None => self.history.resolve(&self.ids[node]),
+        }
+    }
+
+    /// Counts the suspects from 1. All that lies before them is at 0.
+    pub fn position(&self, node: Node) -> usize {
+        (node + 1).saturating_sub(self.graph.suspects().start)
+    }
+
+    /// What the suspects change under `paths`. Add the first suspect to a position there to get a node.
+    pub fn changes(&self, git: &Git) -> Result<&Changes> {
+        if let Some(changes) = self.changes.get() {
+            return Ok(changes);
+        }
+        let changes = git.changes(&self.ids[self.graph.suspects()], self.lineage)?;
+        Ok(self.changes.get_or_init(|| changes))
+    }
+}

@@ -1,0 +1,189 @@
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::Exit;
+use super::options::{Global, Work};
+use crate::bisect::script::Script;
+use crate::bisect::{self, Bisection, Ends, Goal, Judge, Plan, Settings, Status, Survey};
+use crate::build::Patch;
+use crate::corpus::Case;
+use crate::engine::{self, Engine};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::history::Lineage;
+use crate::report::{self, count, progress};
+
+const MOST_INPUT_LINES: usize = 200;
+
+/// Find the commit that broke a case, then the pass
+///
+/// With no case and no ends, it takes every good-to-bad edge in the stored results. With ends
+/// and no case, it takes every case that fails at the bad end. Interrupt it at any moment: the
+/// same command goes on from there.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  passwatch bisect
+  passwatch bisect my-bug --good v1.4 --bad main
+  passwatch bisect my-bug --fix --bad v1.5
+  passwatch bisect --good v1.4 --bad main --build make -- ./test.sh")]
+pub struct Args {
+    cases: Vec<String>,
+    /// A revision that passes [default: from stored results, or by stepping back]
+    #[arg(long, value_name = "REV")]
+    good: Option<String>,
+    /// A revision that fails [default: from stored results, or the pin]
+    #[arg(long, value_name = "REV")]
+    bad: Option<String>,
+    /// Only this target; may be repeated
+    #[arg(long, value_name = "TARGET")]
+    target: Vec<String>,
+    /// Find the commit that cured the failure, after --bad
+    #[arg(long)]
+    fix: bool,
+    /// Test every revision between the ends, and report each edge
+    #[arg(long, conflicts_with = "patch")]
+    every: bool,
+    /// Find the commit that changed the IR of a case that still passes
+    #[arg(long, requires = "good", conflicts_with_all = ["fix", "every", "any_failure"])]
+    snapshot: bool,
+    /// Take any failure for the one at the bad end
+    #[arg(long)]
+    any_failure: bool,
+    /// Follow only the first parent of each merge
+    #[arg(long)]
+    first_parent: bool,
+    /// If first parents lead to a merge, go on inside it
+    #[arg(long, requires = "first_parent")]
+    into_merges: bool,
+    /// Apply this patch at every revision; may be repeated
+    #[arg(long, value_name = "FILE")]
+    patch: Vec<PathBuf>,
+    /// Run again what is stored
+    #[arg(long)]
+    fresh: bool,
+    /// Also write a report to paste into a bug
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    #[command(flatten)]
+    work: Work,
+    /// The command that builds the tree
+    #[arg(long, value_name = "COMMAND", requires = "test", help_heading = "With no configuration")]
+    build: Option<String>,
+    /// Try first the commits that change this file or folder; may be repeated
+    #[arg(long, value_name = "PATH", requires = "test", help_heading = "With no configuration")]
+    path: Vec<String>,
+    /// The test, as for `git bisect run`: 0 is good, 125 skips, up to 127 is bad
+    #[arg(last = true, help_heading = "With no configuration",
+          conflicts_with_all = ["cases", "target", "every", "snapshot", "parallel"])]
+    test: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Findings {
+    bisections: Vec<Bisection>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    surveys: Vec<Survey>,
+    builds: usize,
+    runs: usize,
+}
+
+impl Args {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let (engine, cases) = self.open(global)?;
+        let plan = Plan {
+            engine: &engine,
+            subjects: engine.project.subjects(&cases, &global.filter(&self.target))?,
+            named: !self.cases.is_empty() || !self.test.is_empty(),
+            ends: self.ends(),
+            settings: self.settings(),
+        };
+        let (surveys, requests) = if self.every { plan.survey()? } else { (Vec::new(), plan.requests()?) };
+        let bisections = bisect::bisect(&engine, requests, plan.settings)?;
+        engine.place_revisions()?;
+        let findings = Findings { bisections, surveys, builds: engine.builds(), runs: engine.runs() };
+        global.print(&findings, || Ok(self.text(&findings)))?;
+        if let Some(path) = &self.markdown {
+            files::write_whole(path, self.bug_report(&findings.bisections, &cases))?;
+        }
+        if !self.test.is_empty() && findings.runs == 0 {
+            progress::note("every verdict was stored; if the test has changed, add --fresh");
+        }
+        let is_answered = findings.bisections.iter().all(|bisection| bisection.status == Status::Found);
+        Ok(if is_answered { Exit::Clean } else { Exit::NoAnswer })
+    }
+
+    fn open(&self, global: &Global) -> Result<(Engine, Vec<Case>)> {
+        let patches = self.patch.iter().map(|path| Patch::read(path)).collect::<Result<_>>()?;
+        let options = engine::Options { fresh: self.fresh, patches, ..self.work.options() };
+        if self.test.is_empty() {
+            let engine = global.engine(options)?;
+            let cases = engine.project.cases(&self.cases)?;
+            return Ok((engine, cases));
+        }
+        if self.fix && self.bad.is_none() {
+            return Err(Error::usage("--fix needs --bad, a revision at which the test fails"));
+        }
+        let script = Script { build: self.build.as_deref(), test: &self.test, paths: &self.path };
+        let (project, case) = script.project()?;
+        Ok((global.engine_of(project, options)?, vec![case]))
+    }
+
+    fn ends(&self) -> Ends<'_> {
+        let checked_out = (!self.test.is_empty()).then_some("HEAD");
+        Ends { good: self.good.as_deref(), bad: self.bad.as_deref().or(checked_out) }
+    }
+
+    fn settings(&self) -> Settings {
+        let judge = if !self.test.is_empty() {
+            Judge::Script
+        } else if self.snapshot {
+            Judge::Snapshot
+        } else if self.any_failure {
+            Judge::AnyFailure
+        } else {
+            Judge::SameFailure
+        };
+        Settings {
+            goal: if self.fix { Goal::Fix } else { Goal::Regression },
+            judge,
+            lineage: if self.first_parent { Lineage::FirstParents } else { Lineage::AllParents },
+            into_merges: self.into_merges,
+        }
+    }
+
+    fn text(&self, Findings { bisections, surveys, builds, runs }: &Findings) -> String {
+        let surveyed: String = surveys.iter().map(report::bisect::survey).collect();
+        if bisections.is_empty() {
+            return surveyed + self.nothing_to_do() + "\n";
+        }
+        let total = format!("\n{} and {} in all\n", count(*builds, "build"), count(*runs, "compiler run"));
+        let several = report::bisect::groups(bisections).len() > 1;
+        surveyed + &report::bisect::text(bisections) + if several { &total } else { "" }
+    }
+
+    fn nothing_to_do(&self) -> &'static str {
+        if self.every {
+            "nothing to bisect: there is no such edge"
+        } else if self.snapshot {
+            "nothing to bisect: the IR is the same at both ends"
+        } else if self.good.is_some() || self.bad.is_some() {
+            "nothing to bisect: no case fails at the bad end"
+        } else {
+            "nothing to bisect: the stored results show no such edge; name a case, or `passwatch run --rev` two revisions"
+        }
+    }
+
+    fn bug_report(&self, bisections: &[Bisection], cases: &[Case]) -> String {
+        let section = |group: &report::bisect::Group| {
+            let case = cases.iter().find(|case| case.name == group.leader().case).filter(|_| self.test.is_empty());
+            let input = case.and_then(|case| {
+                let content = std::fs::read_to_string(case.folder.join(&case.table.input)).ok()?;
+                let command = [std::slice::from_ref(&case.table.input), &case.table.flags].concat().join(" ");
+                Some((command, report::first_lines(&content, MOST_INPUT_LINES)))
+            });
+            report::bisect::markdown(group, input.as_ref().map(|(command, content)| (&**command, &**content)))
+        };
+        report::bisect::groups(bisections).iter().map(section).collect::<Vec<_>>().join("\n---\n\n")
+    }
+}

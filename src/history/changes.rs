@@ -1,0 +1,160 @@
+//! What commits change, and what they say.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use git2::{Commit, ObjectType, Oid, Repository, Tree, TreeEntry};
+
+use super::{Git, Lineage, Revision};
+use crate::error::Result;
+use crate::parallel::lock;
+use crate::process::check_interrupt;
+
+/// A larger file is generated, or is no source.
+const MOST_SOURCE_BYTES: usize = 2 << 20;
+
+/// What some commits change under `paths`. A commit is known by its position among them.
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub by_file: BTreeMap<PathBuf, Vec<usize>>,
+    /// Each commit that changes anything there, with its subject.
+    pub subjects: Vec<(usize, String)>,
+}
+
+/// One commit, in full.
+#[derive(Debug)]
+pub struct Change {
+    pub author: String,
+    /// Against its first parent.
+    pub files: Vec<PathBuf>,
+    pub submodules: Vec<SubmoduleMove>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SubmoduleMove {
+    pub path: PathBuf,
+    pub from: String,
+    pub to: String,
+}
+
+impl Git {
+    /// A merge changes only the files that it has from none of its parents. What is no commit is passed over.
+    pub fn changes(&self, ids: &[String], lineage: Lineage) -> Result<Changes> {
+        let repository = lock(&self.repository);
+        let mut changes = Changes::default();
+        for (position, id) in ids.iter().enumerate() {
+            check_interrupt()?;
+            let Ok(id) = Oid::from_str(id) else { continue };
+            let commit = repository.find_commit(id).map_err(|cause| self.unreadable(&cause))?;
+            let files = self.changed_files(&repository, &commit, lineage, &self.paths)?;
+            if !files.is_empty() {
+                let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default());
+                changes.subjects.push((position, subject.into_owned()));
+            }
+            for file in files {
+                changes.by_file.entry(file).or_default().push(position);
+            }
+        }
+        Ok(changes)
+    }
+
+    pub fn change(&self, revision: &Revision) -> Result<Change> {
+        let repository = lock(&self.repository);
+        let commit = Oid::from_str(revision.base()).and_then(|id| repository.find_commit(id));
+        let commit = commit.map_err(|cause| self.unreadable(&cause))?;
+        let files = self.changed_files(&repository, &commit, Lineage::FirstParents, &[])?;
+        let link = |commit: &Commit, path: &Path| {
+            let entry = commit.tree().ok()?.get_path(path).ok()?;
+            (entry.kind() == Some(ObjectType::Commit)).then(|| entry.id().to_string())
+        };
+        let moved = |path: &PathBuf| {
+            let to = link(&commit, path)?;
+            Some(SubmoduleMove { path: path.clone(), from: link(&commit.parent(0).ok()?, path)?, to })
+        };
+        let author = String::from_utf8_lossy(commit.author().name_bytes()).into_owned();
+        Ok(Change { author, submodules: files.iter().filter_map(moved).collect(), files })
+    }
+
+    /// Shows `read` the text of each of `files` that `revision` has. A partial clone may have few.
+    pub fn read_files<'a>(
+        &self,
+        revision: &Revision,
+        files: impl Iterator<Item = &'a PathBuf>,
+        mut read: impl FnMut(&'a Path, &[u8]),
+    ) -> Result<()> {
+        let repository = lock(&self.repository);
+        let tree = Oid::from_str(revision.base()).and_then(|id| repository.find_commit(id)?.tree());
+        let tree = tree.map_err(|cause| self.unreadable(&cause))?;
+        for file in files {
+            check_interrupt()?;
+            let blob = tree.get_path(file).and_then(|entry| repository.find_blob(entry.id()));
+            if let Some(blob) = blob.ok().filter(|blob| blob.size() <= MOST_SOURCE_BYTES) {
+                read(file, blob.content());
+            }
+        }
+        Ok(())
+    }
+
+    fn changed_files(&self, repository: &Repository, commit: &Commit, lineage: Lineage, under: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let is_wanted = |path: &Path| {
+            let on_the_way = |top: &PathBuf| path.starts_with(top) || top.starts_with(path);
+            (under.is_empty() || under.iter().any(on_the_way)) && !self.is_own_file(path)
+        };
+        let mut comparison = Comparison { repository, is_wanted: &is_wanted, files: Vec::new() };
+        let most_parents = if lineage == Lineage::FirstParents { 1 } else { usize::MAX };
+        let mut parents: Vec<Option<Oid>> = commit.parents().take(most_parents).map(|parent| Some(parent.tree_id())).collect();
+        if parents.is_empty() {
+            parents.push(None);
+        }
+        let compared = comparison.compare(Path::new(""), Some(commit.tree_id()), &parents);
+        compared.map_err(|cause| self.unreadable(&cause))?;
+        Ok(comparison.files)
+    }
+}
+
+/// git2's own comparison reads every folder, changed or not, which is too slow for a whole window.
+struct Comparison<'a> {
+    repository: &'a Repository,
+    is_wanted: &'a dyn Fn(&Path) -> bool,
+    files: Vec<PathBuf>,
+}
+
+impl Comparison<'_> {
+    /// Finds the files under `folder` in which the tree `ours` differs from all of `theirs`.
+    fn compare(&mut self, folder: &Path, ours: Option<Oid>, theirs: &[Option<Oid>]) -> Result<(), git2::Error> {
+        let repository = self.repository;
+        let read = |id: &Option<Oid>| id.map(|id| repository.find_tree(id)).transpose();
+        let (ours, theirs) = (read(&ours)?, theirs.iter().map(read).collect::<Result<Vec<_>, _>>()?);
+        let content = |entry: &Option<TreeEntry>| entry.as_ref().map(|entry| (entry.id(), entry.filemode()));
+        let is_gone = |entry: &TreeEntry| find(&ours, entry.name_bytes()).is_none();
+        let gone = theirs.iter().take(1).flatten().flatten().filter(is_gone);
+        for named in ours.iter().flatten().chain(gone) {
+            let name = named.name_bytes();
+            let entry = find(&ours, name);
+            if theirs.iter().any(|tree| content(&find(tree, name)) == content(&entry)) {
+                continue;
+            }
+            let path = folder.join(OsStr::from_bytes(name));
+            if !(self.is_wanted)(&path) {
+                continue;
+            }
+            if named.kind() == Some(ObjectType::Tree) {
+                let theirs: Vec<_> = theirs.iter().map(|tree| subtree(find(tree, name))).collect();
+                self.compare(&path, subtree(entry), &theirs)?;
+            } else {
+                self.files.push(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn find<'a>(tree: &'a Option<Tree>, name: &[u8]) -> Option<TreeEntry<'a>> {
+    tree.as_ref()?.get_name_bytes(name)
+}
+
+fn subtree(entry: Option<TreeEntry>) -> Option<Oid> {
+    entry.filter(|entry| entry.kind() == Some(ObjectType::Tree)).map(|entry| entry.id())
+}

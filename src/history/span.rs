@@ -1,0 +1,142 @@
+//! The revisions between two ends, as a graph.
+
+use std::collections::HashMap;
+
+use git2::{Oid, Repository};
+
+use super::{Git, History, Revision};
+use crate::error::{Error, Result};
+use crate::parallel::lock;
+
+/// Which parents of a merge count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Lineage {
+    #[default]
+    AllParents,
+    FirstParents,
+}
+
+/// The ancestors of a new end that an old end does not have, after the parents that it does have.
+/// Parents come before their children, and the new end comes last.
+#[derive(Debug, Default)]
+pub struct Span {
+    pub ids: Vec<String>,
+    /// Positions in `ids`. Those of the first `outside` revisions are left out.
+    pub parents: Vec<Vec<usize>>,
+    pub outside: usize,
+    /// How many of the first revisions are merge bases of the ends. Usually one: the old end.
+    pub bases: usize,
+}
+
+impl History {
+    /// `new` must not be an ancestor of `old`.
+    pub fn span(&self, old: &Revision, new: &Revision, lineage: Lineage) -> Result<Span> {
+        let git = match self {
+            Self::Git(git) => git,
+            Self::Releases { names, .. } => {
+                let mut span = Span { outside: 1, bases: 1, ..Span::default() };
+                for name in names.iter().skip_while(|name| **name != old.id) {
+                    span.append(name);
+                    if *name == new.id {
+                        break;
+                    }
+                }
+                return Ok(span);
+            }
+        };
+        // Its errors explain ends that have nothing in common.
+        self.merge_base(old, new)?;
+        let read = read_span(&lock(&git.repository), old.base(), new.base(), lineage);
+        let mut span = read.map_err(|cause| git.unreadable(&cause))?;
+        if git.is_shallow() && span.parents[span.outside..].iter().any(Vec::is_empty) {
+            return Err(git.too_shallow(&format!("a branch between {old} and {new}")));
+        }
+        if new.id != new.base() {
+            span.append(&new.id);
+        }
+        Ok(span)
+    }
+
+    /// The revision `steps` first parents before `from`, or the oldest if that is nearer.
+    /// Nothing if `from` is the oldest.
+    pub fn step_back(&self, from: &Revision, steps: usize) -> Result<Option<Revision>> {
+        let id = match self {
+            Self::Git(git) => git.step_back(from, steps).map_err(|cause| git.unreadable(&cause))?,
+            Self::Releases { names, .. } => {
+                let position = names.iter().position(|name| *name == from.id).unwrap_or(0);
+                names[position.saturating_sub(steps)].clone()
+            }
+        };
+        match self.git() {
+            _ if id != from.id => self.resolve(&id).map(Some),
+            Some(git) if git.is_shallow() => Err(git.too_shallow(&format!("what came before {from}"))),
+            _ => Ok(None),
+        }
+    }
+}
+
+impl Git {
+    fn step_back(&self, from: &Revision, steps: usize) -> Result<String, git2::Error> {
+        let repository = lock(&self.repository);
+        let mut commit = Oid::from_str(from.base())?;
+        for _ in 0..steps {
+            let Some(parent) = repository.find_commit(commit)?.parent_ids().next() else { break };
+            commit = parent;
+        }
+        Ok(commit.to_string())
+    }
+
+    fn too_shallow(&self, missing: &str) -> Error {
+        let cure = self.command("fetch --unshallow");
+        Error::usage(format!("{} is a shallow clone, and lacks {missing}; run {cure}", self.folder.display()))
+    }
+}
+
+impl Span {
+    fn append(&mut self, id: &str) {
+        self.parents.push(self.ids.len().checked_sub(1).into_iter().collect());
+        self.ids.push(id.to_owned());
+    }
+}
+
+fn read_span(repository: &Repository, old: &str, new: &str, lineage: Lineage) -> Result<Span, git2::Error> {
+    let (old, new) = (Oid::from_str(old)?, Oid::from_str(new)?);
+    let bases = repository.merge_bases(old, new)?.to_vec();
+    let mut walk = repository.revwalk()?;
+    walk.push(new)?;
+    bases.iter().try_for_each(|&base| walk.hide(base))?;
+    let most_parents = if lineage == Lineage::FirstParents { 1 } else { usize::MAX };
+    let mut parents_of: HashMap<Oid, Vec<Oid>> = HashMap::new();
+    for commit in walk {
+        let commit = repository.find_commit(commit?)?;
+        parents_of.insert(commit.id(), commit.parent_ids().take(most_parents).collect());
+    }
+    let (outside, inside): (Vec<Oid>, Vec<Oid>) =
+        parents_first(new, &parents_of).into_iter().partition(|id| !parents_of.contains_key(id));
+    let mut order = bases.clone();
+    order.extend(outside.into_iter().filter(|id| !bases.contains(id)));
+    let outside = order.len();
+    order.extend(inside);
+    let position: HashMap<Oid, usize> = order.iter().enumerate().map(|(place, &id)| (id, place)).collect();
+    let parents = |id| parents_of.get(id).into_iter().flatten().map(|parent| position[parent]).collect();
+    Ok(Span {
+        ids: order.iter().map(Oid::to_string).collect(),
+        parents: order.iter().map(parents).collect(),
+        outside,
+        bases: bases.len(),
+    })
+}
+
+/// Depth first, so that the commits of a branch stay together.
+fn parents_first(head: Oid, parents_of: &HashMap<Oid, Vec<Oid>>) -> Vec<Oid> {
+    let mut order = Vec::new();
+    let mut entered = std::collections::HashSet::from([head]);
+    let mut path = vec![head];
+    while let Some(commit) = path.last() {
+        match parents_of.get(commit).into_iter().flatten().find(|&&parent| entered.insert(parent)) {
+            Some(&parent) => path.push(parent),
+            None => order.extend(path.pop()),
+        }
+    }
+    order
+}
