@@ -72,8 +72,16 @@ pub fn passwatch(history: &History, cases: &[Case]) -> Bisected {
     let json: Value = serde_json::from_str(&read("json")).unwrap();
     let mut bisections = json["bisections"].as_array().unwrap().clone();
     bisections.sort_by_key(|bisection| bisection["case"].to_string());
-    let builds = read("builds").lines().skip(2).map(|time| time.parse().unwrap()).collect();
-    Bisected { builds, bisections, peak_mib }
+    let builds = read("builds")
+        .lines()
+        .skip(2)
+        .map(|time| time.parse().unwrap())
+        .collect();
+    Bisected {
+        builds,
+        bisections,
+        peak_mib,
+    }
 }
 
 fn wait_for_peak_memory(mut child: Child) -> u64 {
@@ -91,13 +99,21 @@ fn wait_for_peak_memory(mut child: Child) -> u64 {
 /// Returns how many commits git tested, and the one that it named.
 pub fn git_bisect(history: &History, case: &Case, paths: &[&str]) -> (usize, String) {
     let repository: &Path = &history.repository;
-    let (input, log) = (repository.with_file_name("input"), repository.with_file_name("log"));
+    let (input, log) = (
+        repository.with_file_name("input"),
+        repository.with_file_name("log"),
+    );
     fs::write(&input, case.input()).unwrap();
     fs::write(&log, "").unwrap();
-    git(repository, &[&["bisect", "start", "main", "good", "--"], paths].concat());
+    git(
+        repository,
+        &[&["bisect", "start", "main", "good", "--"], paths].concat(),
+    );
     let test = r#"echo >> ../log; [ "$("$PWD/src/cc" ../input)" = right ]"#;
     git(repository, &["bisect", "run", "sh", "-c", test]);
-    let named = git(repository, &["rev-parse", "refs/bisect/bad"]).trim().to_owned();
+    let named = git(repository, &["rev-parse", "refs/bisect/bad"])
+        .trim()
+        .to_owned();
     git(repository, &["bisect", "reset"]);
     (fs::read(&log).unwrap().len(), named)
 }

@@ -54,7 +54,12 @@ pub struct History {
 
 /// A tenth of the commits change a pass, and each pass is changed 5 to 10 times.
 /// Every `merge_every`th commit merges a branch that holds half of the commits since the last merge.
-pub fn generate(folder: &Path, commits: usize, merge_every: Option<usize>, faults: &[Fault]) -> History {
+pub fn generate(
+    folder: &Path,
+    commits: usize,
+    merge_every: Option<usize>,
+    faults: &[Fault],
+) -> History {
     let rng = &mut Rng::with_seed(1);
     let is_merge = |commit: usize| merge_every.is_some_and(|every| commit.is_multiple_of(every));
     let mut changing: Vec<usize> = (1..commits).filter(|&commit| !is_merge(commit)).collect();
@@ -65,7 +70,9 @@ pub fn generate(folder: &Path, commits: usize, merge_every: Option<usize>, fault
     let mut left = &changing[..];
     while left.len() >= 5 {
         let (of_pass, rest) = left.split_at(rng.usize(5..=10).min(left.len()));
-        of_pass.iter().for_each(|&commit| pass_of[commit] = Some(passes));
+        of_pass
+            .iter()
+            .for_each(|&commit| pass_of[commit] = Some(passes));
         (left, passes) = (rest, passes + 1);
     }
     changing.retain(|&commit| pass_of[commit].is_some());
@@ -90,7 +97,13 @@ pub fn generate(folder: &Path, commits: usize, merge_every: Option<usize>, fault
     let stream = import_stream(&pass_of, passes, &lines, merge_every);
     let repository = folder.join("compiler");
     let ids = import(&repository, &stream);
-    History { repository, culprits: culprits.into_iter().map(|commit| ids[commit].clone()).collect() }
+    History {
+        repository,
+        culprits: culprits
+            .into_iter()
+            .map(|commit| ids[commit].clone())
+            .collect(),
+    }
 }
 
 fn pass_name(pass: usize) -> String {
@@ -99,9 +112,17 @@ fn pass_name(pass: usize) -> String {
 }
 
 /// Commit `n` has mark `n + 1`. Odd commits go on the branch, if there are merges.
-fn import_stream(pass_of: &[Option<usize>], passes: usize, lines: &[String], merge_every: Option<usize>) -> String {
-    let file = |mode: &str, path: &str, text: &str| format!("M {mode} inline {path}\ndata {}\n{text}\n", text.len());
-    let pass_file = |pass: usize, text: &str| file("644", &format!("src/passes/{}", pass_name(pass)), text);
+fn import_stream(
+    pass_of: &[Option<usize>],
+    passes: usize,
+    lines: &[String],
+    merge_every: Option<usize>,
+) -> String {
+    let file = |mode: &str, path: &str, text: &str| {
+        format!("M {mode} inline {path}\ndata {}\n{text}\n", text.len())
+    };
+    let pass_file =
+        |pass: usize, text: &str| file("644", &format!("src/passes/{}", pass_name(pass)), text);
     let mut texts = vec![String::new(); passes];
     texts[0].clone_from(&lines[0]);
     let mut stream = String::new();
@@ -110,10 +131,18 @@ fn import_stream(pass_of: &[Option<usize>], passes: usize, lines: &[String], mer
     for (commit, &pass) in pass_of.iter().enumerate() {
         let merges = commit > 0 && merge_every.is_some_and(|every| commit % every == 0);
         let on_branch = merge_every.is_some() && !merges && pass.is_none() && commit % 2 == 1;
-        let (name, head) = if on_branch { ("branch", &mut branch) } else { ("main", &mut main) };
+        let (name, head) = if on_branch {
+            ("branch", &mut branch)
+        } else {
+            ("main", &mut main)
+        };
         let (mark, time) = (commit + 1, 1_700_000_000 + commit);
         let committer = format!("committer bench <bench@example.invalid> {time} +0000");
-        writeln!(stream, "commit refs/heads/{name}\nmark :{mark}\n{committer}\ndata 6\nchange").unwrap();
+        writeln!(
+            stream,
+            "commit refs/heads/{name}\nmark :{mark}\n{committer}\ndata 6\nchange"
+        )
+        .unwrap();
         if commit == 0 {
             stream += &file("755", "src/cc", COMPILER);
             (0..passes).for_each(|pass| stream += &pass_file(pass, &texts[pass]));
@@ -122,7 +151,12 @@ fn import_stream(pass_of: &[Option<usize>], passes: usize, lines: &[String], mer
         }
         writeln!(stream, "from :{}", std::mem::replace(head, commit) + 1).unwrap();
         if merges {
-            writeln!(stream, "merge :{}", std::mem::replace(&mut branch, commit) + 1).unwrap();
+            writeln!(
+                stream,
+                "merge :{}",
+                std::mem::replace(&mut branch, commit) + 1
+            )
+            .unwrap();
             stream += &std::mem::take(&mut to_merge);
         } else if let Some(pass) = pass {
             writeln!(texts[pass], "{}change {commit}", lines[commit]).unwrap();
@@ -148,15 +182,31 @@ fn import(repository: &Path, stream: &str) -> Vec<String> {
         .stdin(Stdio::piped())
         .spawn()
         .unwrap();
-    import.stdin.take().unwrap().write_all(stream.as_bytes()).unwrap();
+    import
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(stream.as_bytes())
+        .unwrap();
     assert!(import.wait().unwrap().success());
     git(repository, &["reset", "--quiet", "--hard"]);
     let marks = std::fs::read_to_string(repository.join(".git/marks")).unwrap();
-    marks.lines().map(|line| line.split_once(' ').unwrap().1.to_owned()).collect()
+    marks
+        .lines()
+        .map(|line| line.split_once(' ').unwrap().1.to_owned())
+        .collect()
 }
 
 pub fn git(repository: &Path, arguments: &[&str]) -> String {
-    let output = Command::new("git").args(arguments).current_dir(repository).output().unwrap();
-    assert!(output.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+    let output = Command::new("git")
+        .args(arguments)
+        .current_dir(repository)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "git {arguments:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }

@@ -25,25 +25,47 @@ struct Row {
 
 fn main() -> ExitCode {
     let rows: [(&str, fn() -> Row); 7] = [
-        ("One case, right hint", || builds(Shows::InItsOwnPass, 1, 1, 0.5, "half of git's")),
-        ("One case, useless hint", || builds(Shows::Elsewhere, 1, 1, 1.0, "git's")),
-        ("One case, wrong hint", || builds(Shows::InAnotherPass, 1, 1, 1.0, "git's")),
-        ("20 cases, 4 culprits", || builds(Shows::InItsOwnPass, 4, 5, 0.1, "a tenth of git's")),
+        ("One case, right hint", || {
+            builds(Shows::InItsOwnPass, 1, 1, 0.5, "half of git's")
+        }),
+        ("One case, useless hint", || {
+            builds(Shows::Elsewhere, 1, 1, 1.0, "git's")
+        }),
+        ("One case, wrong hint", || {
+            builds(Shows::InAnotherPass, 1, 1, 1.0, "git's")
+        }),
+        ("20 cases, 4 culprits", || {
+            builds(Shows::InItsOwnPass, 4, 5, 0.1, "a tenth of git's")
+        }),
         ("A failure in 30% of runs", flaky_failure),
         ("A flake older than the window", old_flake),
         ("100,000 commits with merges", large_history),
     ];
-    let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let word = std::env::args()
+        .skip(1)
+        .find(|argument| !argument.starts_with('-'));
     println!("| work | passwatch | git | target |\n|---|---|---|---|");
     let mut all_met = true;
     for (name, measure) in rows {
         if word.as_ref().is_none_or(|word| name.contains(word)) {
-            let Row { passwatch, git, target, met } = measure();
-            println!("| {name} | {passwatch} | {git} | {target}{} |", if met { "" } else { ": MISSED" });
+            let Row {
+                passwatch,
+                git,
+                target,
+                met,
+            } = measure();
+            println!(
+                "| {name} | {passwatch} | {git} | {target}{} |",
+                if met { "" } else { ": MISSED" }
+            );
             all_met &= met;
         }
     }
-    if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if all_met {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 fn with_history<T>(
@@ -53,12 +75,25 @@ fn with_history<T>(
     work: impl FnOnce(&History) -> T,
 ) -> T {
     let folder = tempfile::tempdir().unwrap();
-    let faults: Vec<Fault> = (0..count).map(|fault| Fault { name: format!("f{fault}"), shows }).collect();
-    work(&history::generate(folder.path(), commits, merge_every, &faults))
+    let faults: Vec<Fault> = (0..count)
+        .map(|fault| Fault {
+            name: format!("f{fault}"),
+            shows,
+        })
+        .collect();
+    work(&history::generate(
+        folder.path(),
+        commits,
+        merge_every,
+        &faults,
+    ))
 }
 
 fn case(fault: usize, percent_failing: u32) -> Case {
-    Case { fault: format!("f{fault}"), percent_failing }
+    Case {
+        fault: format!("f{fault}"),
+        percent_failing,
+    }
 }
 
 fn names(bisection: &Value, culprit: &str) -> bool {
@@ -66,11 +101,19 @@ fn names(bisection: &Value, culprit: &str) -> bool {
 }
 
 /// Each trial bisects `cases_each` cases for each of `culprits` faults; git bisects each case alone.
-fn builds(shows: Shows, culprits: usize, cases_each: usize, most: f64, target: &'static str) -> Row {
+fn builds(
+    shows: Shows,
+    culprits: usize,
+    cases_each: usize,
+    most: f64,
+    target: &'static str,
+) -> Row {
     with_history(COMMITS, None, (TRIALS, shows), |history| {
         let (mut ours, mut plain, mut with_paths) = (0, 0, 0);
         for first in (0..TRIALS).step_by(culprits) {
-            let faults: Vec<usize> = (0..culprits * cases_each).map(|n| first + n % culprits).collect();
+            let faults: Vec<usize> = (0..culprits * cases_each)
+                .map(|n| first + n % culprits)
+                .collect();
             let cases: Vec<Case> = faults.iter().map(|&fault| case(fault, 100)).collect();
             let bisected = passwatch(history, &cases);
             ours += bisected.builds.len();
@@ -84,7 +127,11 @@ fn builds(shows: Shows, culprits: usize, cases_each: usize, most: f64, target: &
         let ratio = ours as f64 / plain as f64;
         Row {
             passwatch: format!("{:.1} builds, {ratio:.2} of git's", mean(ours)),
-            git: format!("{:.1} builds; {:.1} given the paths", mean(plain), mean(with_paths)),
+            git: format!(
+                "{:.1} builds; {:.1} given the paths",
+                mean(plain),
+                mean(with_paths)
+            ),
             target,
             met: ratio <= most,
         }
@@ -92,34 +139,42 @@ fn builds(shows: Shows, culprits: usize, cases_each: usize, most: f64, target: &
 }
 
 fn flaky_failure() -> Row {
-    with_history(COMMITS, None, (FLAKY_TRIALS, Shows::InItsOwnPass), |history| {
-        let (mut right, mut sure, mut sure_and_right, mut builds, mut git_right) = (0, 0, 0, 0, 0);
-        for (fault, culprit) in history.culprits.iter().enumerate() {
-            let bisected = passwatch(history, &[case(fault, 30)]);
-            let bisection = &bisected.bisections[0];
-            let is_sure = bisection["status"] == "found" && bisection["confidence"].as_f64() >= Some(0.95);
-            right += usize::from(names(bisection, culprit));
-            sure += usize::from(is_sure);
-            sure_and_right += usize::from(is_sure && names(bisection, culprit));
-            builds += bisected.builds.len();
-            git_right += usize::from(git_bisect(history, &case(fault, 30), &[]).1 == *culprit);
-        }
-        let builds = builds as f64 / FLAKY_TRIALS as f64;
-        Row {
-            passwatch: format!(
-                "{right} of {FLAKY_TRIALS} right, in {builds:.1} builds; \
+    with_history(
+        COMMITS,
+        None,
+        (FLAKY_TRIALS, Shows::InItsOwnPass),
+        |history| {
+            let (mut right, mut sure, mut sure_and_right, mut builds, mut git_right) =
+                (0, 0, 0, 0, 0);
+            for (fault, culprit) in history.culprits.iter().enumerate() {
+                let bisected = passwatch(history, &[case(fault, 30)]);
+                let bisection = &bisected.bisections[0];
+                let is_sure = bisection["status"] == "found"
+                    && bisection["confidence"].as_f64() >= Some(0.95);
+                right += usize::from(names(bisection, culprit));
+                sure += usize::from(is_sure);
+                sure_and_right += usize::from(is_sure && names(bisection, culprit));
+                builds += bisected.builds.len();
+                git_right += usize::from(git_bisect(history, &case(fault, 30), &[]).1 == *culprit);
+            }
+            let builds = builds as f64 / FLAKY_TRIALS as f64;
+            Row {
+                passwatch: format!(
+                    "{right} of {FLAKY_TRIALS} right, in {builds:.1} builds; \
                  {sure_and_right} of the {sure} given at 95% or more"
-            ),
-            git: format!("{git_right} of {FLAKY_TRIALS} right"),
-            target: "98% right; 95% of those",
-            met: right * 100 >= 98 * FLAKY_TRIALS && sure_and_right * 100 >= 95 * sure,
-        }
-    })
+                ),
+                git: format!("{git_right} of {FLAKY_TRIALS} right"),
+                target: "98% right; 95% of those",
+                met: right * 100 >= 98 * FLAKY_TRIALS && sure_and_right * 100 >= 95 * sure,
+            }
+        },
+    )
 }
 
 fn old_flake() -> Row {
     with_history(COMMITS, None, (1, Shows::FromTheStart), |history| {
-        let says_so = |_: &usize| passwatch(history, &[case(0, 30)]).bisections[0]["status"] == "no-culprit";
+        let says_so =
+            |_: &usize| passwatch(history, &[case(0, 30)]).bisections[0]["status"] == "no-culprit";
         let none = (0..FLAKY_TRIALS).filter(says_so).count();
         Row {
             passwatch: format!("`no-culprit` {none} times in {FLAKY_TRIALS}"),
@@ -137,7 +192,11 @@ fn large_history() -> Row {
         let bisected = passwatch(history, &[case(0, 100)]);
         let ours = started.elapsed().as_secs_f64();
         assert!(names(&bisected.bisections[0], &history.culprits[0]));
-        let slowest = bisected.builds.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max);
+        let slowest = bisected
+            .builds
+            .windows(2)
+            .map(|pair| pair[1] - pair[0])
+            .fold(0.0, f64::max);
         let started = Instant::now();
         let (git_builds, _) = git_bisect(history, &case(0, 100), &[]);
         Row {
@@ -146,7 +205,10 @@ fn large_history() -> Row {
                 bisected.builds.len(),
                 bisected.peak_mib
             ),
-            git: format!("{git_builds} builds, {:.1} s in all", started.elapsed().as_secs_f64()),
+            git: format!(
+                "{git_builds} builds, {:.1} s in all",
+                started.elapsed().as_secs_f64()
+            ),
             target: "1 s a step, 1 GB",
             met: slowest < 1.0 && bisected.peak_mib < 950,
         }

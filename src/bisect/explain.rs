@@ -22,7 +22,12 @@ struct Explainer<'a> {
 }
 
 pub fn explain(engine: &Engine, hunt: &Hunt) -> Result<Bisection> {
-    Explainer { engine, hunt, notes: hunt.account.notes.clone() }.bisection()
+    Explainer {
+        engine,
+        hunt,
+        notes: hunt.account.notes.clone(),
+    }
+    .bisection()
 }
 
 impl Explainer<'_> {
@@ -42,7 +47,10 @@ impl Explainer<'_> {
             _ => None,
         };
         self.note_ending()?;
-        let suspects = culprits.iter().filter(|_| status == Status::Range).map(|&node| self.commit(node));
+        let suspects = culprits
+            .iter()
+            .filter(|_| status == Status::Range)
+            .map(|&node| self.commit(node));
         let outcome = hunt.wanted.forms.first().cloned();
         Ok(Bisection {
             case: hunt.request.subject.case.name.clone(),
@@ -50,9 +58,15 @@ impl Explainer<'_> {
             compiler: window.new.compiler.clone(),
             goal: hunt.settings.goal,
             status,
-            culprits: culprits.iter().map(|&node| window.id(node).to_owned()).collect(),
+            culprits: culprits
+                .iter()
+                .map(|&node| window.id(node).to_owned())
+                .collect(),
             confidence: (confidence * 1e4).floor() / 1e4,
-            passes: blame.as_ref().map(|blame| blame.passes.clone()).unwrap_or_default(),
+            passes: blame
+                .as_ref()
+                .map(|blame| blame.passes.clone())
+                .unwrap_or_default(),
             failure: self.failure(),
             signature: outcome.as_ref().map(|outcome| outcome.signature.clone()),
             outcome,
@@ -67,7 +81,10 @@ impl Explainer<'_> {
             suspects: suspects.collect::<Result<_>>()?,
             blame,
             hint: hunt.account.hint.clone(),
-            flaky: hunt.search.flakiness().map(|tally| Rate { failures: tally.fails, runs: tally.runs() }),
+            flaky: hunt.search.flakiness().map(|tally| Rate {
+                failures: tally.fails,
+                runs: tally.runs(),
+            }),
             other_failures: self.other_failures()?,
             probes: hunt.account.probes.clone(),
             cost: hunt.account.cost,
@@ -81,7 +98,11 @@ impl Explainer<'_> {
 
     fn failure(&self) -> String {
         match (self.hunt.settings.judge, self.hunt.wanted.forms.first()) {
-            (Judge::Snapshot, _) if self.hunt.search.tally(self.hunt.search.failing_end()).fails > 0 => "the IR changed".to_owned(),
+            (Judge::Snapshot, _)
+                if self.hunt.search.tally(self.hunt.search.failing_end()).fails > 0 =>
+            {
+                "the IR changed".to_owned()
+            }
             (_, None) => "no failure".to_owned(),
             (Judge::Script, _) => "the test fails".to_owned(),
             (_, Some(outcome)) => outcome.signature.to_string(),
@@ -91,12 +112,17 @@ impl Explainer<'_> {
     /// Blames the failing side of the edge against the passing one. A range has no such pair.
     fn blame(&mut self, culprits: &[Node]) -> Result<Option<Blame>> {
         let (hunt, window) = (self.hunt, &self.hunt.window);
-        let Some(&last) = culprits.last().filter(|_| hunt.can_blame()) else { return Ok(None) };
+        let Some(&last) = culprits.last().filter(|_| hunt.can_blame()) else {
+            return Ok(None);
+        };
         let is_tested = |&&parent: &&Node| hunt.search.tally(parent).runs() > 0;
         let parent = window.graph.parents(last).iter().find(is_tested).copied();
         let (failing, passing) = match hunt.settings.goal {
             Goal::Regression => (last, parent),
-            Goal::Fix => (parent.unwrap_or(hunt.search.failing_end()), parent.map(|_| last)),
+            Goal::Fix => (
+                parent.unwrap_or(hunt.search.failing_end()),
+                parent.map(|_| last),
+            ),
         };
         let failing = window.revision(failing)?;
         let passing = passing.map(|node| window.revision(node)).transpose()?;
@@ -110,15 +136,25 @@ impl Explainer<'_> {
         let (engine, hunt) = (self.engine, self.hunt);
         let trace = |revision| engine.trace(&hunt.question(revision));
         let (end, after) = (&hunt.window.new, trace(culprit)?);
-        if compare_snapshots(engine, hunt.request.subject, &after, &trace(end)?)? != Comparison::Same {
-            self.notes.push(format!("the IR changes again before {end}; `--good {culprit}` finds the next change"));
+        if compare_snapshots(engine, hunt.request.subject, &after, &trace(end)?)?
+            != Comparison::Same
+        {
+            self.notes.push(format!(
+                "the IR changes again before {end}; `--good {culprit}` finds the next change"
+            ));
         }
-        let Comparison::Differs(difference) = engine.compare(&trace(parent)?, &after)? else { return Ok(None) };
+        let Comparison::Differs(difference) = engine.compare(&trace(parent)?, &after)? else {
+            return Ok(None);
+        };
         Ok(Some(Blame {
             fault: Fault::Pass,
             passes: vec![difference.pass.clone()],
             confidence: Confidence::Confirmed,
-            first_difference: Some(FirstDifference { diff: difference.diff(), pass: difference.pass, unit: difference.unit }),
+            first_difference: Some(FirstDifference {
+                diff: difference.diff(),
+                pass: difference.pass,
+                unit: difference.unit,
+            }),
             ..Blame::default()
         }))
     }
@@ -126,31 +162,51 @@ impl Explainer<'_> {
     fn culprit(&mut self, node: Node, blame: Option<&Blame>) -> Result<Culprit> {
         let (hunt, window) = (self.hunt, &self.hunt.window);
         let (revision, parents) = (window.revision(node)?, window.graph.parents(node));
-        let parent = parents.first().map(|&parent| window.revision(parent)).transpose()?;
+        let parent = parents
+            .first()
+            .map(|&parent| window.revision(parent))
+            .transpose()?;
         let git = window.history.git().filter(|_| revision.is_lasting());
         let change = git.map(|git| git.change(&revision)).transpose()?;
         let mut culprit = Culprit {
             commit: Commit::from(&revision),
             author: change.as_ref().map(|change| change.author.clone()),
-            date: revision.time.and_then(|time| jiff::Timestamp::from_second(time).ok()).map(|time| time.strftime("%F").to_string()),
+            date: revision
+                .time
+                .and_then(|time| jiff::Timestamp::from_second(time).ok())
+                .map(|time| time.strftime("%F").to_string()),
             parent: parent.as_ref().map(Commit::from),
-            confirmed: parents.iter().all(|&parent| hunt.search.tally(parent).runs() > 0),
+            confirmed: parents
+                .iter()
+                .all(|&parent| hunt.search.tally(parent).runs() > 0),
             switches: Vec::new(),
             missing_paths: Vec::new(),
         };
-        if let Some(other) = parents.iter().find_map(|parent| hunt.others.get(parent)).filter(|it| it.kind != Kind::BuildFailed) {
-            self.notes.push(format!("its parent fails too, in another way: {other}"));
+        if let Some(other) = parents
+            .iter()
+            .find_map(|parent| hunt.others.get(parent))
+            .filter(|it| it.kind != Kind::BuildFailed)
+        {
+            self.notes
+                .push(format!("its parent fails too, in another way: {other}"));
         }
         if let Some((change, parent)) = change.zip(parent) {
             culprit.missing_paths = self.check_build(&revision, &parent, &change)?;
-            culprit.switches = blame.map(|blame| self.check_switch(blame, &change)).unwrap_or_default();
+            culprit.switches = blame
+                .map(|blame| self.check_switch(blame, &change))
+                .unwrap_or_default();
             self.note_contents(&revision, &parent, &change, parents.len())?;
         }
         Ok(culprit)
     }
 
     /// Returns the files that `paths` should have covered.
-    fn check_build(&mut self, culprit: &Revision, parent: &Revision, change: &Change) -> Result<Vec<String>> {
+    fn check_build(
+        &mut self,
+        culprit: &Revision,
+        parent: &Revision,
+        change: &Change,
+    ) -> Result<Vec<String>> {
         let (ours, theirs) = (self.engine.plan(culprit)?, self.engine.plan(parent)?);
         if ours.recipe != theirs.recipe {
             self.notes.push("an era in passwatch.toml begins or ends here, so its build command or patches may be the cause".to_owned());
@@ -158,7 +214,11 @@ impl Explainer<'_> {
         if ours.shared_key != theirs.shared_key {
             return Ok(Vec::new());
         }
-        let files: Vec<String> = change.files.iter().map(|file| file.display().to_string()).collect();
+        let files: Vec<String> = change
+            .files
+            .iter()
+            .map(|file| file.display().to_string())
+            .collect();
         let mut shown = files[..files.len().min(SHOWN_FILES)].join(", ");
         if files.len() > SHOWN_FILES {
             shown += &format!(" and {} more", files.len() - SHOWN_FILES);
@@ -176,30 +236,62 @@ impl Explainer<'_> {
         if blame.ran_at_good != Some(false) {
             return Vec::new();
         }
-        let is_its_file = |pass: &String| change.files.iter().any(|file| Name::new(pass).is_in_path(&file.to_string_lossy()));
+        let is_its_file = |pass: &String| {
+            change
+                .files
+                .iter()
+                .any(|file| Name::new(pass).is_in_path(&file.to_string_lossy()))
+        };
         let passes = blame.passes.join(" or ");
-        self.notes.push(match (self.hunt.settings.goal, blame.passes.iter().any(is_its_file)) {
-            (Goal::Regression, true) => format!("this commit adds {passes} or switches it on: the parent does not run it"),
-            (Goal::Regression, false) => format!(
-                "this commit only switches {passes} on, so the fault may be older\n\
+        self.notes.push(
+            match (
+                self.hunt.settings.goal,
+                blame.passes.iter().any(is_its_file),
+            ) {
+                (Goal::Regression, true) => format!(
+                    "this commit adds {passes} or switches it on: the parent does not run it"
+                ),
+                (Goal::Regression, false) => format!(
+                    "this commit only switches {passes} on, so the fault may be older\n\
                  to find it, bisect again with a --patch that forces the pass on"
-            ),
-            (Goal::Fix, true) => format!("this commit removes {passes} or switches it off"),
-            (Goal::Fix, false) => format!("this commit only switches {passes} off, so the fault may still be there"),
-        });
+                ),
+                (Goal::Fix, true) => format!("this commit removes {passes} or switches it off"),
+                (Goal::Fix, false) => format!(
+                    "this commit only switches {passes} off, so the fault may still be there"
+                ),
+            },
+        );
         blame.passes.clone()
     }
 
-    fn note_contents(&mut self, culprit: &Revision, parent: &Revision, change: &Change, parents: usize) -> Result<()> {
+    fn note_contents(
+        &mut self,
+        culprit: &Revision,
+        parent: &Revision,
+        change: &Change,
+        parents: usize,
+    ) -> Result<()> {
         if parents > 1 {
-            self.notes.push("it is a merge, and neither side shows this alone".to_owned());
-        } else if self.hunt.window.history.find(&format!("{}^2", culprit.id))?.is_some() {
+            self.notes
+                .push("it is a merge, and neither side shows this alone".to_owned());
+        } else if self
+            .hunt
+            .window
+            .history
+            .find(&format!("{}^2", culprit.id))?
+            .is_some()
+        {
             self.notes.push(format!(
                 "it is a merge; to search its branch, add --into-merges, or bisect {parent}..{culprit} without --first-parent"
             ));
         }
         for moved in &change.submodules {
-            self.notes.push(format!("it moves the submodule {} from {:.10} to {:.10}", moved.path.display(), moved.from, moved.to));
+            self.notes.push(format!(
+                "it moves the submodule {} from {:.10} to {:.10}",
+                moved.path.display(),
+                moved.from,
+                moved.to
+            ));
         }
         Ok(())
     }
@@ -207,10 +299,15 @@ impl Explainer<'_> {
     fn note_ending(&mut self) -> Result<()> {
         let (hunt, window) = (self.hunt, &self.hunt.window);
         let failing_end = window.revision(hunt.search.failing_end())?;
-        let runs = count(hunt.search.samples(hunt.search.failing_end()) as usize, "run");
+        let runs = count(
+            hunt.search.samples(hunt.search.failing_end()) as usize,
+            "run",
+        );
         let note = match &hunt.conclusion {
             Some(Conclusion::NotReproduced) => match hunt.others.get(&hunt.search.failing_end()) {
-                Some(other) if other.kind == Kind::BuildFailed => format!("{failing_end} does not build; `passwatch run --rev {failing_end}` shows why"),
+                Some(other) if other.kind == Kind::BuildFailed => format!(
+                    "{failing_end} does not build; `passwatch run --rev {failing_end}` shows why"
+                ),
                 Some(other) => format!("{failing_end} cannot be tested: {other}"),
                 None => format!("nothing went wrong at {failing_end} in {runs}"),
             },
@@ -226,11 +323,17 @@ impl Explainer<'_> {
     fn both_ends(&self) -> Result<String> {
         let (hunt, window) = (self.hunt, &self.hunt.window);
         let ends = hunt.search.passing_ends();
-        let node = ends.iter().copied().find(|&end| hunt.search.tally(end).fails > 0).unwrap_or(ends[0]);
+        let node = ends
+            .iter()
+            .copied()
+            .find(|&end| hunt.search.tally(end).fails > 0)
+            .unwrap_or(ends[0]);
         let (end, old) = (window.revision(node)?, &window.old);
         Ok(match (hunt.settings.goal, hunt.request.source) {
             (Goal::Fix, _) => format!("it still fails at {end}"),
-            _ if end.id != old.id => format!("it fails at {end} too, the merge base of the ends; `--fix --bad {end} --good {old}` finds what cured it there"),
+            _ if end.id != old.id => format!(
+                "it fails at {end} too, the merge base of the ends; `--fix --bad {end} --good {old}` finds what cured it there"
+            ),
             (_, Source::Steps) => format!("it fails at {end} too, and nothing comes before that"),
             _ => format!("it fails at {end} too; leave out --good to search further back"),
         })
@@ -238,16 +341,30 @@ impl Explainer<'_> {
 
     fn what_hides(&self, suspects: &[Node]) -> String {
         let hunt = self.hunt;
-        let parents = suspects.iter().flat_map(|&suspect| hunt.window.graph.parents(suspect));
+        let parents = suspects
+            .iter()
+            .flat_map(|&suspect| hunt.window.graph.parents(suspect));
         let mut met = parents.filter_map(|parent| hunt.others.get(parent));
-        let reaches_old_end = hunt.window.graph.old_ends().iter().any(|&end| hunt.search.tally(end).runs() == 0);
+        let reaches_old_end = hunt
+            .window
+            .graph
+            .old_ends()
+            .iter()
+            .any(|&end| hunt.search.tally(end).runs() == 0);
         let cause = match hunt.settings.judge {
             Judge::Script => "commits that do not build, or that the test skips, hide the answer",
             Judge::Snapshot => "commits at which the case fails or does not build hide the answer",
-            _ if met.any(|other| other.kind != Kind::BuildFailed) => "another failure hides the answer; --any-failure takes the two for one",
-            _ => "commits that do not build hide the answer; --patch or an era in passwatch.toml can mend them",
+            _ if met.any(|other| other.kind != Kind::BuildFailed) => {
+                "another failure hides the answer; --any-failure takes the two for one"
+            }
+            _ => {
+                "commits that do not build hide the answer; --patch or an era in passwatch.toml can mend them"
+            }
         };
-        let older = format!("\n{} cannot be tested either, so the cause may be older still", hunt.window.old);
+        let older = format!(
+            "\n{} cannot be tested either, so the cause may be older still",
+            hunt.window.old
+        );
         format!("{cause}{}", if reaches_old_end { &older } else { "" })
     }
 
@@ -255,18 +372,36 @@ impl Explainer<'_> {
         let (hunt, graph) = (self.hunt, &self.hunt.window.graph);
         let mut found: Vec<OtherFailure> = Vec::new();
         let is_failure = |kind| kind != Kind::BuildFailed && hunt.settings.judge != Judge::Script;
-        for (&node, signature) in hunt.others.iter().filter(|(_, signature)| is_failure(signature.kind)) {
+        for (&node, signature) in hunt
+            .others
+            .iter()
+            .filter(|(_, signature)| is_failure(signature.kind))
+        {
             let commit = self.commit(node)?;
-            if let Some(same) = found.iter_mut().find(|other| other.signature.matches(signature)) {
+            if let Some(same) = found
+                .iter_mut()
+                .find(|other| other.signature.matches(signature))
+            {
                 same.last = commit;
                 continue;
             }
             let ancestors = graph.ancestors(node);
             let is_free = |&earlier: &Node| {
-                ancestors.contains(earlier) && hunt.search.tally(earlier).runs() > 0 && !hunt.others.contains_key(&earlier)
+                ancestors.contains(earlier)
+                    && hunt.search.tally(earlier).runs() > 0
+                    && !hunt.others.contains_key(&earlier)
             };
-            let after = (0..node).rev().find(is_free).map(|node| self.commit(node)).transpose()?;
-            found.push(OtherFailure { signature: signature.clone(), after, first: commit.clone(), last: commit });
+            let after = (0..node)
+                .rev()
+                .find(is_free)
+                .map(|node| self.commit(node))
+                .transpose()?;
+            found.push(OtherFailure {
+                signature: signature.clone(),
+                after,
+                first: commit.clone(),
+                last: commit,
+            });
         }
         Ok(found)
     }

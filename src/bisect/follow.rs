@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::hunt::Hunt;
-use super::stored::{earlier_stored_pass, stored_edges, step_back};
+use super::stored::{earlier_stored_pass, step_back, stored_edges};
 use super::{Goal, Judge, Request, Settings, Source};
 use crate::config::Compiler;
 use crate::engine::{Engine, Question};
@@ -22,24 +22,38 @@ pub struct Sequel<'a> {
 }
 
 pub fn sequel<'a>(engine: &'a Engine, hunt: &Hunt<'a>) -> Result<Option<Sequel<'a>>> {
-    let same_settings = |request, note: Option<&str>| Sequel { request, settings: hunt.settings, note: note.map(str::to_owned) };
+    let same_settings = |request, note: Option<&str>| Sequel {
+        request,
+        settings: hunt.settings,
+        note: note.map(str::to_owned),
+    };
     Ok(match (&hunt.conclusion, &hunt.fallback) {
         (Some(Conclusion::FailsAtBothEnds | Conclusion::NotReproduced), Some(wider)) => {
-            let note = "the releases behave otherwise than builds of their tags, so they narrowed nothing";
+            let note =
+                "the releases behave otherwise than builds of their tags, so they narrowed nothing";
             Some(same_settings(wider.clone(), Some(note)))
         }
-        (Some(Conclusion::FailsAtBothEnds), None) => further_back(engine, hunt)?.map(|it| same_settings(it, None)),
+        (Some(Conclusion::FailsAtBothEnds), None) => {
+            further_back(engine, hunt)?.map(|it| same_settings(it, None))
+        }
         (Some(Conclusion::Found { culprit, .. }), _) if hunt.window.history.git().is_none() => {
             into_source(engine, hunt, *culprit)?
         }
-        (Some(Conclusion::Found { culprit, .. }), _) if hunt.settings.into_merges => into_merge(hunt, *culprit)?,
+        (Some(Conclusion::Found { culprit, .. }), _) if hunt.settings.into_merges => {
+            into_merge(hunt, *culprit)?
+        }
         _ => None,
     })
 }
 
 /// A good end that nobody vouched for has turned out bad.
 fn further_back<'a>(engine: &Engine, hunt: &Hunt<'a>) -> Result<Option<Request<'a>>> {
-    let Request { subject, old: bad, source, .. } = &hunt.request;
+    let Request {
+        subject,
+        old: bad,
+        source,
+        ..
+    } = &hunt.request;
     let good = match source {
         _ if hunt.settings.goal == Goal::Fix => None,
         Source::Steps => step_back(engine, *subject, bad, hunt.account.earlier_windows + 1)?,
@@ -47,25 +61,52 @@ fn further_back<'a>(engine: &Engine, hunt: &Hunt<'a>) -> Result<Option<Request<'
         Source::Stored => earlier_stored_pass(engine, *subject, bad)?,
         _ => None,
     };
-    Ok(good.map(|good| Request { subject: *subject, old: good, new: bad.clone(), source: *source }))
+    Ok(good.map(|good| Request {
+        subject: *subject,
+        old: good,
+        new: bad.clone(),
+        source: *source,
+    }))
 }
 
 fn into_merge<'a>(hunt: &Hunt<'a>, culprit: Node) -> Result<Option<Sequel<'a>>> {
     let (window, merge) = (&hunt.window, hunt.window.revision(culprit)?);
     let is_merge = window.history.find(&format!("{}^2", merge.id))?.is_some();
-    let Some(&parent) = window.graph.parents(culprit).first().filter(|_| is_merge) else { return Ok(None) };
+    let Some(&parent) = window.graph.parents(culprit).first().filter(|_| is_merge) else {
+        return Ok(None);
+    };
     Ok(Some(Sequel {
-        note: Some(format!("among first parents, the merge {merge} is to blame: {}", merge.subject)),
-        request: Request { old: window.revision(parent)?, new: merge, source: Source::Merge, ..hunt.request.clone() },
-        settings: Settings { lineage: Lineage::AllParents, into_merges: false, ..hunt.settings },
+        note: Some(format!(
+            "among first parents, the merge {merge} is to blame: {}",
+            merge.subject
+        )),
+        request: Request {
+            old: window.revision(parent)?,
+            new: merge,
+            source: Source::Merge,
+            ..hunt.request.clone()
+        },
+        settings: Settings {
+            lineage: Lineage::AllParents,
+            into_merges: false,
+            ..hunt.settings
+        },
     }))
 }
 
-fn into_source<'a>(engine: &'a Engine, hunt: &Hunt<'a>, culprit: Node) -> Result<Option<Sequel<'a>>> {
+fn into_source<'a>(
+    engine: &'a Engine,
+    hunt: &Hunt<'a>,
+    culprit: Node,
+) -> Result<Option<Sequel<'a>>> {
     let releases = engine.project.compiler(&hunt.request.new.compiler)?;
-    let Some(source) = &releases.source else { return Ok(None) };
+    let Some(source) = &releases.source else {
+        return Ok(None);
+    };
     let (before, after) = (hunt.window.id(culprit - 1), hunt.window.id(culprit));
-    let Some((old, new)) = releases.tags.get(before).zip(releases.tags.get(after)) else { return Ok(None) };
+    let Some((old, new)) = releases.tags.get(before).zip(releases.tags.get(after)) else {
+        return Ok(None);
+    };
     let history = engine.history(source)?;
     let (old, new) = (history.resolve(old)?, history.resolve(new)?);
     if history.descends_from(&old, &new)? {
@@ -73,9 +114,17 @@ fn into_source<'a>(engine: &'a Engine, hunt: &Hunt<'a>, culprit: Node) -> Result
     }
     let subject = subject_on(engine, hunt.request.subject, source)?;
     Ok(Some(Sequel {
-        request: Request { subject, old, new, source: Source::Releases },
+        request: Request {
+            subject,
+            old,
+            new,
+            source: Source::Releases,
+        },
         settings: hunt.settings,
-        note: Some(format!("among the releases of {}, it came after {before} and is in {after}", releases.name)),
+        note: Some(format!(
+            "among the releases of {}, it came after {before} and is in {after}",
+            releases.name
+        )),
     }))
 }
 
@@ -91,23 +140,50 @@ fn subject_on<'a>(engine: &'a Engine, subject: Subject<'a>, compiler: &str) -> R
 }
 
 /// Runs the prebuilt releases that were cut inside the window, and moves its ends to their tags.
-pub fn narrow_by_releases<'a>(engine: &'a Engine, request: &Request<'a>, settings: Settings) -> Result<Option<Request<'a>>> {
-    let is_cut_from_it = |compiler: &&Compiler| compiler.source.as_ref() == Some(&request.new.compiler);
-    let releases = engine.project.config.compilers.values().find(is_cut_from_it);
-    let Some(releases) = releases.filter(|_| settings.judge != Judge::Snapshot) else { return Ok(None) };
-    let (history, subject) = (engine.history(&request.new.compiler)?, subject_on(engine, request.subject, &releases.name)?);
+pub fn narrow_by_releases<'a>(
+    engine: &'a Engine,
+    request: &Request<'a>,
+    settings: Settings,
+) -> Result<Option<Request<'a>>> {
+    let is_cut_from_it =
+        |compiler: &&Compiler| compiler.source.as_ref() == Some(&request.new.compiler);
+    let releases = engine
+        .project
+        .config
+        .compilers
+        .values()
+        .find(is_cut_from_it);
+    let Some(releases) = releases.filter(|_| settings.judge != Judge::Snapshot) else {
+        return Ok(None);
+    };
+    let (history, subject) = (
+        engine.history(&request.new.compiler)?,
+        subject_on(engine, request.subject, &releases.name)?,
+    );
     let mut narrowed = None;
     // From the newest down, so that the edge found is the one that still matters.
     for name in releases.releases.iter().rev() {
         let window: &Request = narrowed.as_ref().unwrap_or(request);
-        let Some(cut) = cut_point(history, releases.tags.get(name), window)? else { continue };
+        let Some(cut) = cut_point(history, releases.tags.get(name), window)? else {
+            continue;
+        };
         let release = engine.history(&releases.name)?.resolve(name)?;
         let outcome = engine.answer(&Question::new(subject, &release))?.outcome;
-        progress::note(&format!("{} on {}: {} at release {release}", subject.case.name, subject.target.name, outcome.kind()));
-        let window = Request { source: Source::Releases, ..window.clone() };
+        progress::note(&format!(
+            "{} on {}: {} at release {release}",
+            subject.case.name,
+            subject.target.name,
+            outcome.kind()
+        ));
+        let window = Request {
+            source: Source::Releases,
+            ..window.clone()
+        };
         match outcome.kind() {
             Kind::BuildFailed => {}
-            _ if outcome.passed() == (settings.goal == Goal::Fix) => narrowed = Some(Request { new: cut, ..window }),
+            _ if outcome.passed() == (settings.goal == Goal::Fix) => {
+                narrowed = Some(Request { new: cut, ..window })
+            }
             _ => return Ok(Some(Request { old: cut, ..window })),
         }
     }
@@ -115,8 +191,14 @@ pub fn narrow_by_releases<'a>(engine: &'a Engine, request: &Request<'a>, setting
 }
 
 /// Where a release left the history of the window's new end, if that is inside the window.
-fn cut_point(history: &History, tag: Option<&String>, window: &Request) -> Result<Option<Revision>> {
-    let Some(tag) = tag.map(|tag| history.resolve(tag)).transpose()? else { return Ok(None) };
+fn cut_point(
+    history: &History,
+    tag: Option<&String>,
+    window: &Request,
+) -> Result<Option<Revision>> {
+    let Some(tag) = tag.map(|tag| history.resolve(tag)).transpose()? else {
+        return Ok(None);
+    };
     let cut = history.merge_base(&tag, &window.new)?;
     // Steps back have found no old end yet.
     let after_old = window.source == Source::Steps || !history.descends_from(&window.old, &cut)?;
@@ -126,14 +208,24 @@ fn cut_point(history: &History, tag: Option<&String>, window: &Request) -> Resul
 /// The edges that the results now show in the searched windows, and that no search has explained.
 pub fn further_edges<'a>(engine: &Engine, finished: &[Hunt<'a>]) -> Result<Vec<Request<'a>>> {
     // The results of a flaky case are full of edges that are none.
-    let is_steady = |hunt: &&Hunt| hunt.search.flakiness().is_none() && hunt.settings.judge != Judge::Snapshot;
+    let is_steady =
+        |hunt: &&Hunt| hunt.search.flakiness().is_none() && hunt.settings.judge != Judge::Snapshot;
     let steady: Vec<&Hunt> = finished.iter().filter(is_steady).collect();
-    let Some(first) = steady.first() else { return Ok(Vec::new()) };
+    let Some(first) = steady.first() else {
+        return Ok(Vec::new());
+    };
     let mut explained = HashSet::new();
     for hunt in finished {
-        let unresolved = hunt.culprits().is_empty().then(|| hunt.request.new.id.as_str());
+        let unresolved = hunt
+            .culprits()
+            .is_empty()
+            .then(|| hunt.request.new.id.as_str());
         let culprits = hunt.culprits().into_iter().map(|node| hunt.window.id(node));
-        explained.extend(culprits.chain(unresolved).map(|id| (hunt.title(), id.to_owned())));
+        explained.extend(
+            culprits
+                .chain(unresolved)
+                .map(|id| (hunt.title(), id.to_owned())),
+        );
     }
     let mut subjects: Vec<Subject> = steady.iter().map(|hunt| hunt.request.subject).collect();
     subjects.sort_by_key(|subject| (&subject.case.name, &subject.target.name));
@@ -142,13 +234,25 @@ pub fn further_edges<'a>(engine: &Engine, finished: &[Hunt<'a>]) -> Result<Vec<R
     for (edge, signature) in stored_edges(engine, &subjects, first.settings.goal)? {
         let is_about = |hunt: &&&Hunt| {
             let (ours, theirs) = (hunt.request.subject, edge.subject);
-            let inside = hunt.window.node(&edge.new.id).is_some_and(|node| hunt.window.position(node) > 0);
+            let inside = hunt
+                .window
+                .node(&edge.new.id)
+                .is_some_and(|node| hunt.window.position(node) > 0);
             // Given ends ask about one failure. The store is asked about all.
             let wanted = hunt.wanted.includes(&signature) || hunt.request.source == Source::Stored;
-            (&ours.case.name, &ours.target.name) == (&theirs.case.name, &theirs.target.name) && inside && wanted
+            (&ours.case.name, &ours.target.name) == (&theirs.case.name, &theirs.target.name)
+                && inside
+                && wanted
         };
-        let tried = finished.iter().any(|hunt| hunt.request.new.id == edge.new.id && hunt.request.old.id == edge.old.id && hunt.title() == edge.title());
-        if steady.iter().any(|hunt| is_about(&hunt)) && !tried && explained.insert((edge.title(), edge.new.id.clone())) {
+        let tried = finished.iter().any(|hunt| {
+            hunt.request.new.id == edge.new.id
+                && hunt.request.old.id == edge.old.id
+                && hunt.title() == edge.title()
+        });
+        if steady.iter().any(|hunt| is_about(&hunt))
+            && !tried
+            && explained.insert((edge.title(), edge.new.id.clone()))
+        {
             requests.push(edge);
         }
     }
@@ -157,11 +261,20 @@ pub fn further_edges<'a>(engine: &Engine, finished: &[Hunt<'a>]) -> Result<Vec<R
 
 /// Windows from the store can overlap, and for a flaky case most of them hold no edge at all.
 pub fn without_repeats(mut finished: Vec<Hunt>) -> Vec<Hunt> {
-    let answered: HashSet<String> = finished.iter().filter(|hunt| !hunt.culprits().is_empty()).map(Hunt::title).collect();
+    let answered: HashSet<String> = finished
+        .iter()
+        .filter(|hunt| !hunt.culprits().is_empty())
+        .map(Hunt::title)
+        .collect();
     let mut seen = HashSet::new();
     finished.retain(|hunt| {
-        let culprit = hunt.culprits().last().map(|&node| hunt.window.id(node).to_owned());
-        let is_noise = culprit.is_none() && hunt.request.source == Source::Stored && answered.contains(&hunt.title());
+        let culprit = hunt
+            .culprits()
+            .last()
+            .map(|&node| hunt.window.id(node).to_owned());
+        let is_noise = culprit.is_none()
+            && hunt.request.source == Source::Stored
+            && answered.contains(&hunt.title());
         !is_noise && seen.insert((hunt.title(), culprit))
     });
     finished

@@ -30,24 +30,54 @@ struct Named {
 
 /// Also says which hint the prior follows, if any names a commit.
 pub fn prior(window: &Window, clues: &Clues) -> Result<(Prior, Option<String>)> {
-    let Some(git) = window.history.git() else { return Ok((Prior::flat(&window.graph), None)) };
+    let Some(git) = window.history.git() else {
+        return Ok((Prior::flat(&window.graph), None));
+    };
     let changes = window.changes(git)?;
     let frames = &clues.frames[..clues.frames.len().min(MOST_FRAMES)];
-    let frames: Vec<String> = frames.iter().filter(|frame| !clues.passes.contains(frame)).cloned().collect();
+    let frames: Vec<String> = frames
+        .iter()
+        .filter(|frame| !clues.passes.contains(frame))
+        .cloned()
+        .collect();
     let by_pass = named(git, window, changes, &clues.passes)?;
     let by_frame = named(git, window, changes, &frames)?;
     let users = &by_pass.loosely - &by_pass.closely;
     let hints = [
-        (&by_pass.closely, format!("at the pass {}", clues.passes.join(" or "))),
-        (&by_frame.closely, format!("at the frame {}", frames.join(" or "))),
-        (&users, format!("where {} is used", clues.passes.join(" or "))),
+        (
+            &by_pass.closely,
+            format!("at the pass {}", clues.passes.join(" or ")),
+        ),
+        (
+            &by_frame.closely,
+            format!("at the frame {}", frames.join(" or ")),
+        ),
+        (
+            &users,
+            format!("where {} is used", clues.passes.join(" or ")),
+        ),
     ];
     let first = window.graph.suspects().start;
-    let nodes = |positions: &BTreeSet<usize>| positions.iter().map(|position| first + position).collect::<Vec<Node>>();
-    let inputs: Vec<Node> = changes.subjects.iter().map(|(position, _)| first + position).collect();
-    let prior = Prior::new(&window.graph, &inputs, &hints.each_ref().map(|(named, _)| nodes(named)));
+    let nodes = |positions: &BTreeSet<usize>| {
+        positions
+            .iter()
+            .map(|position| first + position)
+            .collect::<Vec<Node>>()
+    };
+    let inputs: Vec<Node> = changes
+        .subjects
+        .iter()
+        .map(|(position, _)| first + position)
+        .collect();
+    let prior = Prior::new(
+        &window.graph,
+        &inputs,
+        &hints.each_ref().map(|(named, _)| nodes(named)),
+    );
     let used = hints.iter().filter(|(named, _)| !named.is_empty());
-    let used: Vec<String> = used.map(|(named, place)| format!("{} {place}", count(named.len(), "commit"))).collect();
+    let used: Vec<String> = used
+        .map(|(named, place)| format!("{} {place}", count(named.len(), "commit")))
+        .collect();
     Ok((prior, (!used.is_empty()).then(|| used.join(", then "))))
 }
 
@@ -57,19 +87,29 @@ fn named(git: &Git, window: &Window, changes: &Changes, names: &[String]) -> Res
         return Ok(named);
     }
     let names: Vec<Name> = names.iter().map(|name| Name::new(name)).collect();
-    let in_subject = changes.subjects.iter().filter(|(_, subject)| names.iter().any(|name| name.is_in_subject(subject)));
-    named.closely.extend(in_subject.map(|(position, _)| position));
+    let in_subject = changes
+        .subjects
+        .iter()
+        .filter(|(_, subject)| names.iter().any(|name| name.is_in_subject(subject)));
+    named
+        .closely
+        .extend(in_subject.map(|(position, _)| position));
     for (file, commits) in &changes.by_file {
-        if names.iter().any(|name| name.is_in_path(&file.to_string_lossy())) {
+        if names
+            .iter()
+            .any(|name| name.is_in_path(&file.to_string_lossy()))
+        {
             named.closely.extend(commits);
         }
     }
-    git.read_files(&window.new, changes.by_file.keys(), |file, text| {
-        match names.iter().filter_map(|name| name.use_in(text)).max() {
+    git.read_files(
+        &window.new,
+        changes.by_file.keys(),
+        |file, text| match names.iter().filter_map(|name| name.use_in(text)).max() {
             Some(Use::Defines) => named.closely.extend(&changes.by_file[file]),
             Some(Use::Mentions) => named.loosely.extend(&changes.by_file[file]),
             None => {}
-        }
-    })?;
+        },
+    )?;
     Ok(named)
 }

@@ -62,7 +62,12 @@ pub enum Wish {
 }
 
 impl<'a> Hunt<'a> {
-    pub fn new(engine: &Engine, request: Request<'a>, settings: Settings, window: Rc<Window<'a>>) -> Result<Self> {
+    pub fn new(
+        engine: &Engine,
+        request: Request<'a>,
+        settings: Settings,
+        window: Rc<Window<'a>>,
+    ) -> Result<Self> {
         let mut search = CommitSearch::new(window.graph.clone(), settings.goal);
         window.broken.iter().for_each(|&node| search.avoid(node));
         let mut hunt = Self {
@@ -107,7 +112,10 @@ impl<'a> Hunt<'a> {
     }
 
     pub fn wish(&mut self, build_seconds: f64, parallel: usize) -> Wish {
-        let guess = self.failing_seconds.or(self.passing_seconds).unwrap_or(QUICKEST_RUN);
+        let guess = self
+            .failing_seconds
+            .or(self.passing_seconds)
+            .unwrap_or(QUICKEST_RUN);
         let costs = Costs {
             build: build_seconds,
             passing_run: self.passing_seconds.unwrap_or(guess),
@@ -130,8 +138,13 @@ impl<'a> Hunt<'a> {
         if std::mem::replace(&mut self.steered, true) {
             return Ok(false);
         }
-        let pays = self.window.history.git().is_some() && self.search.suspects_left() > TOO_FEW_TO_STEER;
-        let clues = if pays { self.clues(engine)? } else { Clues::default() };
+        let pays =
+            self.window.history.git().is_some() && self.search.suspects_left() > TOO_FEW_TO_STEER;
+        let clues = if pays {
+            self.clues(engine)?
+        } else {
+            Clues::default()
+        };
         let (prior, hint) = hints::prior(&self.window, &clues)?;
         if let Some(hint) = &hint {
             progress::note(&format!("{}: trying first {hint}", self.title()));
@@ -149,26 +162,43 @@ impl<'a> Hunt<'a> {
                 Comparison::Differs(difference) => vec![difference.pass],
                 Comparison::Same => Vec::new(),
             };
-            return Ok(Clues { passes, frames: Vec::new() });
+            return Ok(Clues {
+                passes,
+                frames: Vec::new(),
+            });
         }
-        let Some(form) = self.wanted.forms.first() else { return Ok(Clues::default()) };
+        let Some(form) = self.wanted.forms.first() else {
+            return Ok(Clues::default());
+        };
         let mut passes = Vec::from_iter(form.signature.pass.clone());
         if passes.is_empty() && self.can_blame() {
             passes = blame::blame(engine, &question, None)?.passes;
         }
-        Ok(Clues { passes, frames: form.signature.frames.clone() })
+        Ok(Clues {
+            passes,
+            frames: form.signature.frames.clone(),
+        })
     }
 
     pub fn can_blame(&self) -> bool {
         !self.request.subject.target.dialects.is_empty()
     }
 
-    pub fn record(&mut self, engine: &Engine, node: Node, revision: &Revision, seen: &Observation, built: bool) -> Result<()> {
+    pub fn record(
+        &mut self,
+        engine: &Engine,
+        node: Node,
+        revision: &Revision,
+        seen: &Observation,
+        built: bool,
+    ) -> Result<()> {
         let verdict = self.verdict(engine, node, seen)?;
         self.search.record(node, verdict);
         self.search.offer(node, Availability::Built);
         if verdict != Verdict::Fail && !seen.outcome.passed() {
-            self.others.entry(node).or_insert_with(|| seen.outcome.signature.clone());
+            self.others
+                .entry(node)
+                .or_insert_with(|| seen.outcome.signature.clone());
         }
         let seconds = match verdict {
             Verdict::Pass => &mut self.passing_seconds,
@@ -176,7 +206,12 @@ impl<'a> Hunt<'a> {
             Verdict::Skip => &mut None,
         };
         // Load only ever slows a run down.
-        *seconds = Some(seconds.unwrap_or(f64::MAX).min(seen.seconds).max(QUICKEST_RUN));
+        *seconds = Some(
+            seconds
+                .unwrap_or(f64::MAX)
+                .min(seen.seconds)
+                .max(QUICKEST_RUN),
+        );
         self.note_probe(node, revision, seen, built);
         Ok(())
     }
@@ -184,8 +219,11 @@ impl<'a> Hunt<'a> {
     fn verdict(&mut self, engine: &Engine, node: Node, seen: &Observation) -> Result<Verdict> {
         if let Some(baseline) = &self.baseline {
             let is_whole = |traced: &&Traced| !traced.is_cut_short() && !baseline.is_cut_short();
-            let Some(traced) = seen.traced.as_ref().filter(is_whole) else { return Ok(Verdict::Skip) };
-            let same = compare_snapshots(engine, self.request.subject, baseline, traced)? == Comparison::Same;
+            let Some(traced) = seen.traced.as_ref().filter(is_whole) else {
+                return Ok(Verdict::Skip);
+            };
+            let same = compare_snapshots(engine, self.request.subject, baseline, traced)?
+                == Comparison::Same;
             return Ok(if same { Verdict::Pass } else { Verdict::Fail });
         }
         let place = if node == self.search.failing_end() {
@@ -195,7 +233,12 @@ impl<'a> Hunt<'a> {
         } else {
             Place::Between
         };
-        Ok(self.wanted.judge(&seen.outcome, place, self.settings.judge, self.settings.goal))
+        Ok(self.wanted.judge(
+            &seen.outcome,
+            place,
+            self.settings.judge,
+            self.settings.goal,
+        ))
     }
 
     fn note_probe(&mut self, node: Node, revision: &Revision, seen: &Observation, built: bool) {
@@ -223,10 +266,14 @@ impl<'a> Hunt<'a> {
         };
         let is_news = self.account.add(probe.clone());
         self.account.cost.builds += usize::from(built);
-        self.account.cost.runs += usize::from(!seen.reused && seen.outcome.kind() != Kind::BuildFailed);
+        self.account.cost.runs +=
+            usize::from(!seen.reused && seen.outcome.kind() != Kind::BuildFailed);
         if is_news && source != ProbeSource::Stored {
             let left = count(probe.suspects_left, "suspect");
-            progress::note(&format!("{title}: {} at {revision}; {left} left", probe.outcome));
+            progress::note(&format!(
+                "{title}: {} at {revision}; {left} left",
+                probe.outcome
+            ));
         }
     }
 }
@@ -234,7 +281,11 @@ impl<'a> Hunt<'a> {
 impl Account {
     /// Folds the runs of one revision into one probe. Says whether its verdict is new.
     fn add(&mut self, probe: Probe) -> bool {
-        let Some(place) = self.probes.iter().position(|earlier| earlier.revision == probe.revision) else {
+        let Some(place) = self
+            .probes
+            .iter()
+            .position(|earlier| earlier.revision == probe.revision)
+        else {
             self.cost.reused += usize::from(probe.source != ProbeSource::Built);
             self.probes.push(probe);
             return true;

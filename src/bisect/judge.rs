@@ -49,16 +49,37 @@ pub struct Wanted {
 }
 
 impl Judge {
-    pub(super) fn observe(self, engine: &Engine, questions: &[Question]) -> Result<Vec<Observation>> {
+    pub(super) fn observe(
+        self,
+        engine: &Engine,
+        questions: &[Question],
+    ) -> Result<Vec<Observation>> {
         let answers = match self {
-            Self::Script => questions.iter().map(|question| script::answer(engine, question)).collect(),
+            Self::Script => questions
+                .iter()
+                .map(|question| script::answer(engine, question))
+                .collect(),
             _ => engine.answers(questions),
         };
-        let observe = |(question, Answer { outcome, reused, seconds, .. }): (&Question, Answer)| {
+        let observe = |(
+            question,
+            Answer {
+                outcome,
+                reused,
+                seconds,
+                ..
+            },
+        ): (&Question, Answer)| {
             let started = Instant::now();
-            let traced = (self == Self::Snapshot && outcome.passed()).then(|| engine.trace(question));
+            let traced =
+                (self == Self::Snapshot && outcome.passed()).then(|| engine.trace(question));
             let traced = traced.transpose()?;
-            Ok(Observation { outcome, reused, seconds: seconds + started.elapsed().as_secs_f64(), traced })
+            Ok(Observation {
+                outcome,
+                reused,
+                seconds: seconds + started.elapsed().as_secs_f64(),
+                traced,
+            })
         };
         questions.iter().zip(answers?).map(observe).collect()
     }
@@ -85,16 +106,25 @@ impl Wanted {
         if place == Place::PassingEnd {
             self.replaced.get_or_insert_with(|| signature.clone());
         }
-        let as_at_good_end = self.replaced.as_ref().is_some_and(|good| good.matches(signature));
+        let as_at_good_end = self
+            .replaced
+            .as_ref()
+            .is_some_and(|good| good.matches(signature));
         let got_further = match &self.forms[..] {
             [only] => goal == Goal::Regression && comes_later(signature, &only.signature),
             _ => false,
         };
-        if as_at_good_end || got_further { Verdict::Pass } else { Verdict::Skip }
+        if as_at_good_end || got_further {
+            Verdict::Pass
+        } else {
+            Verdict::Skip
+        }
     }
 
     pub fn includes(&self, signature: &Signature) -> bool {
-        self.forms.iter().any(|form| form.signature.matches(signature))
+        self.forms
+            .iter()
+            .any(|form| form.signature.matches(signature))
     }
 }
 
@@ -106,9 +136,23 @@ pub fn comes_later(other: &Signature, wanted: &Signature) -> bool {
 }
 
 /// Compares the passes that get a snapshot, or all of them if none does.
-pub fn compare_snapshots(engine: &Engine, subject: Subject, old: &Traced, new: &Traced) -> Result<Comparison> {
+pub fn compare_snapshots(
+    engine: &Engine,
+    subject: Subject,
+    old: &Traced,
+    new: &Traced,
+) -> Result<Comparison> {
     let globs = subject.case.snapshot_passes(&subject.target.name);
-    let Some(globs) = globs.filter(|_| old.trace.key != new.trace.key) else { return engine.compare(old, new) };
-    let is_kept = |step: &Result<Step>| step.as_ref().map_or(true, |step| globs.is_match(&step.pass));
-    first_difference(engine.steps(old).filter(is_kept), engine.steps(new).filter(is_kept), (false, false))
+    let Some(globs) = globs.filter(|_| old.trace.key != new.trace.key) else {
+        return engine.compare(old, new);
+    };
+    let is_kept = |step: &Result<Step>| {
+        step.as_ref()
+            .map_or(true, |step| globs.is_match(&step.pass))
+    };
+    first_difference(
+        engine.steps(old).filter(is_kept),
+        engine.steps(new).filter(is_kept),
+        (false, false),
+    )
 }

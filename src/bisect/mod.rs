@@ -48,7 +48,12 @@ pub struct Settings {
 
 impl<'a> Request<'a> {
     pub fn new(subject: Subject<'a>, good: Revision, bad: Revision) -> Self {
-        Self { subject, old: good, new: bad, source: Source::Given }
+        Self {
+            subject,
+            old: good,
+            new: bad,
+            source: Source::Given,
+        }
     }
 
     fn title(&self) -> String {
@@ -66,7 +71,11 @@ impl<'a> Request<'a> {
 /// Runs all `requests` together, and saves what they find in the store.
 ///
 /// There is a bisection for each request, and one for each further edge that the runs reveal.
-pub fn bisect(engine: &Engine, requests: Vec<Request>, settings: Settings) -> Result<Vec<Bisection>> {
+pub fn bisect(
+    engine: &Engine,
+    requests: Vec<Request>,
+    settings: Settings,
+) -> Result<Vec<Bisection>> {
     let mut rounds = Rounds::new(engine, settings);
     let mut finished: Vec<Hunt> = Vec::new();
     let mut requests = requests;
@@ -75,7 +84,10 @@ pub fn bisect(engine: &Engine, requests: Vec<Request>, settings: Settings) -> Re
         requests = follow::further_edges(engine, &finished)?;
     }
     let finished = follow::without_repeats(finished);
-    let bisections = finished.iter().map(|hunt| explain::explain(engine, hunt)).collect::<Result<Vec<_>>>()?;
+    let bisections = finished
+        .iter()
+        .map(|hunt| explain::explain(engine, hunt))
+        .collect::<Result<Vec<_>>>()?;
     for bisection in &bisections {
         bisection.save(&engine.store)?;
     }

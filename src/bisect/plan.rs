@@ -65,8 +65,17 @@ impl<'a> Plan<'a> {
         let edges = stored_edges(self.engine, &self.subjects, self.settings.goal)?;
         let mut requests: Vec<Request> = edges.into_iter().map(|(request, _)| request).collect();
         if self.named {
-            let has_edge = |subject: &&Subject| requests.iter().any(|it| it.subject.case.name == subject.case.name);
-            let rest: Vec<Subject> = self.subjects.iter().filter(|subject| !has_edge(subject)).copied().collect();
+            let has_edge = |subject: &&Subject| {
+                requests
+                    .iter()
+                    .any(|it| it.subject.case.name == subject.case.name)
+            };
+            let rest: Vec<Subject> = self
+                .subjects
+                .iter()
+                .filter(|subject| !has_edge(subject))
+                .copied()
+                .collect();
             requests.extend(self.between_ends(&rest)?);
         }
         Ok(requests)
@@ -76,22 +85,39 @@ impl<'a> Plan<'a> {
     pub fn survey(&self) -> Result<(Vec<Survey>, Vec<Request<'a>>)> {
         let (mut surveys, mut requests) = (Vec::new(), Vec::new());
         for subject in &self.subjects {
-            let Some(revisions) = self.all_revisions(&subject.target.compiler)? else { continue };
+            let Some(revisions) = self.all_revisions(&subject.target.compiler)? else {
+                continue;
+            };
             let ask = |revision| Question::new(*subject, revision);
-            let answers = self.engine.answers(&revisions.iter().map(ask).collect::<Vec<_>>())?;
-            let outcomes = revisions.iter().zip(answers).map(|(revision, answer)| Surveyed {
-                revision: revision.id.clone(),
-                label: revision.label.clone(),
-                outcome: answer.outcome.kind(),
-            });
+            let answers = self
+                .engine
+                .answers(&revisions.iter().map(ask).collect::<Vec<_>>())?;
+            let outcomes = revisions
+                .iter()
+                .zip(answers)
+                .map(|(revision, answer)| Surveyed {
+                    revision: revision.id.clone(),
+                    label: revision.label.clone(),
+                    outcome: answer.outcome.kind(),
+                });
             let (case, target) = (subject.case.name.clone(), subject.target.name.clone());
-            surveys.push(Survey { case, target, outcomes: outcomes.collect() });
+            surveys.push(Survey {
+                case,
+                target,
+                outcomes: outcomes.collect(),
+            });
             let edges = stored_edges(self.engine, &[*subject], self.settings.goal)?.into_iter();
-            let inside = |edge: &Request| revisions[1..].iter().any(|revision| revision.id == edge.new.id);
+            let inside = |edge: &Request| {
+                revisions[1..]
+                    .iter()
+                    .any(|revision| revision.id == edge.new.id)
+            };
             requests.extend(edges.map(|(edge, _)| edge).filter(inside));
         }
         if surveys.is_empty() {
-            return Err(Error::usage("--every on a git history builds each commit; bound it with --good and --bad"));
+            return Err(Error::usage(
+                "--every on a git history builds each commit; bound it with --good and --bad",
+            ));
         }
         Ok((surveys, requests))
     }
@@ -102,31 +128,50 @@ impl<'a> Plan<'a> {
             Goal::Regression => (self.ends.good, self.ends.bad),
             Goal::Fix => (self.ends.bad, self.ends.good),
         };
-        let Some(old) = old.or(releases.first().map(String::as_str)) else { return Ok(None) };
-        let new = new.or(releases.last().map(String::as_str)).unwrap_or(self.engine.project.compiler(compiler)?.pin());
+        let Some(old) = old.or(releases.first().map(String::as_str)) else {
+            return Ok(None);
+        };
+        let new = new
+            .or(releases.last().map(String::as_str))
+            .unwrap_or(self.engine.project.compiler(compiler)?.pin());
         let history = self.engine.history(compiler)?;
-        let Some((old, new)) = history.find(old)?.zip(history.find(new)?) else { return Ok(None) };
+        let Some((old, new)) = history.find(old)?.zip(history.find(new)?) else {
+            return Ok(None);
+        };
         if history.descends_from(&old, &new)? {
-            return Err(Error::usage(format!("{new} does not come after {old}; swap --good and --bad")));
+            return Err(Error::usage(format!(
+                "{new} does not come after {old}; swap --good and --bad"
+            )));
         }
         let span = history.span(&old, &new, self.settings.lineage)?;
         if span.ids.len() > MOST_SURVEYED {
             let size = span.ids.len();
-            return Err(Error::usage(format!("--every tests at most {MOST_SURVEYED} revisions, not {size}; leave it out")));
+            return Err(Error::usage(format!(
+                "--every tests at most {MOST_SURVEYED} revisions, not {size}; leave it out"
+            )));
         }
-        span.ids.iter().map(|id| history.resolve(id)).collect::<Result<_>>().map(Some)
+        span.ids
+            .iter()
+            .map(|id| history.resolve(id))
+            .collect::<Result<_>>()
+            .map(Some)
     }
 
     fn between_ends(&self, subjects: &[Subject<'a>]) -> Result<Vec<Request<'a>>> {
         let bounded = self.bound(subjects)?;
         if self.settings.goal == Goal::Regression {
-            bounded.iter().try_for_each(|bounded| self.check_order(bounded))?;
+            bounded
+                .iter()
+                .try_for_each(|bounded| self.check_order(bounded))?;
         }
         let request = |bounded| match self.settings.goal {
             Goal::Regression => self.regression(bounded),
             Goal::Fix => self.fix(bounded),
         };
-        let requests = bounded.into_iter().map(request).collect::<Result<Vec<_>>>()?;
+        let requests = bounded
+            .into_iter()
+            .map(request)
+            .collect::<Result<Vec<_>>>()?;
         self.those_that_fail(requests)
     }
 
@@ -138,18 +183,30 @@ impl<'a> Plan<'a> {
         let mut compilers = Vec::from_iter(compilers_of(subjects));
         for name in [self.ends.bad, self.ends.good].into_iter().flatten() {
             let found = self.engine.resolve_in(compilers.iter().copied(), name)?;
-            compilers.retain(|compiler| found.iter().any(|revision| revision.compiler == *compiler));
+            compilers
+                .retain(|compiler| found.iter().any(|revision| revision.compiler == *compiler));
         }
         let bound = |&subject: &Subject<'a>| {
             let compiler = &subject.target.compiler;
-            let resolve = |name: Option<&str>| name.map(|name| self.engine.history(compiler)?.resolve(name)).transpose();
+            let resolve = |name: Option<&str>| {
+                name.map(|name| self.engine.history(compiler)?.resolve(name))
+                    .transpose()
+            };
             let bad = match resolve(self.ends.bad)? {
                 Some(bad) => bad,
                 None => self.default_bad_end(subject)?,
             };
-            Ok(Bounded { subject, good: resolve(self.ends.good)?, bad })
+            Ok(Bounded {
+                subject,
+                good: resolve(self.ends.good)?,
+                bad,
+            })
         };
-        subjects.iter().filter(|subject| compilers.contains(&subject.target.compiler.as_str())).map(bound).collect()
+        subjects
+            .iter()
+            .filter(|subject| compilers.contains(&subject.target.compiler.as_str()))
+            .map(bound)
+            .collect()
     }
 
     /// The pin. A fix is looked for after the latest stored failure.
@@ -167,12 +224,21 @@ impl<'a> Plan<'a> {
     fn check_order(&self, Bounded { good, bad, .. }: &Bounded) -> Result<()> {
         let Some(good) = good else { return Ok(()) };
         if !good.is_lasting() {
-            return Err(Error::usage(format!("{good} cannot be the good end; commit your edits, and give that commit")));
+            return Err(Error::usage(format!(
+                "{good} cannot be the good end; commit your edits, and give that commit"
+            )));
         }
         if good.id == bad.id {
-            return Err(Error::usage(format!("both ends are {bad}; give an earlier --good, or a later --bad")));
+            return Err(Error::usage(format!(
+                "both ends are {bad}; give an earlier --good, or a later --bad"
+            )));
         }
-        if bad.is_lasting() && self.engine.history(&bad.compiler)?.descends_from(good, bad)? {
+        if bad.is_lasting()
+            && self
+                .engine
+                .history(&bad.compiler)?
+                .descends_from(good, bad)?
+        {
             return Err(Error::usage(format!(
                 "the good end {good} comes after the bad end {bad}; swap them, or add --fix to find what cured it"
             )));
@@ -185,21 +251,41 @@ impl<'a> Plan<'a> {
             return Ok(Request::new(subject, good, bad));
         }
         if self.settings.judge == Judge::Snapshot {
-            return Err(Error::usage("--snapshot needs --good, the revision whose IR is right"));
+            return Err(Error::usage(
+                "--snapshot needs --good, the revision whose IR is right",
+            ));
         }
         match step_back(self.engine, subject, &bad, 0)? {
-            Some(old) => Ok(Request { subject, old, new: bad, source: Source::Steps }),
-            None => Err(Error::usage(format!("nothing comes before {bad}; give a later --bad"))),
+            Some(old) => Ok(Request {
+                subject,
+                old,
+                new: bad,
+                source: Source::Steps,
+            }),
+            None => Err(Error::usage(format!(
+                "nothing comes before {bad}; give a later --bad"
+            ))),
         }
     }
 
     /// Takes the ends in either order, and those of the regression too: the fix then lies before the pin.
     fn fix(&self, Bounded { subject, good, bad }: Bounded<'a>) -> Result<Request<'a>> {
         let history = self.engine.history(&bad.compiler)?;
-        let request = |old, new| Ok(Request { subject, old, new, source: Source::Given });
+        let request = |old, new| {
+            Ok(Request {
+                subject,
+                old,
+                new,
+                source: Source::Given,
+            })
+        };
         match good {
             Some(good) if !history.descends_from(&bad, &good)? => return request(bad, good),
-            Some(good) if good.id != bad.id && self.fails(subject, &good)? && !self.fails(subject, &bad)? => {
+            Some(good)
+                if good.id != bad.id
+                    && self.fails(subject, &good)?
+                    && !self.fails(subject, &bad)? =>
+            {
                 return request(good, bad);
             }
             _ => {}
@@ -215,7 +301,12 @@ impl<'a> Plan<'a> {
 
     fn fails(&self, subject: Subject, revision: &Revision) -> Result<bool> {
         let question = Question::new(subject, revision).with_sharing(Sharing::OwnTree);
-        Ok(self.settings.judge.observe(self.engine, &[question])?.iter().any(|seen| is_failure(seen.outcome.kind())))
+        Ok(self
+            .settings
+            .judge
+            .observe(self.engine, &[question])?
+            .iter()
+            .any(|seen| is_failure(seen.outcome.kind())))
     }
 
     /// A named case that fails on no target keeps them all, since it may be flaky.
@@ -224,37 +315,80 @@ impl<'a> Plan<'a> {
             return self.those_that_differ(requests);
         }
         let alone = |request: &Request| {
-            self.named && requests.iter().filter(|other| other.subject.case.name == request.subject.case.name).count() == 1
+            self.named
+                && requests
+                    .iter()
+                    .filter(|other| other.subject.case.name == request.subject.case.name)
+                    .count()
+                    == 1
         };
         let doubtful: Vec<&Request> = requests.iter().filter(|request| !alone(request)).collect();
-        let ask = |request: &&'_ Request<'a>| (request.subject, request.failing_end(self.settings.goal).clone());
+        let ask = |request: &&'_ Request<'a>| {
+            (
+                request.subject,
+                request.failing_end(self.settings.goal).clone(),
+            )
+        };
         let asked: Vec<_> = doubtful.iter().map(ask).collect();
-        let questions = asked.iter().map(|(subject, end)| Question::new(*subject, end).with_sharing(Sharing::OwnTree));
+        let questions = asked
+            .iter()
+            .map(|(subject, end)| Question::new(*subject, end).with_sharing(Sharing::OwnTree));
         let answers = self.engine.answers(&questions.collect::<Vec<_>>())?;
-        if let Some((_, end)) = asked.first().filter(|_| !self.named && answers.iter().all(|it| it.outcome.kind() == Kind::BuildFailed)) {
-            return Err(Error::usage(format!("{end} does not build; give a bad end that does\n{}", answers[0].outcome.evidence.stderr)));
+        if let Some((_, end)) = asked.first().filter(|_| {
+            !self.named
+                && answers
+                    .iter()
+                    .all(|it| it.outcome.kind() == Kind::BuildFailed)
+        }) {
+            return Err(Error::usage(format!(
+                "{end} does not build; give a bad end that does\n{}",
+                answers[0].outcome.evidence.stderr
+            )));
         }
-        let failing = doubtful.iter().zip(answers).filter(|(_, answer)| is_failure(answer.outcome.kind()));
+        let failing = doubtful
+            .iter()
+            .zip(answers)
+            .filter(|(_, answer)| is_failure(answer.outcome.kind()));
         let failing: Vec<String> = failing.map(|(request, _)| request.title()).collect();
         Ok(self.keep(requests, &failing))
     }
 
     fn those_that_differ(&self, requests: Vec<Request<'a>>) -> Result<Vec<Request<'a>>> {
         let mut differing = Vec::new();
-        for request in requests.iter().filter(|request| !request.subject.target.dialects.is_empty()) {
-            let trace = |end| self.engine.trace(&Question::new(request.subject, end).with_sharing(Sharing::OwnTree));
-            let compared = compare_snapshots(self.engine, request.subject, &trace(&request.old)?, &trace(&request.new)?)?;
+        for request in requests
+            .iter()
+            .filter(|request| !request.subject.target.dialects.is_empty())
+        {
+            let trace = |end| {
+                self.engine
+                    .trace(&Question::new(request.subject, end).with_sharing(Sharing::OwnTree))
+            };
+            let compared = compare_snapshots(
+                self.engine,
+                request.subject,
+                &trace(&request.old)?,
+                &trace(&request.new)?,
+            )?;
             differing.extend((compared != Comparison::Same).then(|| request.title()));
         }
         Ok(self.keep(requests, &differing))
     }
 
     fn keep(&self, requests: Vec<Request<'a>>, titles: &[String]) -> Vec<Request<'a>> {
-        let (mut kept, rest): (Vec<_>, Vec<_>) = requests.into_iter().partition(|it| titles.contains(&it.title()));
+        let (mut kept, rest): (Vec<_>, Vec<_>) = requests
+            .into_iter()
+            .partition(|it| titles.contains(&it.title()));
         let shown = kept.len();
         for request in rest.into_iter().filter(|_| self.named) {
-            if kept[..shown].iter().any(|other| other.subject.case.name == request.subject.case.name) {
-                progress::note(&format!("{}: nothing wrong at {}", request.title(), request.failing_end(self.settings.goal)));
+            if kept[..shown]
+                .iter()
+                .any(|other| other.subject.case.name == request.subject.case.name)
+            {
+                progress::note(&format!(
+                    "{}: nothing wrong at {}",
+                    request.title(),
+                    request.failing_end(self.settings.goal)
+                ));
             } else {
                 kept.push(request);
             }

@@ -158,7 +158,11 @@ pub struct Cost {
 
 impl From<&Revision> for Commit {
     fn from(revision: &Revision) -> Self {
-        Self { id: revision.id.clone(), label: revision.label.clone(), subject: revision.subject.clone() }
+        Self {
+            id: revision.id.clone(),
+            label: revision.label.clone(),
+            subject: revision.subject.clone(),
+        }
     }
 }
 
@@ -166,8 +170,16 @@ impl Bisection {
     /// A repeat that built nothing keeps the account of the search that did the work.
     pub(super) fn save(&self, store: &Store) -> Result<()> {
         let ends = [&self.window.old.id, &self.window.new.id];
-        let place = self.culprits.last().cloned().unwrap_or_else(|| format!("{}..{}", ends[0], ends[1]));
-        let search = format!("{:?} {:?} {place}", self.goal, self.signature.as_ref().map(|it| it.kind));
+        let place = self
+            .culprits
+            .last()
+            .cloned()
+            .unwrap_or_else(|| format!("{}..{}", ends[0], ends[1]));
+        let search = format!(
+            "{:?} {:?} {place}",
+            self.goal,
+            self.signature.as_ref().map(|it| it.kind)
+        );
         let subject = (self.case.as_str(), self.target.as_str());
         let mut report = serde_json::to_value(self).doing("describe a bisection")?;
         if self.cost.builds == 0

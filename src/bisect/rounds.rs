@@ -47,13 +47,20 @@ impl Known {
         let mut seconds = self.build_seconds.clone();
         seconds.sort_by(f64::total_cmp);
         let median = seconds.get(seconds.len().saturating_sub(1) / 2);
-        median.map_or(UNKNOWN_BUILD_SECONDS, |median| median.max(LEAST_BUILD_SECONDS))
+        median.map_or(UNKNOWN_BUILD_SECONDS, |median| {
+            median.max(LEAST_BUILD_SECONDS)
+        })
     }
 }
 
 impl<'a> Rounds<'a> {
     pub fn new(engine: &'a Engine, settings: Settings) -> Self {
-        Self { engine, settings, windows: HashMap::new(), known: BTreeMap::new() }
+        Self {
+            engine,
+            settings,
+            windows: HashMap::new(),
+            known: BTreeMap::new(),
+        }
     }
 
     /// Returns the last search of each request, in their order.
@@ -61,7 +68,10 @@ impl<'a> Rounds<'a> {
         let mut hunts = Vec::new();
         for request in requests {
             let narrowed = follow::narrow_by_releases(self.engine, &request, self.settings)?;
-            let mut hunt = self.start(narrowed.clone().unwrap_or_else(|| request.clone()), self.settings)?;
+            let mut hunt = self.start(
+                narrowed.clone().unwrap_or_else(|| request.clone()),
+                self.settings,
+            )?;
             hunt.fallback = narrowed.map(|_| request);
             hunts.push(hunt);
         }
@@ -82,7 +92,9 @@ impl<'a> Rounds<'a> {
                 }
             }
             if orders.is_empty() {
-                let Some((index, wish)) = waiting.pop_first() else { return Ok(hunts) };
+                let Some((index, wish)) = waiting.pop_first() else {
+                    return Ok(hunts);
+                };
                 if matches!(wish, Wish::Narrow(_)) && hunts[index].steer(self.engine)? {
                     continue;
                 }
@@ -96,14 +108,26 @@ impl<'a> Rounds<'a> {
 
     fn start(&mut self, request: Request<'a>, settings: Settings) -> Result<Hunt<'a>> {
         let Request { old, new, .. } = &request;
-        let key = (new.compiler.clone(), old.id.clone(), new.id.clone(), settings.lineage);
+        let key = (
+            new.compiler.clone(),
+            old.id.clone(),
+            new.id.clone(),
+            settings.lineage,
+        );
         if !self.windows.contains_key(&key) {
-            self.windows.insert(key.clone(), Rc::new(Window::read(self.engine, old, new, settings.lineage)?));
+            self.windows.insert(
+                key.clone(),
+                Rc::new(Window::read(self.engine, old, new, settings.lineage)?),
+            );
         }
         let mut hunt = Hunt::new(self.engine, request, settings, self.windows[&key].clone())?;
         self.learn(&key.0)?;
         let window = hunt.window.clone();
-        for node in self.known[&key.0].ids.iter().filter_map(|id| window.node(id)) {
+        for node in self.known[&key.0]
+            .ids
+            .iter()
+            .filter_map(|id| window.node(id))
+        {
             let availability = self.availability(&hunt.question(&window.revision(node)?))?;
             hunt.search.offer(node, availability);
         }
@@ -117,10 +141,14 @@ impl<'a> Rounds<'a> {
         let mut known = Known::default();
         known.ids.extend(self.engine.store.revision_ids(compiler)?);
         let stored = self.engine.store.builds_of(compiler)?;
-        let records = stored.into_iter().chain(self.engine.cache().records(compiler)?);
+        let records = stored
+            .into_iter()
+            .chain(self.engine.cache().records(compiler)?);
         let records: HashMap<_, _> = records.map(|record| (record.key, record)).collect();
         for record in records.into_values() {
-            known.build_seconds.extend(record.failure.is_none().then_some(record.seconds));
+            known
+                .build_seconds
+                .extend(record.failure.is_none().then_some(record.seconds));
             known.ids.insert(record.made_from);
         }
         self.known.insert(compiler.to_owned(), known);
@@ -132,13 +160,18 @@ impl<'a> Rounds<'a> {
         loop {
             let build_seconds = self.known[&hunt.request.new.compiler].build_seconds();
             let wish = hunt.wish(build_seconds, self.engine.options().build.parallel.max(1));
-            let Some(sequel) = follow::sequel(self.engine, hunt)? else { return Ok(wish) };
+            let Some(sequel) = follow::sequel(self.engine, hunt)? else {
+                return Ok(wish);
+            };
             let mut next = self.start(sequel.request, sequel.settings)?;
             next.account = std::mem::take(&mut hunt.account);
             next.account.earlier_windows += 1;
             next.account.notes.extend(sequel.note);
             for probe in &mut next.account.probes {
-                probe.position = next.window.node(&probe.revision).map(|node| next.window.position(node));
+                probe.position = next
+                    .window
+                    .node(&probe.revision)
+                    .map(|node| next.window.position(node));
             }
             *hunt = next;
         }
@@ -152,9 +185,17 @@ impl<'a> Rounds<'a> {
         };
         let order = |&node: &Node| {
             let revision = hunt.window.revision(node)?;
-            let question = Question { sample: hunt.search.samples(node), ..hunt.question(&revision) };
+            let question = Question {
+                sample: hunt.search.samples(node),
+                ..hunt.question(&revision)
+            };
             let needs_build = self.availability(&question)? == Availability::Unbuilt;
-            Ok(Order { hunt: index, node, revision, needs_build })
+            Ok(Order {
+                hunt: index,
+                node,
+                revision,
+                needs_build,
+            })
         };
         nodes.iter().map(order).collect()
     }
@@ -171,16 +212,28 @@ impl<'a> Rounds<'a> {
     fn availability(&self, question: &Question) -> Result<Availability> {
         Ok(match self.engine.availability(question)? {
             engine::Availability::Stored => Availability::Stored,
-            engine::Availability::Built if self.settings.judge != Judge::Script => Availability::Built,
-            engine::Availability::Built if script::is_in_place(self.engine, question.revision)? => Availability::Built,
+            engine::Availability::Built if self.settings.judge != Judge::Script => {
+                Availability::Built
+            }
+            engine::Availability::Built if script::is_in_place(self.engine, question.revision)? => {
+                Availability::Built
+            }
             engine::Availability::Built | engine::Availability::Unbuilt => Availability::Unbuilt,
         })
     }
 
     fn carry_out(&mut self, orders: &[Order], hunts: &mut [Hunt<'a>]) -> Result<()> {
         let ask = |order| {
-            let &Order { hunt, node, ref revision, .. } = order;
-            Question { sample: hunts[hunt].search.samples(node), ..hunts[hunt].question(revision) }
+            let &Order {
+                hunt,
+                node,
+                ref revision,
+                ..
+            } = order;
+            Question {
+                sample: hunts[hunt].search.samples(node),
+                ..hunts[hunt].question(revision)
+            }
         };
         let questions: Vec<Question> = orders.iter().map(ask).collect();
         let observations = self.settings.judge.observe(self.engine, &questions)?;
@@ -188,7 +241,13 @@ impl<'a> Rounds<'a> {
             if order.needs_build {
                 self.announce(&order.revision, hunts)?;
             }
-            hunts[order.hunt].record(self.engine, order.node, &order.revision, seen, order.needs_build)?;
+            hunts[order.hunt].record(
+                self.engine,
+                order.node,
+                &order.revision,
+                seen,
+                order.needs_build,
+            )?;
         }
         Ok(())
     }
@@ -198,8 +257,15 @@ impl<'a> Rounds<'a> {
         let record = self.engine.store.build(self.engine.plan(revision)?.key)?;
         let known = self.known.entry(revision.compiler.clone()).or_default();
         known.ids.insert(revision.id.clone());
-        known.build_seconds.extend(record.filter(|it| it.failure.is_none()).map(|it| it.seconds));
-        for hunt in hunts.iter_mut().filter(|hunt| hunt.request.new.compiler == revision.compiler) {
+        known.build_seconds.extend(
+            record
+                .filter(|it| it.failure.is_none())
+                .map(|it| it.seconds),
+        );
+        for hunt in hunts
+            .iter_mut()
+            .filter(|hunt| hunt.request.new.compiler == revision.compiler)
+        {
             if let Some(node) = hunt.window.node(&revision.id) {
                 hunt.search.offer(node, Availability::Built);
             }

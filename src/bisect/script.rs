@@ -58,15 +58,34 @@ impl Script<'_> {
         let home = Key::of_bytes(checkout.as_os_str().as_encoded_bytes());
         let root = Cache::locate()?.root().join("scripts").join(home.short());
         let folder = here.strip_prefix(&checkout).unwrap_or(Path::new(""));
-        let named: Vec<PathBuf> = self.test.iter().map(|word| here.join(word)).filter(|path| path.is_file()).collect();
+        let named: Vec<PathBuf> = self
+            .test
+            .iter()
+            .map(|word| here.join(word))
+            .filter(|path| path.is_file())
+            .collect();
         let copied = files_to_copy(&checkout, &named)?;
-        let listing = copied.iter().flat_map(|file| [file.as_os_str().as_encoded_bytes(), b"\0"].concat());
+        let listing = copied
+            .iter()
+            .flat_map(|file| [file.as_os_str().as_encoded_bytes(), b"\0"].concat());
         files::write_whole(&root.join("untracked"), listing.collect::<Vec<u8>>())?;
 
-        let outside = named.iter().filter_map(|path| path.canonicalize().ok()).filter(|path| !path.starts_with(&checkout));
-        let read: Vec<String> = copied.iter().map(|file| checkout.join(file)).chain(outside).map(|path| text(&path)).collect();
+        let outside = named
+            .iter()
+            .filter_map(|path| path.canonicalize().ok())
+            .filter(|path| !path.starts_with(&checkout));
+        let read: Vec<String> = copied
+            .iter()
+            .map(|file| checkout.join(file))
+            .chain(outside)
+            .map(|path| text(&path))
+            .collect();
         let (checkout, folder) = (text(&checkout), quote(&text(folder)));
-        let build = format!("checkout={} folder={folder} build={}\n{BUILD}", quote(&checkout), quote(self.build.unwrap_or(":")));
+        let build = format!(
+            "checkout={} folder={folder} build={}\n{BUILD}",
+            quote(&checkout),
+            quote(self.build.unwrap_or(":"))
+        );
         let (run, paths) = (format!("folder={folder}\n{RUN}"), self.paths.to_vec());
         let configuration = toml::toml! {
             [compiler.test]
@@ -82,9 +101,21 @@ impl Script<'_> {
             memory_mib = 16_777_216
             output_mib = 1024
         };
-        let project = Project::new(&root, Document::in_memory(Path::new("the command line"), &configuration.to_string()))?;
+        let project = Project::new(
+            &root,
+            Document::in_memory(Path::new("the command line"), &configuration.to_string()),
+        )?;
         // A word that leads out of the repository must not start from the work tree.
-        let word = |word: &String| if word.starts_with("../") && here.join(word).exists() && leaves(&here.join(word), &project) { text(&here.join(word)) } else { word.clone() };
+        let word = |word: &String| {
+            if word.starts_with("../")
+                && here.join(word).exists()
+                && leaves(&here.join(word), &project)
+            {
+                text(&here.join(word))
+            } else {
+                word.clone()
+            }
+        };
         let table = corpus::Table {
             input: "untracked".to_owned(),
             targets: vec![NAME.to_owned()],
@@ -98,8 +129,15 @@ impl Script<'_> {
 }
 
 fn leaves(path: &Path, project: &Project) -> bool {
-    let checkout = project.config.compilers.get(NAME).and_then(|compiler| compiler.repo.as_ref());
-    path.canonicalize().ok().zip(checkout).is_some_and(|(path, checkout)| !path.starts_with(checkout))
+    let checkout = project
+        .config
+        .compilers
+        .get(NAME)
+        .and_then(|compiler| compiler.repo.as_ref());
+    path.canonicalize()
+        .ok()
+        .zip(checkout)
+        .is_some_and(|(path, checkout)| !path.starts_with(checkout))
 }
 
 fn text(path: &Path) -> String {
@@ -110,12 +148,31 @@ fn text(path: &Path) -> String {
 fn files_to_copy(checkout: &Path, named: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = untracked_files(checkout, &[])?;
     files.retain(|file| checkout.join(file).is_file());
-    let bytes = || files.iter().filter_map(|file| checkout.join(file).metadata().ok()).map(|it| it.len()).sum::<u64>();
+    let bytes = || {
+        files
+            .iter()
+            .filter_map(|file| checkout.join(file).metadata().ok())
+            .map(|it| it.len())
+            .sum::<u64>()
+    };
     if files.len() > MOST_UNTRACKED_FILES || bytes() > MOST_UNTRACKED_BYTES {
-        crate::report::progress::warn("too many untracked files to copy; the test gets only those that its command names");
+        crate::report::progress::warn(
+            "too many untracked files to copy; the test gets only those that its command names",
+        );
         files.clear();
     }
-    let inside: Vec<PathBuf> = named.iter().filter_map(|path| Some(path.canonicalize().ok()?.strip_prefix(checkout).ok()?.to_owned())).collect();
+    let inside: Vec<PathBuf> = named
+        .iter()
+        .filter_map(|path| {
+            Some(
+                path.canonicalize()
+                    .ok()?
+                    .strip_prefix(checkout)
+                    .ok()?
+                    .to_owned(),
+            )
+        })
+        .collect();
     if !inside.is_empty() {
         files.extend(untracked_files(checkout, &inside)?);
     }
@@ -126,7 +183,9 @@ fn files_to_copy(checkout: &Path, named: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 /// Whether the work tree still holds this revision's build. A failed build needs none.
 pub(super) fn is_in_place(engine: &Engine, revision: &Revision) -> Result<bool> {
-    let Some(build) = engine.cached_build(revision, Sharing::OwnTree)? else { return Ok(false) };
+    let Some(build) = engine.cached_build(revision, Sharing::OwnTree)? else {
+        return Ok(false);
+    };
     let mark = build.folder.join("tree/.git/passwatch-build").read_link();
     Ok(build.record.failure.is_some() || mark.is_ok_and(|mark| mark == build.folder))
 }
@@ -136,8 +195,13 @@ pub(super) fn answer(engine: &Engine, question: &Question) -> Result<Answer> {
     if is_stored || is_in_place(engine, question.revision)? {
         return engine.answer(question);
     }
-    if !engine.cache().remove_unless_used(engine.plan(question.revision)?.key)? {
-        return Err(Error::machine("another passwatch is bisecting this repository; wait for it to end"));
+    if !engine
+        .cache()
+        .remove_unless_used(engine.plan(question.revision)?.key)?
+    {
+        return Err(Error::machine(
+            "another passwatch is bisecting this repository; wait for it to end",
+        ));
     }
     let answer = engine.answer(question)?;
     // Coming back for another run would cost a build.
@@ -147,7 +211,10 @@ pub(super) fn answer(engine: &Engine, question: &Question) -> Result<Answer> {
         if !is_testable || started.elapsed().as_secs_f64() + answer.seconds > budget {
             break;
         }
-        engine.answer(&Question { sample, ..question.clone() })?;
+        engine.answer(&Question {
+            sample,
+            ..question.clone()
+        })?;
     }
     Ok(answer)
 }

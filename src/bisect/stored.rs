@@ -13,26 +13,48 @@ use crate::store::{Listed, Selection};
 const FIRST_STEP: usize = 16;
 
 /// Each edge comes with the failure on its bad side.
-pub fn stored_edges<'a>(engine: &Engine, subjects: &[Subject<'a>], goal: Goal) -> Result<Vec<(Request<'a>, Signature)>> {
+pub fn stored_edges<'a>(
+    engine: &Engine,
+    subjects: &[Subject<'a>],
+    goal: Goal,
+) -> Result<Vec<(Request<'a>, Signature)>> {
     engine.place_revisions()?;
     match goal {
         Goal::Regression => regressions(engine, subjects),
-        Goal::Fix => Ok(subjects.iter().map(|&subject| fixes(engine, subject)).collect::<Result<Vec<_>>>()?.concat()),
+        Goal::Fix => Ok(subjects
+            .iter()
+            .map(|&subject| fixes(engine, subject))
+            .collect::<Result<Vec<_>>>()?
+            .concat()),
     }
 }
 
-fn regressions<'a>(engine: &Engine, subjects: &[Subject<'a>]) -> Result<Vec<(Request<'a>, Signature)>> {
+fn regressions<'a>(
+    engine: &Engine,
+    subjects: &[Subject<'a>],
+) -> Result<Vec<(Request<'a>, Signature)>> {
     let mut edges = Vec::new();
     for window in engine.store.windows()? {
         let is_its = |subject: &&Subject| {
-            (&subject.case.name, &subject.target.name, &subject.target.compiler) == (&window.case, &window.target, &window.compiler)
+            (
+                &subject.case.name,
+                &subject.target.name,
+                &subject.target.compiler,
+            ) == (&window.case, &window.target, &window.compiler)
         };
-        let Some(&subject) = subjects.iter().find(is_its) else { continue };
+        let Some(&subject) = subjects.iter().find(is_its) else {
+            continue;
+        };
         let history = engine.history(&window.compiler)?;
-        let Some((mut old, new)) = history.find(&window.good)?.zip(history.find(&window.bad)?) else { continue };
+        let Some((mut old, new)) = history.find(&window.good)?.zip(history.find(&window.bad)?)
+        else {
+            continue;
+        };
         if !window.good_passes {
             let results = stored_results(engine, subject)?;
-            let Some(before) = results.iter().find(|listed| listed.revision == window.good) else { continue };
+            let Some(before) = results.iter().find(|listed| listed.revision == window.good) else {
+                continue;
+            };
             if before.signature.matches(&window.signature) {
                 continue;
             }
@@ -41,7 +63,15 @@ fn regressions<'a>(engine: &Engine, subjects: &[Subject<'a>]) -> Result<Vec<(Req
                 old = earlier_stored_pass(engine, subject, &old)?.unwrap_or(old);
             }
         }
-        edges.push((Request { subject, old, new, source: Source::Stored }, window.signature));
+        edges.push((
+            Request {
+                subject,
+                old,
+                new,
+                source: Source::Stored,
+            },
+            window.signature,
+        ));
     }
     Ok(edges)
 }
@@ -55,10 +85,20 @@ fn fixes<'a>(engine: &Engine, subject: Subject<'a>) -> Result<Vec<(Request<'a>, 
             continue;
         }
         let history = engine.history(&subject.target.compiler)?;
-        if let Some((old, new)) = history.find(&before.revision)?.zip(history.find(&after.revision)?)
+        if let Some((old, new)) = history
+            .find(&before.revision)?
+            .zip(history.find(&after.revision)?)
             && history.descends_from(&new, &old)?
         {
-            edges.push((Request { subject, old, new, source: Source::Stored }, before.signature.clone()));
+            edges.push((
+                Request {
+                    subject,
+                    old,
+                    new,
+                    source: Source::Stored,
+                },
+                before.signature.clone(),
+            ));
         }
     }
     Ok(edges)
@@ -73,7 +113,11 @@ pub fn stored_results(engine: &Engine, Subject { case, target }: Subject) -> Res
 }
 
 /// The nearest ancestor of `bad` at which the case has never been seen to fail.
-pub fn earlier_stored_pass(engine: &Engine, subject: Subject, bad: &Revision) -> Result<Option<Revision>> {
+pub fn earlier_stored_pass(
+    engine: &Engine,
+    subject: Subject,
+    bad: &Revision,
+) -> Result<Option<Revision>> {
     let history = engine.history(&bad.compiler)?;
     for listed in stored_results(engine, subject)?.iter().rev() {
         if listed.signature.kind == Kind::Pass
@@ -89,7 +133,12 @@ pub fn earlier_stored_pass(engine: &Engine, subject: Subject, bad: &Revision) ->
 }
 
 /// The next candidate for a good end, after `taken` steps. Nothing if `bad` is the oldest revision.
-pub fn step_back(engine: &Engine, subject: Subject, bad: &Revision, taken: u32) -> Result<Option<Revision>> {
+pub fn step_back(
+    engine: &Engine,
+    subject: Subject,
+    bad: &Revision,
+    taken: u32,
+) -> Result<Option<Revision>> {
     if let Some(good) = earlier_stored_pass(engine, subject, bad)? {
         return Ok(Some(good));
     }

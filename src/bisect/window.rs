@@ -22,7 +22,12 @@ pub struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
-    pub fn read(engine: &'a Engine, old: &Revision, new: &Revision, lineage: Lineage) -> Result<Self> {
+    pub fn read(
+        engine: &'a Engine,
+        old: &Revision,
+        new: &Revision,
+        lineage: Lineage,
+    ) -> Result<Self> {
         let history = engine.history(&new.compiler)?;
         let span = history.span(old, new, lineage)?;
         let mut window = Self {
@@ -36,7 +41,13 @@ impl<'a> Window<'a> {
             ids: span.ids,
             changes: OnceCell::new(),
         };
-        if engine.project.compiler(&new.compiler)?.eras.iter().any(|era| era.broken) {
+        if engine
+            .project
+            .compiler(&new.compiler)?
+            .eras
+            .iter()
+            .any(|era| era.broken)
+        {
             for node in window.graph.suspects() {
                 if engine.plan(&window.revision(node)?)?.broken {
                     window.broken.push(node);
@@ -56,7 +67,10 @@ impl<'a> Window<'a> {
 
     /// The ends keep the names that they were given.
     pub fn revision(&self, node: Node) -> Result<Revision> {
-        match [&self.old, &self.new].into_iter().find(|end| end.id == self.ids[node]) {
+        match [&self.old, &self.new]
+            .into_iter()
+            .find(|end| end.id == self.ids[node])
+        {
             Some(end) => Ok(end.clone()),
             None => self.history.resolve(&self.ids[node]),
         }

@@ -47,7 +47,9 @@ impl Git {
         for (position, id) in ids.iter().enumerate() {
             check_interrupt()?;
             let Ok(id) = Oid::from_str(id) else { continue };
-            let commit = repository.find_commit(id).map_err(|cause| self.unreadable(&cause))?;
+            let commit = repository
+                .find_commit(id)
+                .map_err(|cause| self.unreadable(&cause))?;
             let files = self.changed_files(&repository, &commit, lineage, &self.paths)?;
             if !files.is_empty() {
                 let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default());
@@ -71,10 +73,18 @@ impl Git {
         };
         let moved = |path: &PathBuf| {
             let to = link(&commit, path)?;
-            Some(SubmoduleMove { path: path.clone(), from: link(&commit.parent(0).ok()?, path)?, to })
+            Some(SubmoduleMove {
+                path: path.clone(),
+                from: link(&commit.parent(0).ok()?, path)?,
+                to,
+            })
         };
         let author = String::from_utf8_lossy(commit.author().name_bytes()).into_owned();
-        Ok(Change { author, submodules: files.iter().filter_map(moved).collect(), files })
+        Ok(Change {
+            author,
+            submodules: files.iter().filter_map(moved).collect(),
+            files,
+        })
     }
 
     /// Shows `read` the text of each of `files` that `revision` has. A partial clone may have few.
@@ -89,7 +99,9 @@ impl Git {
         let tree = tree.map_err(|cause| self.unreadable(&cause))?;
         for file in files {
             check_interrupt()?;
-            let blob = tree.get_path(file).and_then(|entry| repository.find_blob(entry.id()));
+            let blob = tree
+                .get_path(file)
+                .and_then(|entry| repository.find_blob(entry.id()));
             if let Some(blob) = blob.ok().filter(|blob| blob.size() <= MOST_SOURCE_BYTES) {
                 read(file, blob.content());
             }
@@ -97,14 +109,32 @@ impl Git {
         Ok(())
     }
 
-    fn changed_files(&self, repository: &Repository, commit: &Commit, lineage: Lineage, under: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    fn changed_files(
+        &self,
+        repository: &Repository,
+        commit: &Commit,
+        lineage: Lineage,
+        under: &[PathBuf],
+    ) -> Result<Vec<PathBuf>> {
         let is_wanted = |path: &Path| {
             let on_the_way = |top: &PathBuf| path.starts_with(top) || top.starts_with(path);
             (under.is_empty() || under.iter().any(on_the_way)) && !self.is_own_file(path)
         };
-        let mut comparison = Comparison { repository, is_wanted: &is_wanted, files: Vec::new() };
-        let most_parents = if lineage == Lineage::FirstParents { 1 } else { usize::MAX };
-        let mut parents: Vec<Option<Oid>> = commit.parents().take(most_parents).map(|parent| Some(parent.tree_id())).collect();
+        let mut comparison = Comparison {
+            repository,
+            is_wanted: &is_wanted,
+            files: Vec::new(),
+        };
+        let most_parents = if lineage == Lineage::FirstParents {
+            1
+        } else {
+            usize::MAX
+        };
+        let mut parents: Vec<Option<Oid>> = commit
+            .parents()
+            .take(most_parents)
+            .map(|parent| Some(parent.tree_id()))
+            .collect();
         if parents.is_empty() {
             parents.push(None);
         }
@@ -123,17 +153,29 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     /// Finds the files under `folder` in which the tree `ours` differs from all of `theirs`.
-    fn compare(&mut self, folder: &Path, ours: Option<Oid>, theirs: &[Option<Oid>]) -> Result<(), git2::Error> {
+    fn compare(
+        &mut self,
+        folder: &Path,
+        ours: Option<Oid>,
+        theirs: &[Option<Oid>],
+    ) -> Result<(), git2::Error> {
         let repository = self.repository;
         let read = |id: &Option<Oid>| id.map(|id| repository.find_tree(id)).transpose();
-        let (ours, theirs) = (read(&ours)?, theirs.iter().map(read).collect::<Result<Vec<_>, _>>()?);
-        let content = |entry: &Option<TreeEntry>| entry.as_ref().map(|entry| (entry.id(), entry.filemode()));
+        let (ours, theirs) = (
+            read(&ours)?,
+            theirs.iter().map(read).collect::<Result<Vec<_>, _>>()?,
+        );
+        let content =
+            |entry: &Option<TreeEntry>| entry.as_ref().map(|entry| (entry.id(), entry.filemode()));
         let is_gone = |entry: &TreeEntry| find(&ours, entry.name_bytes()).is_none();
         let gone = theirs.iter().take(1).flatten().flatten().filter(is_gone);
         for named in ours.iter().flatten().chain(gone) {
             let name = named.name_bytes();
             let entry = find(&ours, name);
-            if theirs.iter().any(|tree| content(&find(tree, name)) == content(&entry)) {
+            if theirs
+                .iter()
+                .any(|tree| content(&find(tree, name)) == content(&entry))
+            {
                 continue;
             }
             let path = folder.join(OsStr::from_bytes(name));
@@ -141,7 +183,10 @@ impl Comparison<'_> {
                 continue;
             }
             if named.kind() == Some(ObjectType::Tree) {
-                let theirs: Vec<_> = theirs.iter().map(|tree| subtree(find(tree, name))).collect();
+                let theirs: Vec<_> = theirs
+                    .iter()
+                    .map(|tree| subtree(find(tree, name)))
+                    .collect();
                 self.compare(&path, subtree(entry), &theirs)?;
             } else {
                 self.files.push(path);
@@ -156,5 +201,7 @@ fn find<'a>(tree: &'a Option<Tree>, name: &[u8]) -> Option<TreeEntry<'a>> {
 }
 
 fn subtree(entry: Option<TreeEntry>) -> Option<Oid> {
-    entry.filter(|entry| entry.kind() == Some(ObjectType::Tree)).map(|entry| entry.id())
+    entry
+        .filter(|entry| entry.kind() == Some(ObjectType::Tree))
+        .map(|entry| entry.id())
 }

@@ -1,7 +1,9 @@
 //! Bisections in words, grouped by commit and pass.
 
 use super::{blame, count, failure, field, first_lines, table};
-use crate::bisect::{Bisection, Bounds, Commit, Culprit, Goal, OtherFailure, Source, Status, Survey};
+use crate::bisect::{
+    Bisection, Bounds, Commit, Culprit, Goal, OtherFailure, Source, Status, Survey,
+};
 use crate::outcome::Kind;
 
 const SHOWN_SUSPECTS: usize = 12;
@@ -23,7 +25,10 @@ pub fn text(bisections: &[Bisection]) -> String {
 pub fn groups(bisections: &[Bisection]) -> Vec<Group<'_>> {
     let mut groups: Vec<Group> = Vec::new();
     for bisection in bisections {
-        match groups.iter_mut().find(|group| have_one_answer(group.0[0], bisection)) {
+        match groups
+            .iter_mut()
+            .find(|group| have_one_answer(group.0[0], bisection))
+        {
             Some(group) => group.0.push(bisection),
             None => groups.push(Group(vec![bisection])),
         }
@@ -32,16 +37,26 @@ pub fn groups(bisections: &[Bisection]) -> Vec<Group<'_>> {
 }
 
 fn have_one_answer(a: &Bisection, b: &Bisection) -> bool {
-    (&a.compiler, a.status, &a.culprits, &a.passes) == (&b.compiler, b.status, &b.culprits, &b.passes)
+    (&a.compiler, a.status, &a.culprits, &a.passes)
+        == (&b.compiler, b.status, &b.culprits, &b.passes)
         && (!a.culprits.is_empty() || a.notes == b.notes)
 }
 
-pub fn survey(Survey { case, target, outcomes }: &Survey) -> String {
+pub fn survey(
+    Survey {
+        case,
+        target,
+        outcomes,
+    }: &Survey,
+) -> String {
     let mut kinds: Vec<Kind> = outcomes.iter().map(|it| it.outcome).collect();
     kinds.sort();
     kinds.dedup();
     let line = |&kind: &Kind| {
-        let labels = outcomes.iter().filter(|it| it.outcome == kind).map(|it| it.label.as_str());
+        let labels = outcomes
+            .iter()
+            .filter(|it| it.outcome == kind)
+            .map(|it| it.label.as_str());
         vec![format!("  {kind}"), labels.collect::<Vec<_>>().join(", ")]
     };
     let lines = table(&kinds.iter().map(line).collect::<Vec<_>>());
@@ -62,7 +77,10 @@ impl Group<'_> {
         text += &self.answer();
         if let Some(rate) = self.0.iter().find_map(|it| it.flaky) {
             let runs = count(rate.runs as usize, "run");
-            text += &field("flaky", &format!("it showed in {} of {runs}", rate.failures));
+            text += &field(
+                "flaky",
+                &format!("it showed in {} of {runs}", rate.failures),
+            );
         }
         text.extend(leader.blame.iter().map(blame::brief));
         let mut remarks: Vec<String> = Vec::new();
@@ -82,8 +100,17 @@ impl Group<'_> {
     /// Each case with its targets, once for each way that it fails.
     fn rows(&self) -> Vec<(&str, &str, String)> {
         let mut rows: Vec<(&str, &str, String)> = Vec::new();
-        for Bisection { case, target, failure, .. } in &self.0 {
-            match rows.iter_mut().find(|row| row.0 == case && row.1 == failure) {
+        for Bisection {
+            case,
+            target,
+            failure,
+            ..
+        } in &self.0
+        {
+            match rows
+                .iter_mut()
+                .find(|row| row.0 == case && row.1 == failure)
+            {
                 Some(row) => row.2 += &format!(", {target}"),
                 None => rows.push((case, failure, target.clone())),
             }
@@ -94,7 +121,11 @@ impl Group<'_> {
     /// With no configuration, the case and the target have one name, which tells nothing.
     fn headings(&self) -> Vec<String> {
         let heading = |(case, failure, targets): (&str, &str, String)| {
-            if case == targets { failure.to_owned() } else { format!("{case} on {targets}: {failure}") }
+            if case == targets {
+                failure.to_owned()
+            } else {
+                format!("{case} on {targets}: {failure}")
+            }
         };
         self.rows().into_iter().map(heading).collect()
     }
@@ -121,11 +152,23 @@ impl Group<'_> {
         let probes = self.0.iter().flat_map(|it| &it.probes);
         let revisions: std::collections::HashSet<_> = probes.map(|probe| &probe.revision).collect();
         let reused = revisions.len().saturating_sub(builds);
-        format!("{}, {reused} reused, {}", count(builds, "build"), count(runs, "run"))
+        format!(
+            "{}, {reused} reused, {}",
+            count(builds, "build"),
+            count(runs, "run")
+        )
     }
 }
 
-fn window(Bounds { old, new, size, releases, source }: &Bounds) -> String {
+fn window(
+    Bounds {
+        old,
+        new,
+        size,
+        releases,
+        source,
+    }: &Bounds,
+) -> String {
     let source = match source {
         Source::Given => "",
         Source::Stored => ", from stored results",
@@ -140,22 +183,45 @@ fn window(Bounds { old, new, size, releases, source }: &Bounds) -> String {
 /// A tag would hide which commit it is.
 fn name(commit: &Commit) -> String {
     let is_commit = commit.id.len() == 40;
-    if is_commit { format!("{:.10}", commit.id) } else { commit.id.clone() }
+    if is_commit {
+        format!("{:.10}", commit.id)
+    } else {
+        commit.id.clone()
+    }
 }
 
 fn titled(commit: &Commit) -> String {
-    format!("{} {}", name(commit), commit.subject).trim_end().to_owned()
+    format!("{} {}", name(commit), commit.subject)
+        .trim_end()
+        .to_owned()
 }
 
-fn culprit(Culprit { commit, author, date, parent, confirmed, .. }: &Culprit, confidence: f64) -> String {
+fn culprit(
+    Culprit {
+        commit,
+        author,
+        date,
+        parent,
+        confirmed,
+        ..
+    }: &Culprit,
+    confidence: f64,
+) -> String {
     let against = match parent {
         Some(parent) if *confirmed => format!("confirmed against {}", name(parent)),
         Some(_) => "its parent cannot be tested".to_owned(),
         None => "it has no parent".to_owned(),
     };
-    let origin = author.as_ref().zip(date.as_ref()).map(|(author, date)| format!("{author}, {date}; "));
+    let origin = author
+        .as_ref()
+        .zip(date.as_ref())
+        .map(|(author, date)| format!("{author}, {date}; "));
     let percent = (confidence * 1000.0).floor().min(999.0) / 10.0;
-    format!("{}\n{}{against} ({percent}% sure)", titled(commit), origin.unwrap_or_default())
+    format!(
+        "{}\n{}{against} ({percent}% sure)",
+        titled(commit),
+        origin.unwrap_or_default()
+    )
 }
 
 /// The last is the first that shows the change, so it is never left out.
@@ -169,14 +235,34 @@ fn suspects(suspects: &[Commit]) -> String {
     format!("one of {}:\n{}", suspects.len(), lines.join("\n"))
 }
 
-fn other_failure(OtherFailure { signature, after, first, last }: &OtherFailure) -> String {
-    let seen = if first == last { format!("at {}", first.label) } else { format!("from {} to {}", first.label, last.label) };
-    let start = after.as_ref().map(|after| format!("; it began in {}..{}", after.label, first.label));
-    field("also", &format!("{signature}\nseen {seen}{}", start.unwrap_or_default()))
+fn other_failure(
+    OtherFailure {
+        signature,
+        after,
+        first,
+        last,
+    }: &OtherFailure,
+) -> String {
+    let seen = if first == last {
+        format!("at {}", first.label)
+    } else {
+        format!("from {} to {}", first.label, last.label)
+    };
+    let start = after
+        .as_ref()
+        .map(|after| format!("; it began in {}..{}", after.label, first.label));
+    field(
+        "also",
+        &format!("{signature}\nseen {seen}{}", start.unwrap_or_default()),
+    )
 }
 
 fn summary(groups: &[Group]) -> String {
-    let mut rows = vec![["commit", "pass", "case", "targets"].map(str::to_owned).to_vec()];
+    let mut rows = vec![
+        ["commit", "pass", "case", "targets"]
+            .map(str::to_owned)
+            .to_vec(),
+    ];
     for group in groups {
         let leader = group.leader();
         let mut commit = match (&leader.culprit, leader.status) {
@@ -185,9 +271,18 @@ fn summary(groups: &[Group]) -> String {
             (None, Status::NoCulprit) => "no culprit".to_owned(),
             (None, _) => "not reproduced".to_owned(),
         };
-        let mut passes = if leader.passes.is_empty() { "-".to_owned() } else { leader.passes.join(", ") };
+        let mut passes = if leader.passes.is_empty() {
+            "-".to_owned()
+        } else {
+            leader.passes.join(", ")
+        };
         for (case, _, targets) in group.rows() {
-            rows.push(vec![std::mem::take(&mut commit), std::mem::take(&mut passes), case.to_owned(), targets]);
+            rows.push(vec![
+                std::mem::take(&mut commit),
+                std::mem::take(&mut passes),
+                case.to_owned(),
+                targets,
+            ]);
         }
     }
     table(&rows)
@@ -198,15 +293,31 @@ pub fn markdown(group: &Group, input: Option<(&str, &str)>) -> String {
     let leader = group.leader();
     let section = |title: &str, text: &str| format!("\n{title}:\n\n{}", fenced(text));
     let mut text = fenced(&group.text());
-    text.extend(leader.culprit.iter().map(|culprit| section("The revision in full", &culprit.commit.id)));
-    text.extend(leader.outcome.iter().map(|outcome| section("The failure", &failure::details(outcome))));
-    text.extend(input.map(|(command, content)| section("The input and its flags", command) + "\n" + &fenced(content)));
+    text.extend(
+        leader
+            .culprit
+            .iter()
+            .map(|culprit| section("The revision in full", &culprit.commit.id)),
+    );
+    text.extend(
+        leader
+            .outcome
+            .iter()
+            .map(|outcome| section("The failure", &failure::details(outcome))),
+    );
+    text.extend(input.map(|(command, content)| {
+        section("The input and its flags", command) + "\n" + &fenced(content)
+    }));
     text
 }
 
 /// The fence is longer than any run of backquotes in `text`, so that all of it stays text.
 fn fenced(text: &str) -> String {
-    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    let longest = text
+        .split(|letter| letter != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     let fence = "`".repeat(3.max(longest + 1));
     format!("{fence}\n{}\n{fence}\n", text.trim_end())
 }

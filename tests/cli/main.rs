@@ -1,5 +1,9 @@
 //! The commands, through the real binary, on a scripted stand-in for a compiler.
 
+mod bisect;
+mod bisect_history;
+mod bisect_script;
+mod bisect_support;
 mod browse;
 mod builds;
 mod faults;

@@ -1,0 +1,343 @@
+//! Finding the commit and the pass, with few builds and no wrong answer.
+
+use serde_json::json;
+
+use crate::bisect_support::{assert_note, sorted};
+use crate::support::{CRASH, HEALTHY_FOLD, WRONG_FOLD, World, eventually};
+
+const WHOLE: &str = "seven --good start --bad main --json";
+
+/// Wrong on every third run of the whole test.
+const FLAKY_FOLD: &str =
+    r#"echo >>"$WORLD/runs"; [ $(($(wc -l <"$WORLD/runs") % 3)) -ne 0 ] || ir=666"#;
+
+#[test]
+fn the_guilty_pass_leads_straight_to_the_commit() {
+    let world = World::with_case();
+    let ids = world.grow(200, &[(77, "src/fold", WRONG_FOLD)]);
+    let bisection = world.bisect(WHOLE).finds(&ids[77]);
+    assert_eq!(
+        world.builds(),
+        [200, 0, 77, 76].map(|number| ids[number].clone())
+    );
+    assert_eq!(bisection["passes"], json!(["fold"]));
+    assert_eq!(bisection["culprit"]["parent"]["id"], ids[76]);
+    assert!(
+        bisection["hint"]
+            .as_str()
+            .unwrap()
+            .starts_with("1 commit at the pass fold")
+    );
+    assert!(bisection["confidence"].as_f64().unwrap() >= 0.99);
+    let probes = bisection["probes"].as_array().unwrap().iter();
+    let probes: Vec<_> = probes
+        .map(|it| json!([it["position"], it["verdict"], it["suspects_left"]]))
+        .collect();
+    assert_eq!(
+        json!(probes),
+        json!([
+            [200, "bad", 200],
+            [0, "good", 200],
+            [77, "bad", 77],
+            [76, "good", 1]
+        ])
+    );
+
+    let again = world
+        .bisect("seven --good start --bad main --markdown bug.md")
+        .exits(0);
+    again
+        .prints(&format!("{:.10} Change 77", ids[77]))
+        .prints("-7 folded\n")
+        .prints("+666 folded\n");
+    assert_eq!(world.builds().len(), 4);
+    assert!(world.read("project/bug.md").contains(&ids[77]));
+    assert_eq!(
+        world.query::<i64>("SELECT report ->> '$.cost.builds' FROM bisections"),
+        4
+    );
+}
+
+#[test]
+fn every_stored_edge_is_bisected_once_for_all_its_cases() {
+    let world = World::with_case();
+    world.case("eight", "8", "");
+    let edits = [
+        (10, "src/fold", WRONG_FOLD),
+        (25, "src/fold", HEALTHY_FOLD),
+        (50, "src/idle", CRASH),
+    ];
+    let ids = world.grow(60, &edits);
+    world.bisect("").exits(0).prints("nothing to bisect");
+    for nightly in [0, 20, 40, 60] {
+        world.run(&["run", "--rev", &ids[nightly]]);
+    }
+    let culprits = sorted([10, 10, 50, 50].map(|number| &ids[number]));
+    assert_eq!(world.bisect("--json").exits(0).culprits(), culprits);
+    assert_eq!(world.builds().len(), 8);
+    let table = world
+        .bisect("")
+        .exits(0)
+        .prints(&format!("{:.10}  idle  eight  native\n", ids[50]));
+    table.prints("\n0 builds and ");
+    assert_eq!(
+        world.bisect("--good start --bad main --json").culprits(),
+        sorted([&ids[50]; 2])
+    );
+    assert_eq!(
+        world.bisect("--fix --json").exits(0).culprits(),
+        sorted([&ids[25]; 2])
+    );
+}
+
+#[test]
+fn a_failure_that_came_back_is_reported_at_both_edges() {
+    let world = World::with_case();
+    let edits = [
+        (3, "src/fold", WRONG_FOLD),
+        (6, "src/fold", HEALTHY_FOLD),
+        (9, "src/fold", WRONG_FOLD),
+    ];
+    let ids = world.grow(12, &edits);
+    for tested in [4, 7] {
+        world.run(&["run", "--rev", &ids[tested]]);
+    }
+    assert_eq!(
+        world.bisect(WHOLE).exits(0).culprits(),
+        sorted([&ids[3], &ids[9]])
+    );
+}
+
+#[test]
+fn a_fix_is_found_however_its_ends_are_given() {
+    let world = World::with_case();
+    let ids = world.grow(
+        20,
+        &[(5, "src/fold", WRONG_FOLD), (14, "src/fold", HEALTHY_FOLD)],
+    );
+    let bad = &ids[7];
+    for ends in [
+        format!("--bad {bad}"),
+        format!("--good start --bad {bad}"),
+        format!("--good {bad} --bad main"),
+    ] {
+        let bisection = world
+            .bisect(&format!("seven --fix --json {ends}"))
+            .finds(&ids[14]);
+        assert_eq!(bisection["passes"], json!(["fold"]));
+    }
+    world
+        .bisect(&format!("seven --good main --bad {bad}"))
+        .exits(2)
+        .complains("add --fix");
+}
+
+#[test]
+fn commits_that_do_not_build_give_the_whole_range_until_a_patch_mends_them() {
+    let world = World::with_case();
+    let ids = world.grow(
+        20,
+        &[
+            (8, "src/broken", "oops"),
+            (10, "src/fold", WRONG_FOLD),
+            (12, "src/broken", ""),
+        ],
+    );
+    let bisection = world.bisect(WHOLE).exits(3).only_bisection();
+    assert_eq!(
+        json!([bisection["status"], bisection["culprits"]]),
+        json!(["range", ids[8..=12]])
+    );
+
+    let config = world.read("project/passwatch.toml");
+    let era = format!(
+        "{config}[[compiler.mine.era]]\nfrom = '{}'\nuntil = '{}'\n",
+        ids[8], ids[12]
+    );
+    let built = world.builds().len();
+    world.write("project/passwatch.toml", format!("{era}broken = true"));
+    assert_eq!(
+        world.bisect(WHOLE).exits(3).only_bisection()["culprits"],
+        json!(ids[8..=12])
+    );
+    assert_eq!(world.builds().len(), built);
+
+    world.write(
+        "project/mend.patch",
+        world.git(&["diff", &ids[8], &ids[7], "--", "src/broken"]) + "\n",
+    );
+    world.write(
+        "project/passwatch.toml",
+        format!("{era}patches = ['mend.patch']"),
+    );
+    world.bisect(WHOLE).finds(&ids[10]);
+}
+
+#[test]
+fn another_failure_is_reported_and_not_taken_for_this_one() {
+    let world = World::with_case();
+    let edits = [
+        (4, "src/fold", CRASH),
+        (12, "src/fold", HEALTHY_FOLD),
+        (16, "src/fold", WRONG_FOLD),
+    ];
+    let ids = world.grow(20, &edits);
+    world.run(&["run", "--rev", &ids[8]]);
+    let bisection = world.bisect(WHOLE).finds(&ids[16]);
+    let other = &bisection["other_failures"][0];
+    assert_eq!(
+        json!([other["signature"]["kind"], other["first"]["id"]]),
+        json!(["crash", ids[8]])
+    );
+}
+
+#[test]
+fn a_crash_may_hide_wrong_output_but_not_the_other_way_round() {
+    let world = World::with_case();
+    let ids = world.grow(
+        9,
+        &[
+            (2, "src/idle", CRASH),
+            (3, "src/fold", WRONG_FOLD),
+            (5, "src/idle", ":"),
+            (8, "src/emit", CRASH),
+        ],
+    );
+    let hidden = world
+        .bisect(&format!("seven --good start --bad {} --json", ids[6]))
+        .exits(3);
+    assert_eq!(hidden.only_bisection()["culprits"], json!(ids[2..=5]));
+    let bisection = world
+        .bisect(&format!("seven --good {} --bad main --json", ids[6]))
+        .finds(&ids[8]);
+    assert_note(&bisection, "its parent fails too");
+    let any = format!("seven --good start --bad {} --any-failure --json", ids[6]);
+    world.bisect(&any).finds(&ids[2]);
+}
+
+#[test]
+fn a_culprit_outside_the_paths_is_found_and_the_path_is_named() {
+    let world = World::with_case();
+    world.configure(
+        r#"cp src/* "$OUT/"'"#,
+        r#"cp src/* "$OUT/" && cat include/fold >>"$OUT/fold" || :'"#,
+    );
+    let ids = world.grow(16, &[(10, "include/fold", "; ir=666")]);
+    let bisection = world.bisect(WHOLE).finds(&ids[10]);
+    assert_eq!(
+        bisection["culprit"]["missing_paths"],
+        json!(["include/fold"])
+    );
+}
+
+#[test]
+fn a_commit_that_only_switches_the_pass_on_is_called_so_and_a_patch_looks_behind_it() {
+    let world = World::with_case();
+    let edits = [
+        (1, "src/late", ":"),
+        (4, "src/late", "ir=666"),
+        (9, "src/pipeline", "parse fold late emit"),
+    ];
+    let ids = world.grow(12, &edits);
+    let bisection = world.bisect(WHOLE).finds(&ids[9]);
+    assert_eq!(bisection["culprit"]["switches"], json!(["late"]));
+    assert_note(&bisection, "only switches late on");
+    world.write(
+        "project/force.patch",
+        world.git(&["diff", &ids[8], &ids[9]]) + "\n",
+    );
+    let forced = format!(
+        "seven --good {} --bad {} --patch force.patch --json",
+        ids[1], ids[8]
+    );
+    world.bisect(&forced).finds(&ids[4]);
+}
+
+#[test]
+fn a_flaky_failure_is_found_and_an_older_one_has_no_culprit() {
+    let world = World::with_case();
+    world.configure("dialect = \"mine\"\n", "");
+    let ids = world.grow(8, &[(5, "src/fold", FLAKY_FOLD)]);
+    let bisection = world.bisect(WHOLE).finds(&ids[5]);
+    assert!(bisection["flaky"]["runs"].as_u64() > bisection["flaky"]["failures"].as_u64());
+    world.bisect("seven --json").finds(&ids[5]);
+    let older = world
+        .bisect(&format!("seven --good {} --bad main --json", ids[5]))
+        .exits(3);
+    assert_eq!(older.only_bisection()["status"], "no-culprit");
+}
+
+#[test]
+fn a_bad_end_that_passes_is_tried_twenty_times() {
+    let world = World::with_case();
+    world.grow(2, &[]);
+    let ran = world.bisect(WHOLE).exits(3);
+    assert_eq!(ran.only_bisection()["status"], "not-reproduced");
+    assert!(ran.json()["runs"].as_u64() >= Some(20));
+    world
+        .bisect("--good start --bad main")
+        .exits(0)
+        .prints("no case fails");
+    world
+        .bisect("seven --good main --bad main")
+        .exits(2)
+        .complains("both ends are");
+    world
+        .bisect("seven --good nowhere --bad main")
+        .exits(2)
+        .complains("no commit `nowhere`");
+}
+
+#[test]
+fn a_change_of_the_ir_alone_is_bisected() {
+    let world = World::with_case();
+    let ids = world.grow(
+        12,
+        &[(5, "src/fold", r#"ir="$ir twice""#), (9, "src/emit", ":")],
+    );
+    let bisection = world
+        .bisect("--snapshot --good start --json")
+        .finds(&ids[5]);
+    assert_eq!(bisection["passes"], json!(["fold"]));
+    assert_note(&bisection, "changes again");
+    assert!(world.file_names("project/snapshots").is_empty());
+}
+
+#[test]
+fn an_interrupted_bisection_goes_on_and_builds_nothing_twice() {
+    let world = World::with_case();
+    let stall = r#"[ "$(wc -l <"$BUILD_LOG")" -ne 4 ] || sleep 60; ! cat"#;
+    world.configure("! cat", stall);
+    let ids = world.grow(30, &[(17, "src/fold", WRONG_FOLD)]);
+    let mut command = world.passwatch(&["bisect", "seven", "--good", "start"]);
+    let mut first = command.stderr(std::process::Stdio::null()).spawn().unwrap();
+    eventually("the fourth build", || world.builds().len() == 4);
+    rustix::process::kill_process(
+        rustix::process::Pid::from_child(&first),
+        rustix::process::Signal::INT,
+    )
+    .unwrap();
+    assert_eq!(first.wait().unwrap().code(), Some(130));
+    world.bisect(WHOLE).finds(&ids[17]);
+    let builds = world.builds();
+    assert_eq!(
+        builds[4..],
+        builds[3..4],
+        "only the interrupted build is made again"
+    );
+}
+
+#[test]
+fn a_wrong_stored_result_can_be_withdrawn() {
+    let world = World::with_case();
+    let ids = world.grow(8, &[(6, "src/fold", WRONG_FOLD)]);
+    world.configure(
+        "compile = '",
+        r#"compile = '[ -e "$WORLD/unwell" ] && echo 666 >"$INPUT"; "#,
+    );
+    world.write("unwell", "");
+    world.run(&["run", "--rev", "start"]).exits(1);
+    std::fs::remove_file(world.path("unwell")).unwrap();
+    world.run(&["forget", "--rev", "start"]).exits(0);
+    assert!(world.bisect(WHOLE).finds(&ids[6])["flaky"].is_null());
+}

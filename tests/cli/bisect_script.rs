@@ -1,0 +1,62 @@
+//! Standing in for `git bisect run`, with no configuration.
+
+use serde_json::json;
+
+use crate::support::{Ran, World};
+
+/// Its product holds the absolute path of the tree, as many builds' do.
+const BUILD: &str = r#"echo "$REV" >>"$BUILD_LOG"; echo "cat '$PWD/code'" >program"#;
+
+/// The file `code` holds the test's exit code. The test and its data are untracked.
+fn bisect(edits: &[(usize, &str, &str)]) -> (World, Vec<String>, impl Fn(&World) -> Ran + use<>) {
+    let world = World::new();
+    world.commit("Add the code", &[("code", "0")]);
+    let ids = world.grow(16, edits);
+    world.write(
+        "mine/test.sh",
+        r#"[ -e data ] || exit 200; exit "$(sh program)""#,
+    );
+    world.write("mine/data", "");
+    let good = ids[0].clone();
+    let run = move |world: &World| {
+        let mut command = world.passwatch(&["bisect", "--json", "--good", &good, "--build", BUILD]);
+        command
+            .args(["--", "sh", "./test.sh"])
+            .current_dir(world.path("mine"))
+            .output()
+            .unwrap()
+            .into()
+    };
+    (world, ids, run)
+}
+
+#[test]
+fn any_exit_code_up_to_127_is_bad_and_the_checkout_is_left_alone() {
+    let (world, ids, run) = bisect(&[(6, "code", "127"), (11, "code", "2")]);
+    run(&world).finds(&ids[6]);
+    assert_eq!(world.builds().len(), 2 + 4);
+    assert_eq!(
+        world.git(&["status", "--porcelain", "--ignored"]),
+        "?? data\n?? test.sh"
+    );
+    run(&world).finds(&ids[6]);
+    assert_eq!(world.builds().len(), 2 + 4);
+
+    world.write("mine/test.sh", r#"[ "$(sh program)" != 2 ]"#);
+    run(&world).finds(&ids[11]);
+}
+
+#[test]
+fn exit_code_125_skips() {
+    let (world, ids, run) = bisect(&[(6, "code", "125"), (8, "code", "1")]);
+    assert_eq!(
+        run(&world).exits(3).only_bisection()["culprits"],
+        json!(ids[6..=8])
+    );
+}
+
+#[test]
+fn a_higher_exit_code_stops_the_bisection() {
+    let (world, _, run) = bisect(&[(6, "code", "139")]);
+    run(&world).exits(4).complains("ended with 139");
+}
