@@ -22,6 +22,12 @@ pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     write().on_path("write", path)
 }
 
+/// For a file that the user names, which may be a pipe or be held open by a CI runner.
+pub fn write_output(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    make_folder(path.parent().unwrap_or(Path::new(".")))?;
+    fs::write(path, content).on_path("write", path)
+}
+
 pub fn make_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).on_path("create", path)
 }

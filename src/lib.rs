@@ -15,6 +15,7 @@ mod doctor;
 mod engine;
 mod error;
 mod files;
+mod gate;
 mod history;
 mod key;
 mod outcome;

@@ -32,6 +32,22 @@ impl Shard {
     }
 }
 
+/// Names a command alike on every machine that runs a shard of it.
+pub fn job_name(
+    command: &str,
+    cases: &[String],
+    targets: &[String],
+    revisions: impl Iterator<Item = String>,
+) -> String {
+    let targets = targets.iter().map(|target| format!("--target {target}"));
+    let words = [command.to_owned()]
+        .into_iter()
+        .chain(cases.iter().cloned())
+        .chain(revisions)
+        .chain(targets);
+    words.collect::<Vec<_>>().join(" ")
+}
+
 /// Gives each item to the shard that has least so far.
 fn deal(weights: impl Iterator<Item = usize>, total: u32) -> Vec<u32> {
     let mut loads: BinaryHeap<_> = (1..=total).map(|number| Reverse((0, number))).collect();

@@ -136,13 +136,15 @@ pub fn snapshots_of(engine: &Engine, question: &Question) -> Result<Snapshots> {
 ///
 /// A case that fails on one target gets none on any: the same broken IR passes where
 /// nothing is executed. Where a subject ran at several revisions, the last one counts.
-pub fn replace_pending(project: &Project, items: &[Item]) -> Result<usize> {
+pub fn replace_pending<'a>(
+    project: &Project,
+    items: impl DoubleEndedIterator<Item = &'a Item<'a>> + Clone,
+) -> Result<usize> {
     let folder = Folder::of(project);
     let with_files: HashSet<String> = folder.cases()?.into_iter().collect();
-    let failing = failing_cases(items);
+    let failing = failing_cases(items.clone());
     let (mut written, mut done) = (0, HashSet::new());
     for item in items
-        .iter()
         .rev()
         .filter(|item| done.insert(item.question.subject_name()))
     {
@@ -158,9 +160,8 @@ pub fn replace_pending(project: &Project, items: &[Item]) -> Result<usize> {
     Ok(written)
 }
 
-pub fn failing_cases<'a>(items: &[Item<'a>]) -> HashSet<&'a str> {
+pub fn failing_cases<'a>(items: impl Iterator<Item = &'a Item<'a>>) -> HashSet<&'a str> {
     items
-        .iter()
         .filter(|item| item.failed_unexpectedly())
         .map(|item| item.question.subject_name().0)
         .collect()

@@ -208,8 +208,10 @@ fn cut_point(
 /// The edges that the results now show in the searched windows, and that no search has explained.
 pub fn further_edges<'a>(engine: &Engine, finished: &[Hunt<'a>]) -> Result<Vec<Request<'a>>> {
     // The results of a flaky case are full of edges that are none.
-    let is_steady =
-        |hunt: &&Hunt| hunt.search.flakiness().is_none() && hunt.settings.judge != Judge::Snapshot;
+    let is_steady = |hunt: &&Hunt| {
+        hunt.search.flakiness().is_none()
+            && !matches!(hunt.settings.judge, Judge::Snapshot | Judge::Build)
+    };
     let steady: Vec<&Hunt> = finished.iter().filter(is_steady).collect();
     let Some(first) = steady.first() else {
         return Ok(Vec::new());

@@ -181,7 +181,7 @@ impl<'a> Hunt<'a> {
     }
 
     pub fn can_blame(&self) -> bool {
-        !self.request.subject.target.dialects.is_empty()
+        self.settings.judge != Judge::Build && !self.request.subject.target.dialects.is_empty()
     }
 
     pub fn record(

@@ -21,6 +21,8 @@ pub enum Judge {
     Snapshot,
     /// The exit code of a command that runs in the work tree.
     Script,
+    /// Whether the revision builds.
+    Build,
 }
 
 /// Which end of the window a run was at.
@@ -89,7 +91,8 @@ impl Wanted {
     pub fn judge(&mut self, outcome: &Outcome, place: Place, judge: Judge, goal: Goal) -> Verdict {
         let signature = &outcome.signature;
         match (signature.kind, judge) {
-            (Kind::Pass, _) => return Verdict::Pass,
+            (Kind::BuildFailed, Judge::Build) => {}
+            (Kind::Pass, _) | (_, Judge::Build) => return Verdict::Pass,
             (Kind::BuildFailed, _) | (Kind::Rejected, Judge::Script) => return Verdict::Skip,
             _ => {}
         }

@@ -10,6 +10,11 @@ use crate::{config, corpus, files};
 
 const CONFIG: &str = include_str!("templates/passwatch.toml");
 const CARGO_STUB: &str = include_str!("templates/cargo-stub.toml");
+const GITHUB: (&str, &str) = (
+    ".github/workflows/passwatch.yml",
+    include_str!("../../ci/templates/github.yml"),
+);
+const GITLAB: &str = include_str!("../../ci/templates/gitlab.yml");
 const IGNORED: [&str; 2] = [".passwatch/", "*.snap.new"];
 
 /// Write a starting passwatch.toml, and what `cargo insta` needs. No file is overwritten
@@ -19,6 +24,9 @@ pub struct Args {
     /// The compiler's git repository [default: this folder if it is one]
     #[arg(long, value_name = "DIR")]
     repo: Option<String>,
+    /// Also write a GitHub Actions workflow and a GitLab job that run the gate
+    #[arg(long)]
+    ci: bool,
 }
 
 impl Args {
@@ -35,7 +43,10 @@ impl Args {
             )));
         }
         let config = CONFIG.replace("{repo}", &toml::Value::from(repo).to_string());
-        let wanted = vec![(config::FILE_NAME, &*config), ("Cargo.toml", CARGO_STUB)];
+        let mut wanted = vec![(config::FILE_NAME, &*config), ("Cargo.toml", CARGO_STUB)];
+        if self.ci {
+            wanted.extend([GITHUB, (gitlab_file(), GITLAB)]);
+        }
         let (kept, missing): (Vec<_>, Vec<_>) = wanted
             .into_iter()
             .partition(|(name, _)| Path::new(name).symlink_metadata().is_ok());
@@ -54,6 +65,17 @@ impl Args {
                 + "next: put your commands in passwatch.toml, then `passwatch add NAME FILE` and `passwatch run`\n")
         })?;
         Ok(Exit::Clean)
+    }
+}
+
+/// A pipeline that is already there is the user's, who can `include` ours from it.
+fn gitlab_file() -> &'static str {
+    const PIPELINE: &str = ".gitlab-ci.yml";
+    match std::fs::read(PIPELINE) {
+        Ok(present) if !String::from_utf8_lossy(&present).contains("passwatch gate") => {
+            ".gitlab/passwatch.yml"
+        }
+        _ => PIPELINE,
     }
 }
 

@@ -7,6 +7,7 @@ mod check;
 mod diff;
 mod doctor;
 mod forget;
+mod gate;
 mod gc;
 mod init;
 mod log;
@@ -54,6 +55,7 @@ enum Command {
     Diff(diff::Args),
     Log(log::Args),
     Check(check::Args),
+    Gate(gate::Args),
     Merge(merge::Args),
     Forget(forget::Args),
     Gc(gc::Args),
@@ -142,6 +144,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Diff(args) => args.execute(&global),
         Command::Log(args) => args.execute(&global),
         Command::Check(args) => args.execute(&global),
+        Command::Gate(args) => args.execute(&global),
         Command::Merge(args) => args.execute(&global),
         Command::Forget(args) => args.execute(&global),
         Command::Doctor(args) => args.execute(&global),

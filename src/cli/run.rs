@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::history::Revision;
 use crate::project::Subject;
 use crate::report::run::Findings;
-use crate::shard::Shard;
+use crate::shard::{self, Shard};
 use crate::snapshot::Folder;
 use crate::suite::{self, Item};
 
@@ -66,12 +66,18 @@ impl Args {
         let (mut pending, mut orphans) = (0, Vec::new());
         if !self.no_snapshots {
             suite::compare_snapshots(&engine, &mut items)?;
-            pending = suite::replace_pending(project, &items)?;
+            pending = suite::replace_pending(project, items.iter())?;
             orphans = suite::orphans(project, &cases)?;
         }
         engine.place_revisions()?;
         if let Some(shard) = self.shard {
-            engine.store.save_shard(&self.job_name(&revisions), shard)?;
+            let flags = revisions
+                .iter()
+                .map(|revision| format!("--rev {:.12}", revision.id));
+            engine.store.save_shard(
+                &shard::job_name("run", &self.cases, &self.target, flags),
+                shard,
+            )?;
         }
         let orphans = orphans
             .iter()
@@ -102,22 +108,5 @@ impl Args {
         let mut seen = HashSet::new();
         revisions.retain(|revision| seen.insert((revision.compiler.clone(), revision.id.clone())));
         Ok(revisions)
-    }
-
-    /// The same on every machine that runs a shard of this command.
-    fn job_name(&self, revisions: &[Revision]) -> String {
-        let revisions = revisions
-            .iter()
-            .map(|revision| format!("--rev {:.12}", revision.id));
-        let targets = self
-            .target
-            .iter()
-            .map(|target| format!("--target {target}"));
-        let words = ["run".to_owned()]
-            .into_iter()
-            .chain(self.cases.clone())
-            .chain(revisions)
-            .chain(targets);
-        words.collect::<Vec<_>>().join(" ")
     }
 }

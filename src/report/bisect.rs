@@ -1,6 +1,6 @@
 //! Bisections in words, grouped by commit and pass.
 
-use super::{blame, count, failure, field, first_lines, table};
+use super::{blame, count, failure, fenced, field, first_lines, table};
 use crate::bisect::{
     Bisection, Bounds, Commit, Culprit, Goal, OtherFailure, Source, Status, Survey,
 };
@@ -71,9 +71,13 @@ impl Group<'_> {
     }
 
     pub fn text(&self) -> String {
+        first_lines(&self.headings().join("\n"), SHOWN_HEADINGS) + "\n" + &self.findings()
+    }
+
+    /// The indented lines under the headings.
+    pub fn findings(&self) -> String {
         let leader = self.leader();
-        let mut text = first_lines(&self.headings().join("\n"), SHOWN_HEADINGS) + "\n";
-        text += &field("window", &window(&leader.window));
+        let mut text = field("window", &window(&leader.window));
         text += &self.answer();
         if let Some(rate) = self.0.iter().find_map(|it| it.flaky) {
             let runs = count(rate.runs as usize, "run");
@@ -309,15 +313,4 @@ pub fn markdown(group: &Group, input: Option<(&str, &str)>) -> String {
         section("The input and its flags", command) + "\n" + &fenced(content)
     }));
     text
-}
-
-/// The fence is longer than any run of backquotes in `text`, so that all of it stays text.
-fn fenced(text: &str) -> String {
-    let longest = text
-        .split(|letter| letter != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
-    let fence = "`".repeat(3.max(longest + 1));
-    format!("{fence}\n{}\n{fence}\n", text.trim_end())
 }

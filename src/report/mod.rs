@@ -3,6 +3,7 @@
 pub mod bisect;
 pub mod blame;
 pub mod failure;
+pub mod gate;
 pub mod progress;
 pub mod run;
 
@@ -89,6 +90,17 @@ fn shortened(line: &str) -> Cow<'_, str> {
         })
 }
 
+/// Cuts `text` to about `most` bytes, and says so.
+pub fn within_bytes(text: &str, most: usize) -> String {
+    if text.len() <= most {
+        return text.to_owned();
+    }
+    let end = (0..=most)
+        .rfind(|&end| text.is_char_boundary(end))
+        .unwrap_or(0);
+    format!("{}... (cut)", &text[..end])
+}
+
 /// An indented line with a label. Further lines of `text` line up under its first.
 pub fn field(label: &str, text: &str) -> String {
     let mut lines = text.lines();
@@ -116,4 +128,15 @@ pub fn table(rows: &[Vec<String>]) -> String {
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
+}
+
+/// A Markdown block. Its fence is longer than any run of backquotes in `text`, which so stays text.
+pub fn fenced(text: &str) -> String {
+    let longest = text
+        .split(|letter| letter != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
+    let fence = "`".repeat(3.max(longest + 1));
+    format!("{fence}\n{}\n{fence}\n", text.trim_end())
 }

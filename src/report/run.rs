@@ -66,7 +66,7 @@ impl Findings<'_> {
     }
 
     pub fn text(&self) -> Result<String> {
-        let failing = suite::failing_cases(self.items);
+        let failing = suite::failing_cases(self.items.iter());
         let mut text = String::new();
         let same_revision =
             |a: &Item, b: &Item| std::ptr::eq(a.question.revision, b.question.revision);

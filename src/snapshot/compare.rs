@@ -34,7 +34,7 @@ pub struct Checked {
     pub changes: Vec<Change>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
     pub pass: String,
     /// insta's name for it.

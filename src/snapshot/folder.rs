@@ -54,7 +54,7 @@ impl Folder {
         }
     }
 
-    fn of_case(&self, case: &str) -> PathBuf {
+    pub fn of_case(&self, case: &str) -> PathBuf {
         // cargo-insta passes over any folder named `target`.
         self.root
             .join(if case == "target" { "target@" } else { case })

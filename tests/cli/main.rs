@@ -7,6 +7,7 @@ mod bisect_support;
 mod browse;
 mod builds;
 mod faults;
+mod gate;
 mod gc;
 mod machines;
 mod run;

@@ -1,0 +1,85 @@
+//! A large trace of real clang, beside clang writing it to a file.
+
+use crate::measure::{DATABASE, Measured, Project, medians, print_times};
+
+const FUNCTIONS: usize = 150;
+/// Two releases that are the same clang, and so give the same IR from different builds.
+const CONFIG: &str = r#"
+[compiler.clang]
+releases = ["a", "b"]
+pin = "a"
+build = 'ln -s "$(command -v clang-19)" "$OUT/cc"'
+[target.object]
+compiler = "clang"
+dialect = "llvm"
+compile = '"$BUILD/cc" "$@" -c "$INPUT" -o "$EXE"'
+"#;
+const CASE: &str = "input = 'input.c'\ntargets = ['object']\nflags = ['-O2']\ntimeout = 300\npasses = ['LoopVectorizePass']\n";
+const PEER: &str = "clang-19 -O2 -mllvm -print-after-all -c cases/loops/input.c -o peer.o 2>dumps";
+
+pub fn run() {
+    let project = project(FUNCTIONS);
+    let [ours, clang] = medians(3, || [trace(&project), project.shell(PEER)]);
+    let dumps = std::fs::read_to_string(project.path("dumps")).unwrap();
+    let (bytes, count) = (dumps.len() as f64, dumps.matches("*** IR Dump").count());
+    print_times(
+        &format!("A {:.0} MB trace of {count} dumps", bytes / 1e6),
+        ours,
+        ("clang, to a file", clang),
+        "1.2",
+    );
+    println!(
+        "| Memory for that | {:.0} MiB | | | 150 MiB |",
+        ours.peak_mib
+    );
+    let stored = project.size(DATABASE);
+    let zstd = zstd::encode_all(dumps.as_bytes(), 3).unwrap().len() as f64;
+    println!(
+        "| The whole database | {:.0} KB | zstd -3: 1/{:.0} | 1/{:.0} | 1/50 |",
+        stored / 1e3,
+        bytes / zstd,
+        bytes / stored
+    );
+    project.passwatch("run --rev b", 1);
+    println!(
+        "| More, for the same IR at another revision | {:.0} KB | | | 20 KB |",
+        (project.size(DATABASE) - stored) / 1e3
+    );
+    let tenfold = trace(&self::project(10 * FUNCTIONS));
+    print_times(
+        "Ten times the trace",
+        tenfold,
+        ("the usual size", ours),
+        "12",
+    );
+    println!(
+        "| Memory for that | {:.0} MiB | the usual size | {:.2} | no growth |",
+        tenfold.peak_mib,
+        tenfold.peak_mib / ours.peak_mib
+    );
+}
+
+/// Times the trace run with its storing and its snapshot. The verdict run is made before.
+fn trace(project: &Project) -> Measured {
+    project.forget_results();
+    project.passwatch("run --no-snapshots", 0);
+    project.passwatch("run", 1)
+}
+
+fn project(functions: usize) -> Project {
+    let function = |n: usize| {
+        let operator = ["+", "^", "-", "|"][n % 4];
+        format!(
+            "int f{n}(int *a, const int *b, int count) {{ int s = {n}; for (int i = 0; i < count; i++) \
+             {{ a[i] = b[i] * {} {operator} i; s += a[i]; }} return s; }}\n",
+            n + 3
+        )
+    };
+    let project = Project::new(CONFIG);
+    project.write("cases/loops/case.toml", CASE);
+    project.write(
+        "cases/loops/input.c",
+        &(0..functions).map(function).collect::<String>(),
+    );
+    project
+}

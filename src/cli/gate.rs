@@ -1,0 +1,131 @@
+use std::path::PathBuf;
+
+use super::Exit;
+use super::options::{Global, Work};
+use crate::error::Result;
+use crate::gate::{self, Sides};
+use crate::project::Project;
+use crate::report::gate::{Verdict, github, junit, markdown};
+use crate::report::{self, progress};
+use crate::shard::{self, Shard};
+use crate::{files, suite};
+
+/// Judge a pull request: compare its head with the merge base
+///
+/// It fails on a new or changed failure, on a head that does not build, and on IR that differs
+/// from committed snapshots; not on what the base already has, and not on a flake.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  passwatch gate --base main --head HEAD --junit junit.xml --markdown summary.md"
+)]
+pub struct Args {
+    /// Only these cases [default: all]
+    #[arg(value_name = "CASE")]
+    cases: Vec<String>,
+    /// The branch that the pull request goes into
+    #[arg(long, value_name = "REV")]
+    base: String,
+    /// The pull request's last commit, or WORKTREE
+    #[arg(long, value_name = "REV", default_value = "HEAD")]
+    head: String,
+    /// Write JUnit XML to this file
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write a Markdown summary to this file
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Print GitHub annotations; on stderr with --json
+    #[arg(long, env = "GITHUB_ACTIONS", value_parser = clap::builder::FalseyValueParser::new())]
+    annotations: bool,
+    /// Only this target; may be repeated
+    #[arg(long, value_name = "TARGET")]
+    target: Vec<String>,
+    /// Only part I of N of the cases
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Give the verdict without looking for commits and passes
+    #[arg(long)]
+    no_bisect: bool,
+    #[command(flatten)]
+    work: Work,
+}
+
+impl Args {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let engine = global.engine(self.work.options())?;
+        let project = &engine.project;
+        let cases = project.cases(&self.cases)?;
+        let mut subjects = project.subjects(&cases, &global.filter(&self.target))?;
+        let sides = Sides::resolve(
+            &engine,
+            suite::compilers_of(&subjects),
+            &self.base,
+            &self.head,
+        )?;
+        subjects.retain(|subject| {
+            sides
+                .iter()
+                .any(|sides| sides.head.compiler == subject.target.compiler)
+        });
+        if let Some(shard) = self.shard {
+            subjects = shard.select(&subjects);
+        }
+        let mut judged = Vec::new();
+        for sides in &sides {
+            judged.extend(gate::judge(&engine, &subjects, sides)?);
+        }
+        let pending = suite::replace_pending(project, judged.iter().map(|it| &it.head))?;
+        if !self.no_bisect {
+            gate::find_culprits(&engine, &mut judged)?;
+        }
+        engine.place_revisions()?;
+        if let Some(shard) = self.shard {
+            let ends = sides.iter().map(|Sides { base, head }| {
+                format!("--base {:.12} --head {:.12}", base.id, head.id)
+            });
+            engine.store.save_shard(
+                &shard::job_name("gate", &self.cases, &self.target, ends),
+                shard,
+            )?;
+        }
+        let verdict = Verdict {
+            sides: &sides,
+            judged: &judged,
+            pending,
+        };
+        let mut document = verdict.document();
+        document["builds"] = engine.builds().into();
+        document["runs"] = engine.runs().into();
+        global.print(&document, || {
+            Ok(if self.annotations {
+                github::as_plain_text(&verdict.text())
+            } else {
+                verdict.text()
+            })
+        })?;
+        self.write_for_ci(global, project, &verdict)?;
+        Ok(Exit::clean_if(verdict.passes()))
+    }
+
+    fn write_for_ci(&self, global: &Global, project: &Project, verdict: &Verdict) -> Result<()> {
+        if let Some(path) = &self.junit {
+            files::write_output(path, junit::xml(verdict)?)?;
+        }
+        if let Some(path) = &self.markdown {
+            files::write_output(path, markdown::summary(verdict))?;
+        }
+        if self.annotations {
+            let workspace = std::env::var_os("GITHUB_WORKSPACE")
+                .map(PathBuf::from)
+                .filter(|top| project.root.starts_with(top));
+            let commands =
+                github::annotations(verdict, workspace.as_ref().unwrap_or(&project.root));
+            if global.json {
+                commands.lines().for_each(progress::note)
+            } else {
+                report::print(&commands)?
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! GitHub's workflow commands. It shows ten annotations of each level for a step.
+
+use std::path::Path;
+
+use super::{Verdict, line};
+use crate::corpus;
+use crate::gate::{Finding, Judged};
+use crate::key::Key;
+use crate::report::{count, within_bytes};
+
+const SHOWN: usize = 10;
+const TITLE_BYTES: usize = 200;
+const MESSAGE_BYTES: usize = 4000;
+
+/// Errors for the causes, warnings for the flakes. Files are named from `workspace`.
+pub fn annotations(verdict: &Verdict, workspace: &Path) -> String {
+    let causes = verdict.causes();
+    let errors = causes
+        .iter()
+        .map(|cause| (cause.0[0], cause.title(), cause.text()));
+    let warnings = verdict
+        .with(&[Finding::Flaky])
+        .map(|it| (it, "Flaky case".to_owned(), line(it)));
+    of_level("error", errors.collect(), workspace)
+        + &of_level("warning", warnings.collect(), workspace)
+}
+
+/// Keeps the runner from reading commands in `text`, which holds a compiler's output.
+pub fn as_plain_text(text: &str) -> String {
+    let token = Key::unique();
+    format!("::stop-commands::{token}\n{text}::{token}::\n")
+}
+
+fn of_level(level: &str, all: Vec<(&Judged, String, String)>, workspace: &Path) -> String {
+    let shown = if all.len() > SHOWN {
+        SHOWN - 1
+    } else {
+        all.len()
+    };
+    let mut commands = String::new();
+    for (it, title, message) in &all[..shown] {
+        let path = it.head.question.case.folder.join(corpus::FILE_NAME);
+        let file = path
+            .strip_prefix(workspace)
+            .unwrap_or(&path)
+            .to_string_lossy();
+        let (file, title) = (property(&file), property(&within_bytes(title, TITLE_BYTES)));
+        commands += &format!(
+            "::{level} file={file},title={title}::{}\n",
+            data(&within_bytes(message, MESSAGE_BYTES))
+        );
+    }
+    if shown < all.len() {
+        commands += &format!(
+            "::{level} title=passwatch::The summary has {}\n",
+            count(all.len() - shown, &format!("more {level}"))
+        );
+    }
+    commands
+}
+
+fn data(text: &str) -> String {
+    text.trim_end()
+        .replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

@@ -1,0 +1,61 @@
+//! JUnit XML, within GitLab's limits: 30 MB a file, and no two tests with one name.
+
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::{Cause, Verdict, symptom};
+use crate::error::{Context, Result};
+use crate::gate::{Finding, Judged};
+use crate::report::{printable, within_bytes};
+
+/// For all descriptions together. Escaping can make a text six times as long.
+const DESCRIPTION_BYTES: usize = 4_000_000;
+const MESSAGE_BYTES: usize = 300;
+
+pub fn xml(verdict: &Verdict) -> Result<String> {
+    let regressions = verdict
+        .judged
+        .iter()
+        .filter(|it| it.finding.is_regression())
+        .count();
+    let mut suite = TestSuite::new("passwatch gate");
+    suite.add_test_cases(
+        verdict
+            .judged
+            .iter()
+            .map(|it| test_case(it, DESCRIPTION_BYTES / regressions.max(1))),
+    );
+    let mut report = Report::new("passwatch");
+    report.add_test_suite(suite);
+    report.to_string().doing("write JUnit")
+}
+
+fn test_case(it: &Judged, description_bytes: usize) -> TestCase {
+    let mut status = match it.finding {
+        Finding::Clean | Finding::Fixed => TestCaseStatus::success(),
+        Finding::KnownFailure | Finding::KnownDrift | Finding::Flaky => TestCaseStatus::skipped(),
+        _ => TestCaseStatus::non_success(NonSuccessKind::Failure),
+    };
+    let prefix = match it.finding {
+        Finding::KnownFailure | Finding::KnownDrift => "already so at the base: ",
+        Finding::Flaky => "flaky: ",
+        _ => "",
+    };
+    status.set_message(within_bytes(
+        &printable(&format!("{prefix}{}", symptom(it))),
+        MESSAGE_BYTES,
+    ));
+    if it.finding.is_regression() {
+        status.set_description(within_bytes(
+            &printable(&Cause(vec![it]).text()),
+            description_bytes,
+        ));
+    }
+    let (case, target) = it.head.question.subject_name();
+    // No name of a case or a target has an @.
+    let mut test = TestCase::new(format!("{case}@{target}"), status);
+    test.set_classname(target)
+        .set_time(Duration::try_from_secs_f64(it.head.answer.seconds).unwrap_or_default());
+    test
+}

@@ -1,0 +1,257 @@
+//! The gate's verdict: as text and JSON here, and for CI systems in the files beside this.
+
+pub mod github;
+pub mod junit;
+pub mod markdown;
+
+use serde_json::{Value, json};
+
+use super::run::{changes, subject_title};
+use super::{bisect, count, failure, field, first_lines};
+use crate::bisect::Bisection;
+use crate::gate::{Finding, Judged, Sides};
+use crate::suite::Snapshots;
+
+const SHOWN_CASES: usize = 20;
+
+pub struct Verdict<'a> {
+    pub sides: &'a [Sides],
+    pub judged: &'a [Judged<'a>],
+    /// How many pending snapshots were written.
+    pub pending: usize,
+}
+
+/// Regressions with one commit and one pass.
+pub struct Cause<'a>(pub Vec<&'a Judged<'a>>);
+
+impl<'a> Verdict<'a> {
+    pub fn passes(&self) -> bool {
+        !self.judged.iter().any(|it| it.finding.is_regression())
+    }
+
+    fn with(&self, findings: &'static [Finding]) -> impl Iterator<Item = &'a Judged<'a>> {
+        self.judged
+            .iter()
+            .filter(|it| findings.contains(&it.finding))
+    }
+
+    /// What does not fail the gate but is worth knowing, under its heading and its JSON key.
+    fn remarks(&self) -> [(&'static str, &'static str, Vec<&'a Judged<'a>>); 3] {
+        // A fix that also changes snapshots is both a fix and a regression.
+        let is_fix = |it: &&Judged| {
+            it.finding != Finding::Flaky && !it.base.passed() && it.head.answer.outcome.passed()
+        };
+        [
+            (
+                "Fixed",
+                "fixes",
+                self.judged.iter().filter(is_fix).collect(),
+            ),
+            ("Flaky", "flaky", self.with(&[Finding::Flaky]).collect()),
+            (
+                "Already so at the base",
+                "known",
+                self.with(&[Finding::KnownFailure, Finding::KnownDrift])
+                    .collect(),
+            ),
+        ]
+    }
+
+    pub fn causes(&self) -> Vec<Cause<'a>> {
+        let key = |it: &'a Judged| {
+            let found = it
+                .bisection
+                .as_ref()
+                .map(|found| (&found.culprits, &found.passes));
+            let symptom = found.is_none().then(|| {
+                (
+                    it.finding,
+                    &it.head.answer.outcome.signature,
+                    first_changed_pass(it),
+                )
+            });
+            (&it.head.question.revision.compiler, found, symptom)
+        };
+        let mut causes: Vec<Cause> = Vec::new();
+        for it in self.judged.iter().filter(|it| it.finding.is_regression()) {
+            match causes.iter_mut().find(|cause| key(cause.0[0]) == key(it)) {
+                Some(cause) => cause.0.push(it),
+                None => causes.push(Cause(vec![it])),
+            }
+        }
+        causes
+    }
+
+    pub fn headline(&self) -> String {
+        let regressions = self
+            .judged
+            .iter()
+            .filter(|it| it.finding.is_regression())
+            .count();
+        let [fixes, flaky, known] = self.remarks().map(|(_, _, list)| list.len());
+        format!(
+            "{}: {}, {fixes} fixed, {flaky} flaky, {known} known, of {} compared",
+            if self.passes() {
+                "the gate passes"
+            } else {
+                "the gate fails"
+            },
+            count(regressions, "regression"),
+            self.judged.len()
+        )
+    }
+
+    fn ends(&self) -> String {
+        let line = |Sides { base, head }: &Sides| {
+            format!("{}: {head} against the merge base {base}\n", head.compiler)
+        };
+        self.sides.iter().map(line).collect()
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = self.ends();
+        for cause in self.causes() {
+            text += &format!("\nREGRESSION {}", cause.text());
+        }
+        for (heading, _, list) in self
+            .remarks()
+            .iter()
+            .filter(|(_, _, list)| !list.is_empty())
+        {
+            text += &format!("\n{heading}:\n");
+            text.extend(list.iter().map(|it| format!("  {}\n", line(it))));
+        }
+        if self.pending > 0 {
+            text += &format!(
+                "\n{} pending: `cargo insta review`, or `passwatch accept`\n",
+                count(self.pending, "snapshot")
+            );
+        }
+        format!("{text}\n{}\n", self.headline())
+    }
+
+    pub fn document(&self) -> Value {
+        let causes = self.causes();
+        let regressions = causes.iter().enumerate().flat_map(|(number, cause)| {
+            cause.0.iter().map(move |it| {
+                let mut entry = entry(it);
+                entry["cause"] = json!(number);
+                entry["culprits"] = json!(
+                    it.bisection
+                        .as_ref()
+                        .map_or(&[][..], |found| &found.culprits)
+                );
+                entry["passes"] = json!(passes(it));
+                entry["bisection"] = json!(it.bisection);
+                entry
+            })
+        });
+        let sides = self.sides.iter().map(|Sides { base, head }| json!({"compiler": head.compiler, "base": base.id, "head": head.id}));
+        let mut document = json!({
+            "passed": self.passes(),
+            "sides": sides.collect::<Vec<_>>(),
+            "compared": self.judged.len(),
+            "pending": self.pending,
+            "regressions": regressions.collect::<Vec<_>>(),
+        });
+        for (_, key, list) in self.remarks() {
+            document[key] = list.into_iter().map(entry).collect();
+        }
+        document
+    }
+}
+
+impl Cause<'_> {
+    /// One line: the commit and the pass where they are known, and else the symptom.
+    pub fn title(&self) -> String {
+        let first = self.0[0];
+        let culprit = first
+            .bisection
+            .as_ref()
+            .and_then(|found| found.culprit.as_ref());
+        let place = match passes(first).join(", ") {
+            passes if passes.is_empty() => passes,
+            passes => format!(", in {passes}"),
+        };
+        match culprit {
+            Some(culprit) => format!(
+                "{:.10} {}{place}",
+                culprit.commit.id, culprit.commit.subject
+            ),
+            None => symptom(first) + &place,
+        }
+    }
+
+    /// The cases, then the commit and the pass, then what the first case did.
+    pub fn text(&self) -> String {
+        let first = self.0[0];
+        let cases: Vec<String> = self.0.iter().map(|it| line(it)).collect();
+        let mut text = format!("{}\n", self.title())
+            + &field("cases", &first_lines(&cases.join("\n"), SHOWN_CASES));
+        let bisections: Vec<Bisection> = self
+            .0
+            .iter()
+            .filter_map(|it| it.bisection.clone())
+            .collect();
+        text.extend(
+            bisect::groups(&bisections)
+                .iter()
+                .map(bisect::Group::findings),
+        );
+        text + &match &first.head.snapshots {
+            Snapshots::Compared(checked) => changes(&checked.changes),
+            Snapshots::Untraceable(outcome) => failure::details(outcome),
+            Snapshots::NotTaken => failure::details(&first.head.answer.outcome),
+        }
+    }
+}
+
+fn entry(it: &Judged) -> Value {
+    let ((case, target), signature) = (
+        it.head.question.subject_name(),
+        &it.head.answer.outcome.signature,
+    );
+    json!({
+        "case": case,
+        "target": target,
+        "reason": it.finding,
+        "outcome": signature.kind,
+        "stage": signature.stage,
+        "signature": signature,
+        "base_outcome": it.base.kind(),
+        "snapshots": it.head.snapshots.status(),
+    })
+}
+
+fn first_changed_pass<'a>(it: &'a Judged) -> Option<&'a str> {
+    let Snapshots::Compared(checked) = &it.head.snapshots else {
+        return None;
+    };
+    checked.changes.first().map(|change| &*change.pass)
+}
+
+fn passes<'a>(it: &'a Judged) -> Vec<&'a str> {
+    match &it.bisection {
+        Some(found) if !found.passes.is_empty() => {
+            found.passes.iter().map(String::as_str).collect()
+        }
+        _ => first_changed_pass(it).into_iter().collect(),
+    }
+}
+
+fn line(it: &Judged) -> String {
+    format!("{}: {}", subject_title(&it.head.question), symptom(it))
+}
+
+fn symptom(it: &Judged) -> String {
+    let (before, after) = (&it.base.signature, &it.head.answer.outcome.signature);
+    match (it.finding, &it.head.snapshots) {
+        (Finding::Flaky, _) => it.tally.clone().unwrap_or_default(),
+        (_, Snapshots::Untraceable(outcome)) => format!("with dumps on, {}", outcome.signature),
+        (Finding::ChangedIr | Finding::KnownDrift, _) => {
+            "the IR differs from its snapshots".to_owned()
+        }
+        (Finding::ChangedFailure | Finding::Fixed, _) => format!("{after}, was {before}"),
+        _ => after.to_string(),
+    }
+}
