@@ -9,7 +9,7 @@ use super::verdicts::build_failure;
 use super::{Engine, Question};
 use crate::build::{Build, Record};
 use crate::config::Role;
-use crate::dialect::{Purpose, Streams, TraceReader};
+use crate::dialect::{Controls, Purpose, Streams, TraceReader, View};
 use crate::error::{Context, Error, Result};
 use crate::key::Key;
 use crate::outcome::{Expectation, Kind, Outcome};
@@ -46,8 +46,16 @@ impl Engine {
                 .document
                 .error(&["target", &target.name], message));
         }
+        // What is dumped makes no difference to the verdict.
+        let controls = Controls {
+            view: View::default(),
+            ..question.controls.clone()
+        };
         let hangs = self
-            .stored_answer(question)?
+            .stored_answer(&Question {
+                controls,
+                ..question.clone()
+            })?
             .is_some_and(|answer| answer.outcome.kind() == Kind::Hang);
         let key = |build: &Record| {
             Key::of(&(
