@@ -5,11 +5,14 @@ use serde_json::json;
 
 use super::Exit;
 use super::options::{At, Global, Work};
+use crate::build::Sharing;
+use crate::config::Target;
 use crate::corpus::{self, Case, Expect, Table};
 use crate::engine::{Engine, Question};
 use crate::error::{Error, Result};
+use crate::history::Revision;
 use crate::outcome::{Kind, Outcome};
-use crate::project::Subject;
+use crate::project::{Filter, Subject};
 use crate::report::failure;
 use crate::{files, suite};
 
@@ -59,10 +62,14 @@ impl Args {
             .iter()
             .map(|(name, file)| self.draft(global, &engine, name, file))
             .collect::<Result<Vec<_>>>()?;
-        let references = if self.expect.is_some() {
-            vec![None; drafts.len()]
-        } else {
-            self.reference_runs(&engine, &drafts)?
+        let reference = self.reference(&engine, &drafts[0])?;
+        let references = match &reference {
+            Some(reference) => self
+                .reference_runs(&engine, &drafts, reference)?
+                .into_iter()
+                .map(Some)
+                .collect(),
+            None => vec![None; drafts.len()],
         };
         let (mut text, mut added, mut refused) = (String::new(), Vec::new(), Vec::new());
         for (mut case, reference) in drafts.into_iter().zip(references) {
@@ -83,6 +90,9 @@ impl Args {
                 corpus::FILE_NAME
             );
             added.push(case.name);
+        }
+        if let Some((_, revision)) = reference.filter(|_| !added.is_empty()) {
+            store_results(&engine, &added, revision)?;
         }
         global.print(&json!({"added": added, "refused": refused}), || Ok(text))?;
         Ok(Exit::clean_if(refused.is_empty()))
@@ -130,35 +140,50 @@ impl Args {
         )
     }
 
-    /// `None` for a case whose targets execute nothing: there is no output to expect.
-    fn reference_runs(&self, engine: &Engine, drafts: &[Case]) -> Result<Vec<Option<Outcome>>> {
-        let config = &engine.project.config;
-        let executing = drafts[0]
+    /// The target and revision of the reference run. There is none if the output is stated,
+    /// or if no target executes anything.
+    fn reference<'a>(
+        &self,
+        engine: &'a Engine,
+        case: &Case,
+    ) -> Result<Option<(&'a Target, Revision)>> {
+        let targets = case
             .table
             .targets
             .iter()
-            .map(|name| &config.targets[name])
-            .filter(|target| !target.compile_only);
-        let candidates: Vec<_> = executing
-            .map(|target| Subject {
-                case: &drafts[0],
-                target,
-            })
-            .collect();
-        if candidates.is_empty() {
-            return Ok(vec![None; drafts.len()]);
+            .map(|name| &engine.project.config.targets[name]);
+        let mut executing: Vec<&Target> = targets.filter(|target| !target.compile_only).collect();
+        if executing.is_empty() || self.expect.is_some() {
+            return Ok(None);
         }
-        let revisions = self.at.revisions(
-            engine,
-            if self.at.rev.is_some() {
-                &candidates
-            } else {
-                &candidates[..1]
-            },
-        )?;
-        let Some(first) = suite::questions(&candidates, &revisions).into_iter().next() else {
-            return Ok(vec![None; drafts.len()]);
-        };
+        if self.at.rev.is_none() {
+            executing.truncate(1);
+        }
+        let subjects: Vec<_> = executing
+            .iter()
+            .map(|target| Subject { case, target })
+            .collect();
+        let revisions = self.at.revisions(engine, &subjects)?;
+        Ok(executing.into_iter().find_map(|target| {
+            let revision = revisions
+                .iter()
+                .find(|revision| revision.compiler == target.compiler)?;
+            Some((target, revision.clone()))
+        }))
+    }
+
+    fn reference_runs(
+        &self,
+        engine: &Engine,
+        drafts: &[Case],
+        (target, revision): &(&Target, Revision),
+    ) -> Result<Vec<Outcome>> {
+        if let Some(log_end) = engine.build(revision, Sharing::ByPaths)?.record.failure {
+            return Err(Error::usage(format!(
+                "{} does not build at {revision}; correct `build` in passwatch.toml, or choose another --rev\n{log_end}",
+                revision.compiler
+            )));
+        }
         let for_reference = |draft: &Case| {
             let flags = self
                 .reference_flags
@@ -171,7 +196,7 @@ impl Args {
                     flags,
                     ..draft.table.clone()
                 },
-                config,
+                &engine.project.config,
             )
         };
         let cases = drafts
@@ -180,17 +205,22 @@ impl Args {
             .collect::<Result<Vec<_>>>()?;
         let questions: Vec<_> = cases
             .iter()
-            .map(|case| Question {
-                case,
-                ..first.clone()
-            })
+            .map(|case| Question::new(Subject { case, target }, revision))
             .collect();
         Ok(engine
             .answers(&questions)?
             .into_iter()
-            .map(|answer| Some(answer.outcome))
+            .map(|answer| answer.outcome)
             .collect())
     }
+}
+
+/// Runs the new cases as they were saved, so that a later failure has a good end to bisect from.
+fn store_results(engine: &Engine, names: &[String], revision: Revision) -> Result<()> {
+    let cases = engine.project.cases(names)?;
+    let subjects = engine.project.subjects(&cases, &Filter::default())?;
+    engine.answers(&suite::questions(&subjects, &[revision]))?;
+    engine.place_revisions()
 }
 
 fn split(flags: &str) -> Result<Vec<String>> {

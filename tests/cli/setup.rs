@@ -82,6 +82,24 @@ fn add_takes_the_expectation_from_a_reference_run() {
 }
 
 #[test]
+fn the_reference_revision_is_a_good_end_and_must_build() {
+    let world = World::new();
+    let culprit = world.commit("Break folding", &[("src/fold", WRONG_FOLD)]);
+    world.write("project/input", "7");
+    world
+        .run(&["add", "seven", "input", "--rev", "start"])
+        .exits(0);
+    world.run(&["run"]).exits(1);
+    world.run(&["bisect", "--json"]).exits(0).prints(&culprit);
+    world.commit("Break the build", &[("src/broken", "missing semicolon")]);
+    world
+        .run(&["add", "other", "input"])
+        .exits(2)
+        .complains("correct `build`")
+        .complains("missing semicolon");
+}
+
+#[test]
 fn add_makes_a_case_of_each_file_that_has_a_reference() {
     let world = World::new();
     world.commit(
