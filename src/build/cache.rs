@@ -5,10 +5,13 @@
 //! builds/KEY/out-ID/       $OUT; new for each attempt, so a stray job cannot write to the next
 //! builds/KEY/log
 //! shared/SHARED_KEY        the key of a build that others may share
+//! pins/ID                  the build that one project's compiler is pinned at
 //! trees/COMPILER-ID/SLOT/  work trees
 //! locks/
 //! ```
 
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -176,6 +179,26 @@ impl Cache {
             folder: entry.out,
             _in_use: Some(entry.in_use),
         })
+    }
+
+    /// Protects a build from `gc`, wherever that is run, for as long as `config` exists.
+    pub fn pin(&self, config: &Path, compiler: &str, key: Key) -> Result<()> {
+        let pin = (config.as_os_str(), key);
+        let path = self
+            .root
+            .join("pins")
+            .join(Key::of(&(pin.0, compiler)).to_string());
+        files::write_whole(&path, serde_json::to_vec(&pin).on_path("write", &path)?)
+    }
+
+    pub fn pinned(&self) -> Result<HashSet<Key>> {
+        let folder = self.root.join("pins");
+        let read = |name: &String| {
+            let (config, key): (OsString, Key) =
+                serde_json::from_slice(&std::fs::read(folder.join(name)).ok()?).ok()?;
+            Path::new(&config).exists().then_some(key)
+        };
+        Ok(files::names_in(&folder)?.iter().filter_map(read).collect())
     }
 
     /// Says whether the build is gone.

@@ -1,7 +1,5 @@
 //! Holding the cache to a size.
 
-use std::collections::HashSet;
-
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -38,7 +36,8 @@ enum Kind {
 }
 
 /// Removes the least recently used builds and work trees until the rest fit in `most_bytes`.
-pub fn collect_garbage(cache: &Cache, most_bytes: u64, pinned: &HashSet<Key>) -> Result<Collected> {
+pub fn collect_garbage(cache: &Cache, most_bytes: u64) -> Result<Collected> {
+    let pinned = cache.pinned()?;
     let mut items = builds(cache)?;
     items.extend(trees(cache)?);
     items.sort_by_key(|item| item.last_used);

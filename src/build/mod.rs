@@ -26,6 +26,7 @@ use self::tree::WorkTree;
 use crate::error::{Error, Result};
 use crate::history::{History, Origin, Revision};
 use crate::key::Key;
+use crate::outcome::full_disk;
 use crate::report::progress;
 use crate::{files, parallel};
 
@@ -256,7 +257,11 @@ impl Attempt<'_> {
             task: self.task,
         };
         tree.mark_busy()?;
-        let end = job.run(self.builder.options.launcher.as_deref());
+        let mut end = job.run(self.builder.options.launcher.as_deref());
+        // A build can succeed with a file cut short, so its own disk counts either way.
+        if let (Ok(_), Some(cause)) = (&end, full_disk(self.out)) {
+            end = Ok(JobEnd::MachineFailed(cause));
+        }
         // Build tools clean up after SIGTERM, but not after SIGKILL or on a full disk.
         match &end {
             Ok(JobEnd::Succeeded | JobEnd::Failed(_)) | Err(Error::Interrupted) => {

@@ -1,19 +1,16 @@
-use std::collections::HashSet;
-
 use bytesize::ByteSize;
 
 use super::Exit;
 use super::options::Global;
-use crate::build::{Cache, Collected, Sharing, collect_garbage};
+use crate::build::{Cache, Collected, collect_garbage};
 use crate::engine;
 use crate::error::Result;
-use crate::key::Key;
 use crate::project::Project;
 use crate::report::{count, progress};
 
 /// Hold the cache to a size: the least recently used builds and work trees go first
 ///
-/// The builds of this project's pins stay, and so does what is in use. Results stay in the database.
+/// The builds of each project's pins stay, and so does what is in use. Results stay in the database.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  passwatch gc --max-size 5GiB")]
 pub struct Args {
@@ -24,8 +21,11 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self, global: &Global) -> Result<Exit> {
+        if Project::is_near() {
+            protect_pins(global)?;
+        }
         let cache = Cache::locate()?;
-        let collected = collect_garbage(&cache, self.max_size.as_u64(), &pinned_builds(global)?)?;
+        let collected = collect_garbage(&cache, self.max_size.as_u64())?;
         global.print(&collected, || {
             let Collected {
                 removed_builds,
@@ -52,22 +52,15 @@ impl Args {
     }
 }
 
-fn pinned_builds(global: &Global) -> Result<HashSet<Key>> {
-    if !Project::is_near() {
-        return Ok(HashSet::new());
-    }
+/// `run` does this too, but a pin may have been built by another command, or been moved since.
+fn protect_pins(global: &Global) -> Result<()> {
     let engine = global.engine(engine::Options::default())?;
-    let mut pinned = HashSet::new();
     for compiler in engine.project.config.compilers.keys() {
-        match engine
-            .pin(compiler)
-            .and_then(|pin| engine.cached_build(&pin, Sharing::ByPaths))
-        {
-            Ok(build) => pinned.extend(build.map(|build| build.record.key)),
-            Err(cause) => progress::warn(&format!(
+        if let Err(cause) = engine.protect_pin(compiler) {
+            progress::warn(&format!(
                 "cannot tell which build is the pin of {compiler}: {cause}"
-            )),
+            ));
         }
     }
-    Ok(pinned)
+    Ok(())
 }

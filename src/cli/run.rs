@@ -70,6 +70,11 @@ impl Args {
             orphans = suite::orphans(project, &cases)?;
         }
         engine.place_revisions()?;
+        if self.rev.is_empty() && self.build_dir.is_none() {
+            revisions
+                .iter()
+                .try_for_each(|pin| engine.protect_pin(&pin.compiler))?;
+        }
         if let Some(shard) = self.shard {
             let flags = revisions
                 .iter()

@@ -89,7 +89,19 @@ impl Document {
             .chars()
             .take(160)
             .collect();
-        Error::usage(format!("{path}:{line}: {message}\n  {line} | {source}"))
+        let invisible = source
+            .chars()
+            .find(|letter| letter.is_whitespace() && !letter.is_ascii());
+        let note = invisible.map(|space| {
+            format!(
+                "\n  this line has {}, which is no plain space",
+                space.escape_unicode()
+            )
+        });
+        Error::usage(format!(
+            "{path}:{line}: {message}\n  {line} | {source}{}",
+            note.unwrap_or_default()
+        ))
     }
 }
 

@@ -109,7 +109,7 @@ impl<'a> Attempt<'a> {
             role,
             captured,
             limits,
-            direct: command.replaces_shell(),
+            command,
         }
         .classify(expectation)
     }

@@ -183,6 +183,18 @@ impl Engine {
         })
     }
 
+    /// Tells the cache which build the pin has, so that `gc` keeps it.
+    pub fn protect_pin(&self, compiler: &str) -> Result<()> {
+        let Some(build) = self.cached_build(&self.pin(compiler)?, Sharing::ByPaths)? else {
+            return Ok(());
+        };
+        self.cache().pin(
+            &self.project.root.join(crate::config::FILE_NAME),
+            compiler,
+            build.record.key,
+        )
+    }
+
     /// `name` in each of `compilers` that has it. It is an error if none does.
     pub fn resolve_in<'a>(
         &self,

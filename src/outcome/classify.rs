@@ -15,7 +15,7 @@ use crate::corpus::Case;
 use crate::dialect::Diagnosis;
 use crate::error::{Error, Result};
 use crate::key::Key;
-use crate::process::{Captured, Ending, Limits, Stop};
+use crate::process::{Captured, Command, Ending, Limits, Stop};
 
 const SIGNATURE_FRAMES: usize = 3;
 const KEPT_STDOUT_BYTES: usize = 64 << 10;
@@ -31,8 +31,7 @@ pub struct Ended<'a> {
     pub role: Role,
     pub captured: &'a Captured,
     pub limits: &'a Limits,
-    /// No shell stood between us and the program, so its exit code is its own.
-    pub direct: bool,
+    pub command: &'a Command,
 }
 
 /// What the command's output is held against.
@@ -92,6 +91,9 @@ impl Ended<'_> {
                 .clone_into(&mut outcome.signature.stage);
         }
         if !outcome.passed() {
+            if let Some(cause) = machine::full_disk(&self.command.folder) {
+                return Err(self.no_verdict(&cause));
+            }
             outcome.evidence.stderr = clip(stderr, KEPT_STDERR_BYTES);
         }
         Ok(outcome)
@@ -244,7 +246,7 @@ impl Ended<'_> {
         ];
         let last_line = stderr.lines().next_back().unwrap_or_default();
         self.role != Role::Program
-            || !self.direct
+            || !self.command.replaces_shell()
             || words.iter().any(|word| last_line.contains(word))
     }
 
@@ -276,12 +278,14 @@ impl Ended<'_> {
             .or_else(|| machine::killed_from_outside(ending, stderr).filter(|_| !is_own_code))
             .or_else(|| machine::machine_trouble(stderr))
             .or_else(|| machine::missing_program(ending, stderr));
-        cause.map_or(Ok(()), |cause| {
-            Err(Error::machine(format!(
-                "{} on {} gave no verdict: {cause}",
-                self.case.name, self.target.name
-            )))
-        })
+        cause.map_or(Ok(()), |cause| Err(self.no_verdict(&cause)))
+    }
+
+    fn no_verdict(&self, cause: &str) -> Error {
+        Error::machine(format!(
+            "{} on {} gave no verdict: {cause}",
+            self.case.name, self.target.name
+        ))
     }
 
     fn check_output(&self, texts: &Texts, reference: Option<&Outcome>, evidence: &mut Evidence) {

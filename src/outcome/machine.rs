@@ -1,5 +1,6 @@
 //! Failures that are the machine's, and so must never be taken for a verdict.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -8,6 +9,8 @@ use signal_hook::low_level::signal_name;
 
 use super::messages::pattern;
 use crate::process::Ending;
+
+const LEAST_FREE_BYTES: u64 = 256 << 10;
 
 /// How `make`, compiler drivers and shells report a child that was killed.
 static CHILD_KILLED: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,6 +41,17 @@ pub fn machine_trouble(output: &str) -> Option<String> {
     NO_ROOM
         .find(output)
         .map(|line| line.as_str().trim().to_owned())
+}
+
+/// Not every program says why it could not write, so a failure beside a full disk is no verdict.
+pub fn full_disk(folder: &Path) -> Option<String> {
+    let disk = rustix::fs::statvfs(folder).ok()?;
+    // Some file systems report no sizes at all.
+    let no_blocks =
+        disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_FREE_BYTES;
+    let no_inodes = disk.f_files > 0 && disk.f_favail == 0;
+    (no_blocks || no_inodes)
+        .then(|| format!("the disk of {} is full; free some space", folder.display()))
 }
 
 /// A SIGKILL or SIGTERM that none of our limits sent: the kernel short of memory, or a person.

@@ -9,7 +9,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use self::classify::{Ended, Expectation};
-pub use self::machine::{killed_from_outside, machine_trouble, missing_program};
+pub use self::machine::{full_disk, killed_from_outside, machine_trouble, missing_program};
 
 pub const STAGE_BUILD: &str = "build";
 pub const STAGE_COMPILE: &str = "compile";

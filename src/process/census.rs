@@ -1,6 +1,7 @@
 //! What a command's processes use together, read from `/proc`.
 
 use std::collections::{HashMap, HashSet};
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -63,6 +64,34 @@ pub fn usage(leader: Pid) -> Usage {
     usage
 }
 
+/// The processes that have `pipe` open and are no children of ours: daemons that a command left.
+pub fn holders(pipe: BorrowedFd) -> Vec<Pid> {
+    let Ok(name) = std::fs::read_link(format!("/proc/self/fd/{}", pipe.as_raw_fd())) else {
+        return Vec::new();
+    };
+    // Every terminal's other end has one name, so a match would prove nothing.
+    if !name.to_string_lossy().starts_with("pipe:") {
+        return Vec::new();
+    }
+    let ours = rustix::process::getpid().as_raw_nonzero().get();
+    let holds = |process: &&Process| {
+        let open = std::fs::read_dir(format!("/proc/{}/fd", process.id))
+            .into_iter()
+            .flatten()
+            .flatten();
+        process.id != ours
+            && process.parent != ours
+            && open
+                .filter_map(|fd| fd.path().read_link().ok())
+                .any(|link| link == name)
+    };
+    read_processes()
+        .iter()
+        .filter(holds)
+        .filter_map(|process| Pid::from_raw(process.id))
+        .collect()
+}
+
 fn processes() -> Arc<Vec<Process>> {
     let mut latest = lock(&LATEST);
     if let Some((_, all)) = latest
@@ -71,9 +100,16 @@ fn processes() -> Arc<Vec<Process>> {
     {
         return all.clone();
     }
+    latest
+        .insert((Instant::now(), Arc::new(read_processes())))
+        .1
+        .clone()
+}
+
+fn read_processes() -> Vec<Process> {
     // A process can end between the listing and the reading.
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let all: Vec<Process> = entries
+    entries
         .filter(|entry| {
             entry
                 .file_name()
@@ -83,8 +119,7 @@ fn processes() -> Arc<Vec<Process>> {
         })
         .filter_map(|entry| std::fs::read(entry.path().join("stat")).ok())
         .filter_map(|stat| parse(&String::from_utf8_lossy(&stat)))
-        .collect();
-    latest.insert((Instant::now(), Arc::new(all))).1.clone()
+        .collect()
 }
 
 /// Fields are numbered as in proc(5). The second, the name, may hold anything.

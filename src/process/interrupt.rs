@@ -13,7 +13,8 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// Sets up this process as a parent of compilers. Call it once, first.
 pub fn prepare() -> Result<()> {
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+    for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
         flag::register_conditional_shutdown(signal, 128 + signal, INTERRUPTED.clone())
             .and_then(|_| flag::register(signal, INTERRUPTED.clone()))
             .doing("handle signals")?;
@@ -24,6 +25,14 @@ pub fn prepare() -> Result<()> {
         ..getrlimit(Resource::Core)
     };
     setrlimit(Resource::Core, no_cores).doing("turn core dumps off")
+}
+
+/// As `nohup` leaves SIGHUP. A handler would undo that.
+fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & (1 << (signal - 1)) != 0)
 }
 
 pub fn check_interrupt() -> Result<()> {

@@ -1,7 +1,7 @@
 //! Runs one command in its own process group until it ends or meets a limit.
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
@@ -18,6 +18,7 @@ const TICK: Duration = Duration::from_millis(100);
 /// Time to obey SIGTERM: `make` removes its half-written files, a launcher cancels its job.
 const GRACE_AT_INTERRUPT: Duration = Duration::from_secs(5);
 const GRACE_AT_LIMIT: Duration = Duration::from_millis(300);
+const GRACE_FOR_PIPES: Duration = Duration::from_millis(50);
 /// Letting a bulk pipe fill saves the writer from waking us at each of its tiny writes.
 const BULK_PAUSE: Duration = Duration::from_millis(2);
 const READ_BYTES: usize = 64 << 10;
@@ -209,9 +210,27 @@ impl Running {
         }
     }
 
+    /// What still holds a pipe once the group is dead has left the group, and its parent too.
+    fn end_pipe_holders(&self) {
+        let patience = Timespec::try_from(GRACE_FOR_PIPES).ok();
+        for (_, reader) in &self.readers {
+            // With no event asked for, only the closing of the other end is reported.
+            if poll(
+                &mut [PollFd::new(reader, PollFlags::empty())],
+                patience.as_ref(),
+            ) == Ok(0)
+            {
+                for holder in census::holders(reader.as_fd()) {
+                    let _ = kill_process(holder, Signal::KILL);
+                }
+            }
+        }
+    }
+
     fn reap(mut self) -> Result<Ending> {
         // Before the wait, while the group's id cannot belong to anyone else.
         let _ = kill_process_group(self.leader, Signal::KILL);
+        self.end_pipe_holders();
         let status = self.child.wait().doing("wait for a command")?;
         Ok(match status.signal() {
             Some(signal) => Ending::Signalled(signal),

@@ -258,6 +258,33 @@ fn children_that_hold_the_pipes_are_not_waited_for() {
 }
 
 #[test]
+fn a_daemon_that_holds_the_pipes_is_ended_too() {
+    let world = World::with_case();
+    let daemon = r#"setsid -f sh -c 'echo $$ >"$WORLD/held"; exec sleep 600'; until [ -s "$WORLD/held" ]; do sleep .01; done"#;
+    assert_eq!(outcome_with_fold(&world, daemon)["outcome"], "pass");
+    eventually("the daemon ends", || !is_alive(world.read("held").trim()));
+}
+
+#[test]
+fn under_nohup_a_closed_terminal_stops_nothing() {
+    let world = World::with_case();
+    world.commit("Wait", &[("src/fold", HOLD)]);
+    world.write("hold", "");
+    let mut nohup = world.command("nohup");
+    let child = nohup
+        .arg(env!("CARGO_BIN_EXE_passwatch"))
+        .args(RUN)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    eventually("the command starts", || world.path("held").exists());
+    kill_process(Pid::from_child(&child), Signal::HUP).unwrap();
+    std::fs::remove_file(world.path("hold")).unwrap();
+    Ran::from(child.wait_with_output().unwrap()).exits(0);
+}
+
+#[test]
 fn bytes_that_are_not_utf8_and_escape_codes_are_only_text() {
     let world = World::with_case();
     world.commit(

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::support::{World, eventually};
+use crate::support::{Ran, World, eventually};
 
 /// Three builds of 1 MiB each, made oldest first. The pin is the first.
 fn world_with_builds() -> (World, Vec<String>) {
@@ -72,4 +72,20 @@ fn what_is_in_use_or_not_ours_is_never_removed() {
     );
     assert!(strangers.iter().all(|name| world.read(name) == "keep"));
     run_at(&world, &ids[1]);
+}
+
+#[test]
+fn a_pin_is_kept_wherever_gc_is_run_until_its_project_is_gone() {
+    let (world, _) = world_with_builds();
+    world.run(&["run", "--no-snapshots"]).exits(0);
+    let removed = || {
+        let output = world
+            .passwatch(&["gc", "--max-size", "0", "--json"])
+            .current_dir(world.path("tmp"))
+            .output();
+        Ran::from(output.unwrap()).exits(0).json()["removed_builds"].clone()
+    };
+    assert_eq!(removed(), 2);
+    std::fs::remove_file(world.path("project/passwatch.toml")).unwrap();
+    assert_eq!(removed(), 1);
 }

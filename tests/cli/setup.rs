@@ -211,6 +211,7 @@ fn a_mistake_in_a_case_gets_its_line_and_a_cure() {
             "timeuot = 3",
             "case.toml:3: unknown key `timeuot`; did you mean `timeout`?",
         ),
+        ("timeout =\u{a0}1", "which is no plain space"),
         ("timeout = -1", "case.toml:3: give seconds of CPU above 0"),
         ("timeout = nan", "case.toml:3: give seconds of CPU above 0"),
         (
