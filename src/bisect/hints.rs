@@ -48,10 +48,7 @@ pub fn prior(window: &Window, clues: &Clues) -> Result<(Prior, Option<String>)> 
             &by_pass.closely,
             format!("at the pass {}", clues.passes.join(" or ")),
         ),
-        (
-            &by_frame.closely,
-            format!("at the frame {}", frames.join(" or ")),
-        ),
+        (&by_frame.closely, "at the frames of the crash".to_owned()),
         (
             &users,
             format!("where {} is used", clues.passes.join(" or ")),

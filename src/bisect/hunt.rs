@@ -38,6 +38,7 @@ pub struct Hunt<'a> {
     /// The good end's IR, if that is what is judged.
     baseline: Option<Traced>,
     steered: bool,
+    follows_twin: bool,
     passing_seconds: Option<f64>,
     failing_seconds: Option<f64>,
 }
@@ -82,6 +83,7 @@ impl<'a> Hunt<'a> {
             fallback: None,
             baseline: None,
             steered: false,
+            follows_twin: false,
             passing_seconds: None,
             failing_seconds: None,
         };
@@ -109,6 +111,33 @@ impl<'a> Hunt<'a> {
             Some(Conclusion::Range { suspects, .. }) => suspects.clone(),
             _ => Vec::new(),
         }
+    }
+
+    /// One failure in several cases or on several targets is searched once. The others wait, and
+    /// then try that answer first.
+    pub fn waits_for_twin(&mut self, earlier: &[Self]) -> bool {
+        let Some(twin) = earlier.iter().find(|other| self.is_twin_of(other)) else {
+            return false;
+        };
+        if let Some(Conclusion::Found { culprit, .. }) = twin.conclusion {
+            self.search.expect(culprit);
+            self.follows_twin = true;
+        }
+        twin.conclusion.is_none()
+    }
+
+    /// Wrong output and hangs all look alike, so in different cases only a message or a stack will do.
+    fn is_twin_of(&self, other: &Self) -> bool {
+        let forms = self.wanted.forms.first().zip(other.wanted.forms.first());
+        forms.is_some_and(|(ours, theirs)| {
+            let (ours, theirs) = (&ours.signature, &theirs.signature);
+            let is_telling = ours.assertion.is_some() || !ours.frames.is_empty();
+            let same_case = self.request.subject.case.name == other.request.subject.case.name;
+            Rc::ptr_eq(&self.window, &other.window)
+                && other.search.flakiness().is_none()
+                && ours == theirs
+                && (same_case || is_telling)
+        })
     }
 
     pub fn wish(&mut self, build_seconds: f64, parallel: usize) -> Wish {
@@ -268,7 +297,7 @@ impl<'a> Hunt<'a> {
         self.account.cost.builds += usize::from(built);
         self.account.cost.runs +=
             usize::from(!seen.reused && seen.outcome.kind() != Kind::BuildFailed);
-        if is_news && source != ProbeSource::Stored {
+        if is_news && source != ProbeSource::Stored && (built || !self.follows_twin) {
             let left = count(probe.suspects_left, "suspect");
             progress::note(&format!(
                 "{title}: {} at {revision}; {left} left",

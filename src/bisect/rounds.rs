@@ -79,8 +79,13 @@ impl<'a> Rounds<'a> {
         let mut waiting: BTreeMap<usize, Wish> = BTreeMap::new();
         loop {
             let mut orders = Vec::new();
-            for (index, hunt) in hunts.iter_mut().enumerate() {
-                if hunt.conclusion.is_some() || waiting.contains_key(&index) {
+            for index in 0..hunts.len() {
+                let (earlier, rest) = hunts.split_at_mut(index);
+                let hunt = &mut rest[0];
+                if hunt.conclusion.is_some()
+                    || waiting.contains_key(&index)
+                    || hunt.waits_for_twin(earlier)
+                {
                     continue;
                 }
                 let wish = self.wish(hunt)?;

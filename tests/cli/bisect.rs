@@ -91,6 +91,27 @@ fn every_stored_edge_is_bisected_once_for_all_its_cases() {
 }
 
 #[test]
+fn one_failure_on_two_targets_is_searched_once() {
+    let world = World::with_case();
+    let twin = "[target.twin]\ncompiler = 'mine'\ncompile = 'sh \"$BUILD/cc\" \"$INPUT\" -o \"$EXE\"'\nrun = '\"$EXE\"'";
+    world.configure("[dialect.mine]", &format!("{twin}\n[dialect.mine]"));
+    let case = world.read("project/cases/seven/case.toml");
+    world.write(
+        "project/cases/seven/case.toml",
+        case.replace("'native'", "'native', 'twin'"),
+    );
+    let ids = world.grow(
+        40,
+        &[(9, "src/fold", HEALTHY_FOLD), (22, "src/fold", WRONG_FOLD)],
+    );
+    let ran = world.bisect(WHOLE).exits(0);
+    assert_eq!(ran.culprits(), sorted([&ids[22]; 2]));
+    let twin = &ran.json()["bisections"][1];
+    assert_eq!(twin["probes"].as_array().unwrap().len(), 4, "{twin:#}");
+    assert!(twin["cost"]["runs"].as_u64() <= Some(5), "{twin:#}");
+}
+
+#[test]
 fn a_failure_that_came_back_is_reported_at_both_edges() {
     let world = World::with_case();
     let edits = [

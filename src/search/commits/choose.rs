@@ -2,7 +2,7 @@
 
 use super::evidence::Evidence;
 use super::graph::Node;
-use super::{Availability, Costs};
+use super::{Availability, Costs, EXPECTED_ODDS};
 
 /// Once so many suspects have proved untestable, the commits between them are not built as well.
 const MOST_SKIPS: usize = 16;
@@ -123,6 +123,9 @@ impl Evidence<'_> {
             let explains_all = elsewhere.iter().all(|ancestors| ancestors.contains(node));
             let factor = if explains_all { 1.0 } else { SECOND_CAUSE };
             weights[node] = search.prior.weights[node] * factor;
+        }
+        if let Some(expected) = search.expected.filter(|&node| self.suspects.contains(node)) {
+            weights[expected] += EXPECTED_ODDS * weights.iter().sum::<f64>();
         }
         let total: f64 = weights.iter().sum();
         weights.iter_mut().for_each(|weight| *weight /= total);

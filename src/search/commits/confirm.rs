@@ -28,20 +28,19 @@ impl Costs {
         (self.passing_run / self.build).clamp(0.002, 0.05)
     }
 
-    fn failures_to_confirm(&self) -> u32 {
-        if self.is_cheap(self.failing_run) {
-            4
-        } else {
-            2
-        }
-    }
-
-    /// A flaky failure can look certain for several runs, so cheap passes are not spared.
-    fn passes_to_confirm(&self) -> u32 {
-        if self.is_cheap(self.passing_run) {
-            8
-        } else {
-            1
+    /// A flaky failure can look certain for several runs, so cheap ones are not spared.
+    fn runs_to_confirm(&self) -> Tally {
+        Tally {
+            fails: if self.is_cheap(self.failing_run) {
+                4
+            } else {
+                2
+            },
+            passes: if self.is_cheap(self.passing_run) {
+                8
+            } else {
+                1
+            },
         }
     }
 
@@ -77,6 +76,7 @@ impl CommitSearch {
             });
         }
         let wanted = match tally.passes {
+            0 if self.expected.is_some() => 1,
             0 => (costs.build / (10.0 * costs.failing_run)).clamp(1.0, 5.0) as u32,
             _ => FAILURES_FOR_RATE,
         };
@@ -149,21 +149,22 @@ impl Evidence<'_> {
         let noise = self.noise_at(failing);
         let posterior = self.posterior(&noise);
         let confidence = self.suspects.iter().map(|node| posterior[node]).sum();
-        let wanted_failures = if noise.is_flaky() {
-            FAILURES_FOR_RATE
-        } else {
-            costs.failures_to_confirm()
+        let Tally { fails, passes } = match (noise.is_flaky(), search.expected == Some(self.tip)) {
+            (true, _) => Tally {
+                fails: FAILURES_FOR_RATE,
+                ..costs.runs_to_confirm()
+            },
+            (false, true) => Tally::FAIL + Tally::PASS,
+            (false, false) => costs.runs_to_confirm(),
         };
         let may_repeat = |node: &Node| search.samples(*node) < MOST_RUNS;
-        if search.tally(failing).fails < wanted_failures && may_repeat(&failing) {
+        if search.tally(failing).fails < fails && may_repeat(&failing) {
             return Step::Run(failing);
         }
         let least_run = passing.into_iter().min_by_key(|&node| search.samples(node));
         let tested = least_run.filter(|&node| search.tally(node).runs() > 0);
         match tested.filter(may_repeat) {
-            Some(passing) if search.samples(passing) < costs.passes_to_confirm() => {
-                Step::Run(passing)
-            }
+            Some(passing) if search.samples(passing) < passes => Step::Run(passing),
             Some(passing) if confidence < costs.wanted_confidence() => {
                 let sides = [failing, passing].map(|node| search.tally(node));
                 let fail_again = may_repeat(&failing) && failure_tells_more(&noise, sides, costs);

@@ -2,7 +2,7 @@
 
 use super::graph::{Node, NodeSet};
 use super::noise::{Noise, Tally};
-use super::{CommitSearch, Goal, Seen};
+use super::{CommitSearch, EXPECTED_ODDS, Goal, Seen};
 
 /// The prior chance that the failure is older than the window.
 const NO_CULPRIT: f64 = 0.1;
@@ -143,8 +143,10 @@ impl<'a> Evidence<'a> {
         let each = (1.0 - NO_CULPRIT) / graph.suspects().len() as f64;
         let faulty_after = self.search.goal == Goal::Regression;
         for node in graph.suspects() {
+            let is_expected = self.search.expected == Some(node);
+            let prior = if is_expected { EXPECTED_ODDS } else { each };
             commits[node] =
-                each * likelihood(&|seen| seen.ancestors.contains(node) == faulty_after);
+                prior * likelihood(&|seen| seen.ancestors.contains(node) == faulty_after);
         }
         let total = no_culprit + commits.iter().sum::<f64>();
         commits.iter_mut().for_each(|chance| *chance /= total);

@@ -21,6 +21,9 @@ pub use graph::{Graph, Node};
 use noise::{Noise, Tally};
 pub use prior::Prior;
 
+/// The odds that a failure has the culprit of its twin on another target, or in another case.
+const EXPECTED_ODDS: f64 = 20.0;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Goal {
@@ -88,6 +91,7 @@ pub struct CommitSearch {
     prior: Prior,
     availability: Vec<Availability>,
     broken: NodeSet,
+    expected: Option<Node>,
     seen: BTreeMap<Node, Seen>,
 }
 
@@ -104,6 +108,7 @@ impl CommitSearch {
             prior: Prior::flat(&graph),
             availability: vec![Availability::Unbuilt; graph.len()],
             broken: NodeSet::empty(graph.len()),
+            expected: None,
             seen: BTreeMap::new(),
             graph,
         }
@@ -120,6 +125,12 @@ impl CommitSearch {
     /// Never probes a revision that is known not to build. It stays a suspect.
     pub fn avoid(&mut self, node: Node) {
         self.broken.insert(node);
+    }
+
+    /// Another search has confirmed `culprit` for the very same failure. Unlike a hint, that is
+    /// evidence: the edge must still be seen here, but need not be repeated.
+    pub fn expect(&mut self, culprit: Node) {
+        self.expected = Some(culprit);
     }
 
     pub fn next(&self, costs: &Costs) -> Step {

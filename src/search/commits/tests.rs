@@ -362,6 +362,17 @@ fn parallel_probes_take_fewer_rounds() {
 }
 
 #[test]
+fn an_expected_culprit_is_checked_once_and_overruled_if_wrong() {
+    for (culprit, most_builds) in [(1234, 2), (77, 14), (3000, 14)] {
+        let mut search = regression(4000);
+        search.expect(1234);
+        let played = play(&mut search, &HANGS, 1, |node| fails_if(node >= culprit));
+        assert_eq!(named(&played.conclusion), [culprit]);
+        assert!(played.builds <= most_builds && (culprit != 1234 || played.failures == 2));
+    }
+}
+
+#[test]
 fn cached_builds_are_used_before_new_ones() {
     let mut search = regression(4000);
     [100, 1230, 1238, 3000]
