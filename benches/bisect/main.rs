@@ -117,10 +117,13 @@ fn builds(
             let cases: Vec<Case> = faults.iter().map(|&fault| case(fault, 100)).collect();
             let bisected = passwatch(history, &cases);
             ours += bisected.builds.len();
-            for ((case, &fault), bisection) in cases.iter().zip(&faults).zip(&bisected.bisections) {
+            for (&fault, bisection) in faults.iter().zip(&bisected.bisections) {
                 assert!(names(bisection, &history.culprits[fault]), "{bisection}");
-                plain += git_bisect(history, case, &[]).0;
-                with_paths += git_bisect(history, case, &["src"]).0;
+            }
+            // git takes the same steps for every case of one fault.
+            for case in &cases[..culprits] {
+                plain += cases_each * git_bisect(history, case, &[]).0;
+                with_paths += cases_each * git_bisect(history, case, &["src"]).0;
             }
         }
         let mean = |builds: usize| (builds * culprits) as f64 / TRIALS as f64;

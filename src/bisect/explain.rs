@@ -74,7 +74,7 @@ impl Explainer<'_> {
                 old: Commit::from(&window.old),
                 new: Commit::from(&window.new),
                 size: window.graph.suspects().len(),
-                releases: window.history.git().is_none(),
+                releases: window.history().git().is_none(),
                 source: hunt.request.source,
             },
             culprit,
@@ -166,8 +166,9 @@ impl Explainer<'_> {
             .first()
             .map(|&parent| window.revision(parent))
             .transpose()?;
-        let git = window.history.git().filter(|_| revision.is_lasting());
-        let change = git.map(|git| git.change(&revision)).transpose()?;
+        let commit = window.in_history(&revision)?;
+        let git = window.history().git().filter(|_| commit.is_lasting());
+        let change = git.map(|git| git.change(&commit)).transpose()?;
         let mut culprit = Culprit {
             commit: Commit::from(&revision),
             author: change.as_ref().map(|change| change.author.clone()),
@@ -277,17 +278,17 @@ impl Explainer<'_> {
         } else if self
             .hunt
             .window
-            .history
+            .history()
             .find(&format!("{}^2", culprit.id))?
             .is_some()
         {
             self.notes.push(format!(
-                "it is a merge; to search its branch, add --into-merges, or bisect {parent}..{culprit} without --first-parent"
+                "it is a merge; to search its branch, add --inside, or bisect {parent}..{culprit} without --first-parent"
             ));
         }
         for moved in &change.submodules {
             self.notes.push(format!(
-                "it moves the submodule {} from {:.10} to {:.10}",
+                "it moves the submodule {} from {:.10} to {:.10}; --inside searches there",
                 moved.path.display(),
                 moved.from,
                 moved.to

@@ -8,42 +8,81 @@ use super::{Goal, Judge, Request, Settings, Source};
 use crate::config::Compiler;
 use crate::engine::{Engine, Question};
 use crate::error::Result;
-use crate::history::{History, Lineage, Revision};
+use crate::history::{Git, History, Lineage, Revision};
 use crate::outcome::Kind;
 use crate::project::Subject;
 use crate::report::progress;
 use crate::search::commits::{Conclusion, Node};
 
+const UNLIKE_TAGS: &str = "the releases behave otherwise than builds of their tags";
+
 /// The same search, in another window.
+#[derive(Clone)]
 pub struct Sequel<'a> {
     pub request: Request<'a>,
     pub settings: Settings,
     pub note: Option<String>,
+    /// What to search instead, should this window's ends not hold.
+    pub fallback: Option<Box<Self>>,
+}
+
+impl<'a> Sequel<'a> {
+    fn new(request: Request<'a>, settings: Settings) -> Self {
+        Self {
+            request,
+            settings,
+            note: None,
+            fallback: None,
+        }
+    }
+
+    fn noting(self, note: impl Into<String>) -> Self {
+        Self {
+            note: Some(note.into()),
+            ..self
+        }
+    }
+
+    fn or_else(self, fallback: Self) -> Self {
+        Self {
+            fallback: Some(Box::new(fallback)),
+            ..self
+        }
+    }
+}
+
+/// The first window of a request.
+pub fn opening<'a>(
+    engine: &'a Engine,
+    request: Request<'a>,
+    settings: Settings,
+) -> Result<Sequel<'a>> {
+    let narrowed = narrow_by_releases(engine, &request, settings)?;
+    let whole = Sequel::new(request, settings);
+    Ok(match narrowed {
+        Some(narrowed) => Sequel::new(narrowed, settings).or_else(whole.noting(UNLIKE_TAGS)),
+        None => whole,
+    })
 }
 
 pub fn sequel<'a>(engine: &'a Engine, hunt: &Hunt<'a>) -> Result<Option<Sequel<'a>>> {
-    let same_settings = |request, note: Option<&str>| Sequel {
-        request,
-        settings: hunt.settings,
-        note: note.map(str::to_owned),
-    };
-    Ok(match (&hunt.conclusion, &hunt.fallback) {
-        (Some(Conclusion::FailsAtBothEnds | Conclusion::NotReproduced), Some(wider)) => {
-            let note =
-                "the releases behave otherwise than builds of their tags, so they narrowed nothing";
-            Some(same_settings(wider.clone(), Some(note)))
+    match (&hunt.conclusion, &hunt.fallback) {
+        (Some(Conclusion::FailsAtBothEnds | Conclusion::NotReproduced), Some(fallback)) => {
+            Ok(Some(Sequel::clone(fallback)))
         }
         (Some(Conclusion::FailsAtBothEnds), None) => {
-            further_back(engine, hunt)?.map(|it| same_settings(it, None))
+            Ok(further_back(engine, hunt)?.map(|request| Sequel::new(request, hunt.settings)))
         }
-        (Some(Conclusion::Found { culprit, .. }), _) if hunt.window.history.git().is_none() => {
-            into_source(engine, hunt, *culprit)?
-        }
-        (Some(Conclusion::Found { culprit, .. }), _) if hunt.settings.into_merges => {
-            into_merge(hunt, *culprit)?
-        }
-        _ => None,
-    })
+        (&Some(Conclusion::Found { culprit, .. }), _) => match hunt.window.history().git() {
+            None => into_source(engine, hunt, culprit),
+            Some(git) if hunt.settings.inside => match into_merge(hunt, culprit)? {
+                None => into_submodule(git, hunt, culprit),
+                merge => Ok(merge),
+            },
+            Some(_) => Ok(None),
+        },
+        _ => Ok(None),
+    }
 }
 
 /// A good end that nobody vouched for has turned out bad.
@@ -71,27 +110,67 @@ fn further_back<'a>(engine: &Engine, hunt: &Hunt<'a>) -> Result<Option<Request<'
 
 fn into_merge<'a>(hunt: &Hunt<'a>, culprit: Node) -> Result<Option<Sequel<'a>>> {
     let (window, merge) = (&hunt.window, hunt.window.revision(culprit)?);
-    let is_merge = window.history.find(&format!("{}^2", merge.id))?.is_some();
-    let Some(&parent) = window.graph.parents(culprit).first().filter(|_| is_merge) else {
+    let is_merge = window.history().find(&format!("{}^2", merge.id))?.is_some();
+    // All parents would show as more than one.
+    let (&[parent], true) = (window.graph.parents(culprit), is_merge) else {
         return Ok(None);
     };
-    Ok(Some(Sequel {
-        note: Some(format!(
-            "among first parents, the merge {merge} is to blame: {}",
-            merge.subject
-        )),
-        request: Request {
-            old: window.revision(parent)?,
-            new: merge,
-            source: Source::Merge,
-            ..hunt.request.clone()
-        },
-        settings: Settings {
-            lineage: Lineage::AllParents,
-            into_merges: false,
+    let note = format!(
+        "among first parents, the merge {merge} is to blame: {}",
+        merge.subject
+    );
+    let old = window.revision(parent)?;
+    let request = Request {
+        old,
+        new: merge,
+        source: Source::Merge,
+        ..hunt.request
+    };
+    let settings = Settings {
+        lineage: Lineage::AllParents,
+        ..hunt.settings
+    };
+    Ok(Some(Sequel::new(request, settings).noting(note)))
+}
+
+/// The rest of the tree stays as the culprit has it.
+fn into_submodule<'a>(git: &Git, hunt: &Hunt<'a>, culprit: Node) -> Result<Option<Sequel<'a>>> {
+    let host = hunt.window.revision(culprit)?;
+    let moves = if host.is_lasting() {
+        git.change(&host)?.submodules
+    } else {
+        Vec::new()
+    };
+    let [moved] = &moves[..] else { return Ok(None) };
+    let Some(inner) = git.submodule(&moved.path) else {
+        return Ok(None);
+    };
+    let (old, new) = (inner.resolve(&moved.from)?, inner.resolve(&moved.to)?);
+    if inner.descends_from(&old, &new)? {
+        return Ok(None);
+    }
+    let [old, new] = [old, new].map(|end| end.inside(&host.id, &moved.path));
+    let request = Request {
+        old,
+        new,
+        source: Source::Submodule,
+        ..hunt.request
+    };
+    let (path, outside) = (
+        moved.path.display(),
+        Settings {
+            inside: false,
             ..hunt.settings
         },
-    }))
+    );
+    let elsewhere = Sequel::new(hunt.request.clone(), outside).noting(format!(
+        "moving {path} back changes nothing, so the cause is the rest of the commit"
+    ));
+    let sequel = Sequel::new(request, hunt.settings).noting(format!(
+        "{host} moves the submodule {path}: {}",
+        host.subject
+    ));
+    Ok(Some(sequel.or_else(elsewhere)))
 }
 
 fn into_source<'a>(
@@ -100,7 +179,8 @@ fn into_source<'a>(
     culprit: Node,
 ) -> Result<Option<Sequel<'a>>> {
     let releases = engine.project.compiler(&hunt.request.new.compiler)?;
-    let Some(source) = &releases.source else {
+    let has_been_there = hunt.account.notes.iter().any(|note| note == UNLIKE_TAGS);
+    let Some(source) = releases.source.as_ref().filter(|_| !has_been_there) else {
         return Ok(None);
     };
     let (before, after) = (hunt.window.id(culprit - 1), hunt.window.id(culprit));
@@ -113,19 +193,22 @@ fn into_source<'a>(
         return Ok(None);
     }
     let subject = subject_on(engine, hunt.request.subject, source)?;
-    Ok(Some(Sequel {
-        request: Request {
-            subject,
-            old,
-            new,
-            source: Source::Releases,
-        },
-        settings: hunt.settings,
-        note: Some(format!(
-            "among the releases of {}, it came after {before} and is in {after}",
-            releases.name
-        )),
-    }))
+    let request = Request {
+        subject,
+        old,
+        new,
+        source: Source::Releases,
+    };
+    let note = format!(
+        "among the releases of {}, it came after {before} and is in {after}",
+        releases.name
+    );
+    let among_releases = Sequel::new(hunt.request.clone(), hunt.settings);
+    Ok(Some(
+        Sequel::new(request, hunt.settings)
+            .noting(note)
+            .or_else(among_releases.noting(UNLIKE_TAGS)),
+    ))
 }
 
 /// The case's own target for `compiler` if it has one. Otherwise the same commands must fit both.
@@ -140,7 +223,7 @@ fn subject_on<'a>(engine: &'a Engine, subject: Subject<'a>, compiler: &str) -> R
 }
 
 /// Runs the prebuilt releases that were cut inside the window, and moves its ends to their tags.
-pub fn narrow_by_releases<'a>(
+fn narrow_by_releases<'a>(
     engine: &'a Engine,
     request: &Request<'a>,
     settings: Settings,
@@ -246,13 +329,7 @@ pub fn further_edges<'a>(engine: &Engine, finished: &[Hunt<'a>]) -> Result<Vec<R
                 && inside
                 && wanted
         };
-        let tried = finished.iter().any(|hunt| {
-            hunt.request.new.id == edge.new.id
-                && hunt.request.old.id == edge.old.id
-                && hunt.title() == edge.title()
-        });
         if steady.iter().any(|hunt| is_about(&hunt))
-            && !tried
             && explained.insert((edge.title(), edge.new.id.clone()))
         {
             requests.push(edge);

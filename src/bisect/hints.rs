@@ -30,7 +30,7 @@ struct Named {
 
 /// Also says which hint the prior follows, if any names a commit.
 pub fn prior(window: &Window, clues: &Clues) -> Result<(Prior, Option<String>)> {
-    let Some(git) = window.history.git() else {
+    let Some(git) = window.history().git() else {
         return Ok((Prior::flat(&window.graph), None));
     };
     let changes = window.changes(git)?;
@@ -100,7 +100,7 @@ fn named(git: &Git, window: &Window, changes: &Changes, names: &[String]) -> Res
         }
     }
     git.read_files(
-        &window.new,
+        &window.in_history(&window.new)?,
         changes.by_file.keys(),
         |file, text| match names.iter().filter_map(|name| name.use_in(text)).max() {
             Some(Use::Defines) => named.closely.extend(&changes.by_file[file]),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::follow::Sequel;
 use super::hints::{self, Clues};
 use super::judge::{Observation, Place, Wanted, compare_snapshots};
 use super::window::Window;
@@ -34,7 +35,7 @@ pub struct Hunt<'a> {
     /// The revisions that do not build, or that fail in another way.
     pub others: BTreeMap<Node, Signature>,
     /// What to search instead, should this window's ends not hold.
-    pub fallback: Option<Request<'a>>,
+    pub fallback: Option<Box<Sequel<'a>>>,
     /// The good end's IR, if that is what is judged.
     baseline: Option<Traced>,
     steered: bool,
@@ -99,6 +100,17 @@ impl<'a> Hunt<'a> {
         'a: 'b,
     {
         Question::new(self.request.subject, revision).with_sharing(Sharing::OwnTree)
+    }
+
+    /// Goes on with the account of the same search in an earlier window.
+    pub fn inherit(&mut self, mut account: Account) {
+        account.earlier_windows += 1;
+        account.notes.append(&mut self.account.notes);
+        for probe in &mut account.probes {
+            let node = self.window.node(&probe.revision);
+            probe.position = node.map(|node| self.window.position(node));
+        }
+        self.account = account;
     }
 
     pub fn title(&self) -> String {
@@ -168,7 +180,7 @@ impl<'a> Hunt<'a> {
             return Ok(false);
         }
         let pays =
-            self.window.history.git().is_some() && self.search.suspects_left() > TOO_FEW_TO_STEER;
+            self.window.history().git().is_some() && self.search.suspects_left() > TOO_FEW_TO_STEER;
         let clues = if pays {
             self.clues(engine)?
         } else {

@@ -16,6 +16,8 @@ pub mod script;
 mod stored;
 mod window;
 
+use std::collections::HashSet;
+
 use self::hunt::Hunt;
 pub use self::judge::Judge;
 pub use self::plan::{Ends, Plan, Survey};
@@ -42,8 +44,8 @@ pub struct Settings {
     pub goal: Goal,
     pub judge: Judge,
     pub lineage: Lineage,
-    /// With first parents only: search the branch of a merge that is blamed.
-    pub into_merges: bool,
+    /// Go on inside a blamed merge, or a submodule that the culprit moves.
+    pub inside: bool,
 }
 
 impl<'a> Request<'a> {
@@ -79,9 +81,13 @@ pub fn bisect(
     let mut rounds = Rounds::new(engine, settings);
     let mut finished: Vec<Hunt> = Vec::new();
     let mut requests = requests;
+    let ends = |it: &Request| (it.title(), it.old.id.clone(), it.new.id.clone());
+    let mut asked = HashSet::new();
     while !requests.is_empty() {
+        asked.extend(requests.iter().map(ends));
         finished.extend(rounds.finish_all(requests)?);
         requests = follow::further_edges(engine, &finished)?;
+        requests.retain(|request| !asked.contains(&ends(request)));
     }
     let finished = follow::without_repeats(finished);
     let bisections = finished

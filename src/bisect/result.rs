@@ -96,6 +96,8 @@ pub enum Source {
     Releases,
     /// A merge that was blamed, and its first parent.
     Merge,
+    /// The two commits of a submodule that the blamed commit moves between.
+    Submodule,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]

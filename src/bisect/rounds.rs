@@ -5,9 +5,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
+use super::follow::{self, Sequel};
 use super::hunt::{Hunt, Wish};
 use super::window::Window;
-use super::{Judge, Request, Settings, follow, script};
+use super::{Judge, Request, Settings, script};
 use crate::engine::{self, Engine, Question};
 use crate::error::Result;
 use crate::history::{Lineage, Revision};
@@ -65,16 +66,8 @@ impl<'a> Rounds<'a> {
 
     /// Returns the last search of each request, in their order.
     pub fn finish_all(&mut self, requests: Vec<Request<'a>>) -> Result<Vec<Hunt<'a>>> {
-        let mut hunts = Vec::new();
-        for request in requests {
-            let narrowed = follow::narrow_by_releases(self.engine, &request, self.settings)?;
-            let mut hunt = self.start(
-                narrowed.clone().unwrap_or_else(|| request.clone()),
-                self.settings,
-            )?;
-            hunt.fallback = narrowed.map(|_| request);
-            hunts.push(hunt);
-        }
+        let open = |request| self.start(follow::opening(self.engine, request, self.settings)?);
+        let mut hunts = requests.into_iter().map(open).collect::<Result<Vec<_>>>()?;
         // A search that waits for a build has nothing new to say until one is made.
         let mut waiting: BTreeMap<usize, Wish> = BTreeMap::new();
         loop {
@@ -111,7 +104,13 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    fn start(&mut self, request: Request<'a>, settings: Settings) -> Result<Hunt<'a>> {
+    fn start(&mut self, sequel: Sequel<'a>) -> Result<Hunt<'a>> {
+        let Sequel {
+            request,
+            settings,
+            note,
+            fallback,
+        } = sequel;
         let Request { old, new, .. } = &request;
         let key = (
             new.compiler.clone(),
@@ -126,6 +125,8 @@ impl<'a> Rounds<'a> {
             );
         }
         let mut hunt = Hunt::new(self.engine, request, settings, self.windows[&key].clone())?;
+        hunt.fallback = fallback;
+        hunt.account.notes.extend(note);
         self.learn(&key.0)?;
         let window = hunt.window.clone();
         for node in self.known[&key.0]
@@ -168,17 +169,8 @@ impl<'a> Rounds<'a> {
             let Some(sequel) = follow::sequel(self.engine, hunt)? else {
                 return Ok(wish);
             };
-            let mut next = self.start(sequel.request, sequel.settings)?;
-            next.account = std::mem::take(&mut hunt.account);
-            next.account.earlier_windows += 1;
-            next.account.notes.extend(sequel.note);
-            for probe in &mut next.account.probes {
-                probe.position = next
-                    .window
-                    .node(&probe.revision)
-                    .map(|node| next.window.position(node));
-            }
-            *hunt = next;
+            let earlier = std::mem::replace(hunt, self.start(sequel)?);
+            hunt.inherit(earlier.account);
         }
     }
 

@@ -5,11 +5,13 @@ use std::collections::HashMap;
 
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::history::{Changes, Git, History, Lineage, Revision};
+use crate::history::{Changes, Git, History, Lineage, Origin, Revision};
 use crate::search::commits::{Graph, Node};
 
 pub struct Window<'a> {
-    pub history: &'a History,
+    compiler_history: &'a History,
+    /// Set if the ends are commits of a submodule.
+    submodule: Option<History>,
     pub graph: Graph,
     pub old: Revision,
     pub new: Revision,
@@ -29,9 +31,19 @@ impl<'a> Window<'a> {
         lineage: Lineage,
     ) -> Result<Self> {
         let history = engine.history(&new.compiler)?;
-        let span = history.span(old, new, lineage)?;
+        let submodule = match (&new.origin, history.git()) {
+            (Origin::Submodule { path, .. }, Some(git)) => git.submodule(path),
+            _ => None,
+        };
+        let span = match &submodule {
+            Some(inner) => {
+                inner.span(&inner.resolve(&old.id)?, &inner.resolve(&new.id)?, lineage)?
+            }
+            None => history.span(old, new, lineage)?,
+        };
         let mut window = Self {
-            history,
+            compiler_history: history,
+            submodule,
             graph: Graph::new(span.parents, span.outside, (0..span.bases).collect()),
             old: old.clone(),
             new: new.clone(),
@@ -57,6 +69,18 @@ impl<'a> Window<'a> {
         Ok(window)
     }
 
+    /// The history that the window's revisions are from.
+    pub fn history(&self) -> &History {
+        self.submodule.as_ref().unwrap_or(self.compiler_history)
+    }
+
+    /// `revision` as [`Self::history`] knows it.
+    pub fn in_history(&self, revision: &Revision) -> Result<Revision> {
+        self.submodule
+            .as_ref()
+            .map_or_else(|| Ok(revision.clone()), |inner| inner.resolve(&revision.id))
+    }
+
     pub fn id(&self, node: Node) -> &str {
         &self.ids[node]
     }
@@ -72,7 +96,13 @@ impl<'a> Window<'a> {
             .find(|end| end.id == self.ids[node])
         {
             Some(end) => Ok(end.clone()),
-            None => self.history.resolve(&self.ids[node]),
+            None => {
+                let revision = self.history().resolve(&self.ids[node])?;
+                Ok(match &self.new.origin {
+                    Origin::Submodule { head, path } => revision.inside(head, path),
+                    _ => revision,
+                })
+            }
         }
     }
 

@@ -53,9 +53,9 @@ pub struct Args {
     /// Follow only the first parent of each merge
     #[arg(long)]
     first_parent: bool,
-    /// If first parents lead to a merge, go on inside it
-    #[arg(long, requires = "first_parent")]
-    into_merges: bool,
+    /// Go on inside a blamed merge of --first-parent, or a submodule that the culprit moves
+    #[arg(long)]
+    inside: bool,
     /// Apply this patch at every revision; may be repeated
     #[arg(long, value_name = "FILE")]
     patch: Vec<PathBuf>,
@@ -201,7 +201,7 @@ impl Args {
             } else {
                 Lineage::AllParents
             },
-            into_merges: self.into_merges,
+            inside: self.inside,
         }
     }
 

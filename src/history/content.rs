@@ -33,6 +33,13 @@ impl Git {
                     shared: whole,
                 }
             }
+            Origin::Submodule { path, .. } => {
+                let whole = Key::of(&(committed.whole, path, &revision.id));
+                ContentKeys {
+                    whole,
+                    shared: whole,
+                }
+            }
             _ => committed,
         })
     }

@@ -9,6 +9,7 @@ mod content;
 mod mirror;
 mod sources;
 mod span;
+mod submodule;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -54,6 +55,11 @@ pub enum Origin {
     Worktree {
         head: String,
         edits: Arc<Edits>,
+    },
+    /// The commit `head`, with the submodule at `path` moved to the commit that the id names.
+    Submodule {
+        head: String,
+        path: PathBuf,
     },
     /// A build that the user has. Its content is unknown, so its key is new each time.
     BuildFolder {
@@ -122,7 +128,7 @@ impl Revision {
     /// The commit or release that it is, or that it edits. Commands get it as `$REV`.
     pub fn base(&self) -> &str {
         match &self.origin {
-            Origin::Worktree { head, .. } => head,
+            Origin::Worktree { head, .. } | Origin::Submodule { head, .. } => head,
             _ => &self.id,
         }
     }

@@ -129,6 +129,15 @@ impl Git {
                     .extend(edit.clone().map(|file| (path.clone(), file)));
             }
         }
+        if let Origin::Submodule { path, .. } = &revision.origin {
+            sources.remove(path);
+            sources.add_submodule(
+                0,
+                path,
+                Oid::from_str(&revision.id).map_err(unreadable)?,
+                Path::new(""),
+            )?;
+        }
         sources.files.retain(|path, _| !self.is_own_file(path));
         Ok(sources)
     }
@@ -275,12 +284,23 @@ impl Sources<'_> {
             }
         }
         for (path, commit) in submodules {
-            if let Some(submodule) = self.open_submodule(repository, &path, commit)? {
-                self.repositories.push(submodule);
-                self.add_commit(self.repositories.len() - 1, commit, &prefix.join(path))?;
-            }
+            self.add_submodule(repository, &path, commit, prefix)?;
         }
         Ok(())
+    }
+
+    fn add_submodule(
+        &mut self,
+        parent: usize,
+        path: &Path,
+        commit: Oid,
+        prefix: &Path,
+    ) -> Result<()> {
+        let Some(submodule) = self.open_submodule(parent, path, commit)? else {
+            return Ok(());
+        };
+        self.repositories.push(submodule);
+        self.add_commit(self.repositories.len() - 1, commit, &prefix.join(path))
     }
 
     /// One that the user has not cloned is left out, as in their own checkout: many are optional.
@@ -290,15 +310,7 @@ impl Sources<'_> {
         path: &Path,
         commit: Oid,
     ) -> Result<Option<Repository>> {
-        let parent = &self.repositories[parent];
-        let checked_out = parent.workdir().map(|top| top.join(path).join(".git"));
-        let places = checked_out
-            .into_iter()
-            .chain([parent.commondir().join("modules").join(path)]);
-        let Some(submodule) = places
-            .filter_map(|place| Repository::open(place).ok())
-            .next()
-        else {
+        let Some(submodule) = super::submodule::open(&self.repositories[parent], path) else {
             return Ok(None);
         };
         if submodule.find_commit(commit).is_err() {

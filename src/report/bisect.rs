@@ -178,6 +178,7 @@ fn window(
         Source::Stored => ", from stored results",
         Source::Steps => ", from stepping back",
         Source::Releases => ", from the releases",
+        Source::Submodule => ", inside the submodule",
         Source::Merge => ", inside the merge",
     };
     let size = count(*size, if *releases { "release" } else { "commit" });

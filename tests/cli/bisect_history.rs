@@ -21,10 +21,10 @@ fn a_culprit_on_a_branch_is_found_inside_its_merge() {
         &world
             .bisect(&format!("{ends} --first-parent"))
             .finds(&merge),
-        "--into-merges",
+        "--inside",
     );
     world
-        .bisect(&format!("{ends} --first-parent --into-merges"))
+        .bisect(&format!("{ends} --first-parent --inside"))
         .finds(&culprit);
     world.bisect(&ends).finds(&culprit);
     // The good end is no ancestor of this bad end.
@@ -158,7 +158,7 @@ fn prebuilt_releases_narrow_the_window_before_any_build() {
 }
 
 #[test]
-fn a_moved_submodule_is_built_and_named() {
+fn a_moved_submodule_is_named_and_can_be_searched() {
     let world = World::with_case();
     world.configure("paths = [\"src\"]", "paths = [\"src\", \"lib\"]");
     world.configure("cp src/* ", "cp src/* lib/fold ");
@@ -174,7 +174,7 @@ fn a_moved_submodule_is_built_and_named() {
     commit_in_library("fold", ":");
     let good = world.commit("Add the library", &[]);
     commit_in_library("before", "1");
-    commit_in_library("fold", WRONG_FOLD);
+    let culprit = commit_in_library("fold", WRONG_FOLD);
     commit_in_library("after", "2");
     let moved = world.commit("Update the library", &[]);
     world.commit("Say so", &[("news", "updated")]);
@@ -182,6 +182,10 @@ fn a_moved_submodule_is_built_and_named() {
         .bisect(&format!("seven --good {good} --json"))
         .finds(&moved);
     assert_note(&bisection, "moves the submodule lib");
+    let inside = world
+        .bisect(&format!("seven --good {good} --inside --json"))
+        .finds(&culprit);
+    assert_eq!(inside["passes"], json!(["fold"]));
 }
 
 #[test]

@@ -1,0 +1,44 @@
+//! A submodule's commits as revisions of the compiler that holds it.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock};
+
+use git2::Repository;
+
+use super::{Git, History, Origin, Revision};
+use crate::parallel::lock;
+
+impl Git {
+    /// The history of the submodule at `path`, if the user has cloned it.
+    pub fn submodule(&self, path: &Path) -> Option<History> {
+        let repository = open(&lock(&self.repository), path)?;
+        Some(History::Git(Box::new(Self {
+            compiler: self.compiler.clone(),
+            folder: repository.workdir().unwrap_or(repository.path()).to_owned(),
+            repository: Mutex::new(repository),
+            paths: Vec::new(),
+            own_files: Vec::new(),
+            tags: OnceLock::new(),
+            descendants: Mutex::default(),
+        })))
+    }
+}
+
+impl Revision {
+    /// The commit `head`, with its submodule at `path` moved to this commit.
+    pub fn inside(self, head: &str, path: &Path) -> Self {
+        let origin = Origin::Submodule {
+            head: head.to_owned(),
+            path: PathBuf::from(path),
+        };
+        Self { origin, ..self }
+    }
+}
+
+pub(super) fn open(parent: &Repository, path: &Path) -> Option<Repository> {
+    let checked_out = parent.workdir().map(|top| top.join(path).join(".git"));
+    let mut places = checked_out
+        .into_iter()
+        .chain([parent.commondir().join("modules").join(path)]);
+    places.find_map(|place| Repository::open(place).ok())
+}
