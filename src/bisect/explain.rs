@@ -4,7 +4,7 @@ use super::hunt::Hunt;
 use super::judge::compare_snapshots;
 use super::names::Name;
 use super::{Bisection, Bounds, Commit, Culprit, Goal, Judge, OtherFailure, Rate, Source, Status};
-use crate::blame::{self, Blame, Confidence, Fault, FirstDifference};
+use crate::blame::Blame;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::history::{Change, Revision};
@@ -21,17 +21,17 @@ struct Explainer<'a> {
     notes: Vec<String>,
 }
 
-pub fn explain(engine: &Engine, hunt: &Hunt) -> Result<Bisection> {
+pub fn explain(engine: &Engine, hunt: &Hunt, blame: Option<Blame>) -> Result<Bisection> {
     Explainer {
         engine,
         hunt,
         notes: hunt.account.notes.clone(),
     }
-    .bisection()
+    .bisection(blame)
 }
 
 impl Explainer<'_> {
-    fn bisection(mut self) -> Result<Bisection> {
+    fn bisection(mut self, blame: Option<Blame>) -> Result<Bisection> {
         let (hunt, window) = (self.hunt, &self.hunt.window);
         let (status, confidence) = match hunt.conclusion {
             Some(Conclusion::Found { confidence, .. }) => (Status::Found, confidence),
@@ -41,7 +41,7 @@ impl Explainer<'_> {
             Some(Conclusion::NotReproduced) | None => (Status::NotReproduced, 0.0),
         };
         let culprits = hunt.culprits();
-        let blame = self.blame(&culprits)?;
+
         let culprit = match culprits[..] {
             [node] if status == Status::Found => Some(self.culprit(node, blame.as_ref())?),
             _ => None,
@@ -109,54 +109,17 @@ impl Explainer<'_> {
         }
     }
 
-    /// Blames the failing side of the edge against the passing one. A range has no such pair.
-    fn blame(&mut self, culprits: &[Node]) -> Result<Option<Blame>> {
-        let (hunt, window) = (self.hunt, &self.hunt.window);
-        let Some(&last) = culprits.last().filter(|_| hunt.can_blame()) else {
-            return Ok(None);
-        };
-        let is_tested = |&&parent: &&Node| hunt.search.tally(parent).runs() > 0;
-        let parent = window.graph.parents(last).iter().find(is_tested).copied();
-        let (failing, passing) = match hunt.settings.goal {
-            Goal::Regression => (last, parent),
-            Goal::Fix => (
-                parent.unwrap_or(hunt.search.failing_end()),
-                parent.map(|_| last),
-            ),
-        };
-        let failing = window.revision(failing)?;
-        let passing = passing.map(|node| window.revision(node)).transpose()?;
-        if hunt.settings.judge == Judge::Snapshot {
-            return passing.map_or(Ok(None), |parent| self.changed_pass(&parent, &failing));
-        }
-        blame::blame(self.engine, &hunt.question(&failing), passing.as_ref()).map(Some)
-    }
-
-    fn changed_pass(&mut self, parent: &Revision, culprit: &Revision) -> Result<Option<Blame>> {
+    fn note_later_change(&mut self, culprit: &Revision) -> Result<()> {
         let (engine, hunt) = (self.engine, self.hunt);
         let trace = |revision| engine.trace(&hunt.question(revision));
-        let (end, after) = (&hunt.window.new, trace(culprit)?);
-        if compare_snapshots(engine, hunt.request.subject, &after, &trace(end)?)?
+        let end = &hunt.window.new;
+        if compare_snapshots(engine, hunt.request.subject, &trace(culprit)?, &trace(end)?)?
             != Comparison::Same
         {
-            self.notes.push(format!(
-                "the IR changes again before {end}; `--good {culprit}` finds the next change"
-            ));
+            let note = format!("the IR changes again before {end}; `--good {culprit}` finds where");
+            self.notes.push(note);
         }
-        let Comparison::Differs(difference) = engine.compare(&trace(parent)?, &after)? else {
-            return Ok(None);
-        };
-        Ok(Some(Blame {
-            fault: Fault::Pass,
-            passes: vec![difference.pass.clone()],
-            confidence: Confidence::Confirmed,
-            first_difference: Some(FirstDifference {
-                diff: difference.diff(),
-                pass: difference.pass,
-                unit: difference.unit,
-            }),
-            ..Blame::default()
-        }))
+        Ok(())
     }
 
     fn culprit(&mut self, node: Node, blame: Option<&Blame>) -> Result<Culprit> {
@@ -190,6 +153,9 @@ impl Explainer<'_> {
         {
             self.notes
                 .push(format!("its parent fails too, in another way: {other}"));
+        }
+        if hunt.settings.judge == Judge::Snapshot {
+            self.note_later_change(&revision)?;
         }
         if let Some((change, parent)) = change.zip(parent) {
             culprit.missing_paths = self.check_build(&revision, &parent, &change)?;

@@ -9,6 +9,7 @@ mod hints;
 mod hunt;
 mod judge;
 mod names;
+mod passes;
 mod plan;
 mod result;
 mod rounds;
@@ -90,10 +91,9 @@ pub fn bisect(
         requests.retain(|request| !asked.contains(&ends(request)));
     }
     let finished = follow::without_repeats(finished);
-    let bisections = finished
-        .iter()
-        .map(|hunt| explain::explain(engine, hunt))
-        .collect::<Result<Vec<_>>>()?;
+    let blamed = finished.iter().zip(passes::blame_all(engine, &finished)?);
+    let explain = |(hunt, blame)| explain::explain(engine, hunt, blame);
+    let bisections = blamed.map(explain).collect::<Result<Vec<_>>>()?;
     for bisection in &bisections {
         bisection.save(&engine.store)?;
     }

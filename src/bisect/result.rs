@@ -1,6 +1,6 @@
 //! What a bisection found. This is its JSON, too.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::Goal;
 use crate::blame::Blame;
@@ -31,6 +31,7 @@ pub struct Bisection {
     pub culprit: Option<Culprit>,
     /// Set if the status is `range`.
     pub suspects: Vec<Commit>,
+    #[serde(serialize_with = "without_runs")]
     pub blame: Option<Blame>,
     pub hint: Option<String>,
     /// Set if the failure does not show on every run.
@@ -156,6 +157,13 @@ pub struct Cost {
     pub reused: usize,
     /// New runs for verdicts. Those that found the pass are not among them.
     pub runs: usize,
+}
+
+/// Blames are made side by side, so each one's count holds runs of the others.
+fn without_runs<S: Serializer>(blame: &Option<Blame>, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut json = serde_json::to_value(blame).map_err(serde::ser::Error::custom)?;
+    json.as_object_mut().map(|fields| fields.remove("runs"));
+    json.serialize(serializer)
 }
 
 impl From<&Revision> for Commit {

@@ -12,6 +12,7 @@ use super::{Judge, Request, Settings, script};
 use crate::engine::{self, Engine, Question};
 use crate::error::Result;
 use crate::history::{Lineage, Revision};
+use crate::parallel;
 use crate::search::commits::{Availability, Node};
 
 /// What a build is taken to cost until one has been timed.
@@ -233,7 +234,20 @@ impl<'a> Rounds<'a> {
             }
         };
         let questions: Vec<Question> = orders.iter().map(ask).collect();
-        let observations = self.settings.judge.observe(self.engine, &questions)?;
+        let judge = self.settings.judge;
+        let observations = if judge == Judge::Script || orders.iter().any(|order| order.needs_build)
+        {
+            judge.observe(self.engine, &questions)?
+        } else {
+            // The engine would take one revision at a time, and each search is at another.
+            let engine = self.engine;
+            let observe =
+                |question: &Question| judge.observe(engine, std::slice::from_ref(question));
+            parallel::map(&questions, engine.options().jobs, observe)?
+                .into_iter()
+                .flatten()
+                .collect()
+        };
         for (order, seen) in orders.iter().zip(&observations) {
             if order.needs_build {
                 self.announce(&order.revision, hunts)?;

@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::history::{History, Revision};
 use crate::key::Key;
 use crate::outcome::Outcome;
-use crate::parallel::lock;
+use crate::parallel::{Slots, lock};
 use crate::project::{Project, Subject};
 use crate::store::{Store, SubjectName};
 
@@ -38,8 +38,8 @@ pub struct Engine {
     fallbacks: Mutex<HashMap<(Key, Key), usize>>,
     /// The questions that `fresh` has run again already.
     refreshed: Mutex<HashSet<Key>>,
-    /// Held while a batch of cases runs, so that parallel builds do not multiply `jobs`.
-    running: Mutex<()>,
+    /// One for each of `jobs`, so that batches which run at once do not multiply it.
+    running: Slots,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -142,11 +142,11 @@ impl Engine {
                 .collect(),
             project,
             store,
+            running: Slots::new(options.jobs),
             options,
             compiler_starts: AtomicUsize::new(0),
             fallbacks: Mutex::default(),
             refreshed: Mutex::default(),
-            running: Mutex::default(),
         })
     }
 

@@ -196,13 +196,14 @@ impl Engine {
         let open: Vec<usize> = (0..asked.len())
             .filter(|&index| answers[index].is_none())
             .collect();
-        let _alone = lock(&self.running);
+
         let bar = progress::Count::start(
             &format!("running at {}", asked[0].question.revision),
             open.len(),
         );
         let unsaved = Mutex::new(Vec::new());
         let run_one = |&index: &usize| {
+            let _slot = self.running.take();
             let (asked, started) = (&asked[index], Instant::now());
             let outcome = match &build.record.failure {
                 Some(log_end) => build_failure(log_end),

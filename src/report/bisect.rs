@@ -8,15 +8,17 @@ use crate::outcome::Kind;
 
 const SHOWN_SUSPECTS: usize = 12;
 const SHOWN_HEADINGS: usize = 8;
+const SHOWN_CASES: usize = 3;
+const WIDEST_HEADING: usize = 100;
 
 /// Bisections with one answer.
 pub struct Group<'a>(Vec<&'a Bisection>);
 
-/// Ends with a table if there are several answers.
+/// Ends with a table if there are several answers, or many cases.
 pub fn text(bisections: &[Bisection]) -> String {
     let groups = groups(bisections);
     let mut parts: Vec<String> = groups.iter().map(Group::text).collect();
-    if groups.len() > 1 {
+    if groups.len() > 1 || groups.iter().any(|group| group.rows().len() > SHOWN_CASES) {
         parts.push(summary(&groups));
     }
     parts.join("\n")
@@ -122,16 +124,38 @@ impl Group<'_> {
         rows
     }
 
-    /// With no configuration, the case and the target have one name, which tells nothing.
+    /// Cases that fail alike on the same targets share a line.
     fn headings(&self) -> Vec<String> {
-        let heading = |(case, failure, targets): (&str, &str, String)| {
-            if case == targets {
-                failure.to_owned()
+        let mut lines: Vec<(Vec<&str>, &str, String)> = Vec::new();
+        for (case, failure, targets) in self.rows() {
+            match lines
+                .iter_mut()
+                .find(|line| line.1 == failure && line.2 == targets)
+            {
+                Some(line) => line.0.push(case),
+                None => lines.push((vec![case], failure, targets)),
+            }
+        }
+        let heading = |(cases, failure, targets): (Vec<&str>, &str, String)| {
+            let subject = match cases[..] {
+                // With no configuration, the case and the target have one name, which tells nothing.
+                [case] if case == targets => return failure.to_owned(),
+                [first, ..] if cases.len() > SHOWN_CASES => {
+                    format!("{first} and {} other cases", cases.len() - 1)
+                }
+                _ => cases.join(", "),
+            };
+            let line = format!("{subject} on {targets}: {failure}");
+            if line.len() <= WIDEST_HEADING {
+                line
             } else {
-                format!("{case} on {targets}: {failure}")
+                format!(
+                    "{subject}: {failure}\n{}",
+                    field("targets", &targets).trim_end()
+                )
             }
         };
-        self.rows().into_iter().map(heading).collect()
+        lines.into_iter().map(heading).collect()
     }
 
     fn answer(&self) -> String {
