@@ -7,7 +7,7 @@ use crate::dialect::Controls;
 use crate::engine::Question;
 use crate::error::Result;
 use crate::history::{Origin, Revision};
-use crate::search::passes::{Variation, Verdict};
+use crate::search::passes::Verdict;
 use crate::store::Traced;
 use crate::trace::{Comparison, Difference, INPUT};
 
@@ -18,14 +18,14 @@ pub(super) struct Compared {
     comparison: Option<Comparison>,
     /// So much changes between releases that the first difference is seldom the fault.
     is_distant: bool,
-    /// The failing run dumped no more than a part of what the good one did.
-    ends_early: bool,
+    /// How many steps the failing run made, if it was cut short of the good one's.
+    ends_after: Option<usize>,
 }
 
 impl Compared {
     /// Every pass ran, and left the IR that it leaves at the good revision.
     pub fn is_healthy(&self) -> bool {
-        self.comparison == Some(Comparison::Same) && !self.ends_early
+        self.comparison == Some(Comparison::Same) && self.ends_after.is_none()
     }
 }
 
@@ -43,63 +43,25 @@ impl Inquiry<'_> {
                 .transpose()?,
             label: revision.label.clone(),
             is_distant: matches!(revision.origin, Origin::Release),
-            ends_early: bad.is_cut_short() && bad.trace.steps < good.trace.steps,
+            ends_after: Some(bad.trace.steps)
+                .filter(|&steps| bad.is_cut_short() && steps < good.trace.steps),
             good,
         })
     }
 
     pub(super) fn weigh(&self, compared: &Compared, blame: &mut Blame) -> Result<()> {
-        let label = &compared.label;
         match &compared.comparison {
             None => return Ok(()),
-            Some(Comparison::Same) => {
-                let extent = if compared.ends_early {
-                    ", as far as it gets"
-                } else {
-                    ""
-                };
-                blame.note(
-                    Source::Difference,
-                    format!("the IR is the same as at {label}{extent}"),
-                );
-                if matches!(blame.fault, Fault::Unknown | Fault::NoOptionalPass) {
-                    let sure = compared.is_healthy();
-                    let confidence = if sure {
-                        Confidence::Confirmed
-                    } else {
-                        Confidence::Likely
-                    };
-                    blame.conclude(Fault::NoPass, Vec::new(), confidence);
-                }
-            }
+            Some(Comparison::Same) => self.weigh_sameness(compared, blame)?,
             Some(Comparison::Differs(difference)) => {
-                let Difference { pass, unit, .. } = difference.clone();
-                let place = if pass == INPUT {
-                    "before any pass".to_owned()
-                } else {
-                    format!("after {pass}")
-                };
-                blame.note(
-                    Source::Difference,
-                    format!("the IR first differs from {label}'s {place}"),
-                );
-                if blame.passes.contains(&pass) {
-                    blame.confidence = Confidence::Confirmed;
-                } else if pass != INPUT && !compared.is_distant {
-                    self.consider(difference, blame)?;
-                }
-                blame.first_difference = Some(FirstDifference {
-                    pass,
-                    unit,
-                    diff: difference.diff(),
-                });
+                self.weigh_difference(compared, difference, blame)?
             }
         }
         if !blame.passes.is_empty() {
             let ran: HashSet<_> = self
                 .outline(&compared.good)?
                 .into_iter()
-                .map(|s| s.pass)
+                .map(|step| step.pass)
                 .collect();
             let absent = blame
                 .passes
@@ -108,9 +70,75 @@ impl Inquiry<'_> {
                 .cloned();
             blame.ran_at_good = Some(absent.is_none());
             if let Some(pass) = absent {
-                blame.note(Source::Difference, format!("{pass} did not run at {label}"));
+                blame.note(
+                    Source::Difference,
+                    format!("{pass} did not run at {}", compared.label),
+                );
             }
         }
+        Ok(())
+    }
+
+    fn weigh_sameness(&self, compared: &Compared, blame: &mut Blame) -> Result<()> {
+        let Compared {
+            good,
+            label,
+            ends_after,
+            ..
+        } = compared;
+        let extent = ends_after.map_or("", |_| ", as far as it gets");
+        blame.note(
+            Source::Difference,
+            format!("the IR is the same as at {label}{extent}"),
+        );
+        let is_open = matches!(blame.fault, Fault::Unknown | Fault::NoOptionalPass)
+            || blame.confidence == Confidence::Unconfirmed;
+        if !is_open {
+            return Ok(());
+        }
+        // A compiler that names a pass only once it has run leaves the fatal one out.
+        let next = ends_after
+            .filter(|_| self.dies_compiling())
+            .and_then(|steps| self.engine.steps(good).nth(steps));
+        if let Some(next) = next.transpose()? {
+            blame.note(
+                Source::Difference,
+                format!("at {label}, the next pass is {}", next.pass),
+            );
+            blame.conclude(Fault::Pass, vec![next.pass], Confidence::Likely);
+        } else {
+            let confidence = ends_after.map_or(Confidence::Confirmed, |_| Confidence::Likely);
+            blame.conclude(Fault::NoPass, Vec::new(), confidence);
+        }
+        blame.ir = None;
+        Ok(())
+    }
+
+    fn weigh_difference(
+        &self,
+        compared: &Compared,
+        difference: &Difference,
+        blame: &mut Blame,
+    ) -> Result<()> {
+        let (pass, unit) = (difference.pass.clone(), difference.unit.clone());
+        let place = match &*pass {
+            INPUT => "before any pass".to_owned(),
+            pass => format!("after {pass}"),
+        };
+        blame.note(
+            Source::Difference,
+            format!("the IR first differs from {}'s {place}", compared.label),
+        );
+        if blame.passes.contains(&pass) {
+            blame.confidence = Confidence::Confirmed;
+        } else if pass != INPUT && !compared.is_distant {
+            self.consider(difference, blame)?;
+        }
+        blame.first_difference = Some(FirstDifference {
+            pass,
+            unit,
+            diff: difference.diff(),
+        });
         Ok(())
     }
 
@@ -158,11 +186,9 @@ impl Inquiry<'_> {
             let Some(survey) = self.survey(&steering, &listing)? else {
                 continue;
             };
-            let switches = &survey.pipeline.switches;
-            let Some(switch) = switches.iter().position(|it| it.name == pass) else {
+            let Some(controls) = survey.without(pass) else {
                 continue;
             };
-            let controls = survey.controls(&Variation::Without(vec![switch]));
             for sample in 0..SAMPLES * (1 + self.lucky) {
                 if self.verdict(&controls, sample)? != Verdict::Cured {
                     return Ok(None);

@@ -2,99 +2,74 @@
 //!
 //! Switches mislead here: turning inlining off hides a crash in a later pass that has none.
 
-use super::{Blame, Confidence, Fault, Inquiry, Source};
+use super::{Blame, Confidence, Fault, Inquiry, Source, on_unit};
 use crate::dialect::{Controls, Survey, View};
 use crate::error::Result;
 use crate::outcome::Kind;
 use crate::search::passes::{Variation, Verdict};
 use crate::store::Traced;
-use crate::trace::{Effect, INPUT, Step};
+use crate::trace::{Cycle, Effect, INPUT, Step};
 
 /// A pass that runs on one unit this often is in a loop that does not settle.
 const RESTLESS_RUNS: usize = 200;
+/// How often a trace run that passes is tried again, since the failure may be flaky.
+const TRIES: u32 = 6;
 
 impl Inquiry<'_> {
     /// Leaves `blame` without an answer if the trace does not end in the failure.
     pub(super) fn read_ending(&self, blame: &mut Blame) -> Result<()> {
-        let traced = self.trace(&Controls {
-            view: View::Listing,
-            ..Controls::default()
-        })?;
-        if let Some(cycle) = traced
-            .cycle
-            .as_ref()
-            .filter(|cycle| !cycle.passes.is_empty())
-        {
-            let text = format!(
-                "the IR comes back to the same state every {} steps",
-                cycle.period
-            );
-            blame.note(Source::Trace, text);
-            blame.conclude(Fault::Cycle, cycle.passes.clone(), Confidence::Confirmed);
-            blame.ir = self
-                .changes_by(&traced, &cycle.passes, cycle.start)?
-                .into_iter()
-                .next();
-            return Ok(());
+        let traced = self.failing_trace()?;
+        if let Some(cycle) = traced.cycle.as_ref().filter(|it| !it.passes.is_empty()) {
+            return self.blame_cycle(&traced, cycle, blame);
         }
         let steps = self.outline(&traced)?;
         if traced.outcome.kind() != self.failure.kind() || traced.cycle.is_some() {
             blame.note(Source::Trace, "the trace does not show where it fails");
         } else if self.failure.kind() == Kind::Hang && is_restless(&steps) {
             return self.blame_restless(&traced, &steps, blame);
-        } else if let Some(last) = self.last_running(&traced, &steps, blame) {
+        } else if let Some(last) = steps.last().filter(|last| last.pass != INPUT) {
             self.blame_last(&traced, &steps, last, blame)?;
+        } else {
+            blame.note(Source::Trace, "it fails before any pass is dumped");
+            blame.conclude(Fault::NoPass, Vec::new(), Confidence::Likely);
         }
-        if let Some(named) = self.failure.signature.pass.clone() {
-            let is_validator = self.failure.kind() == Kind::InvalidIr;
-            let (source, place) = if is_validator {
-                (Source::Validator, "after")
-            } else {
-                (Source::Trace, "in")
-            };
-            blame.note(
-                source,
-                format!("the compiler reports the failure {place} {named}"),
-            );
-            if !blame.is_answer() {
-                let agrees = steps
-                    .last()
-                    .is_some_and(|last| last.pass.starts_with(&named));
-                let confidence = if agrees {
-                    Confidence::Confirmed
-                } else {
-                    Confidence::Likely
-                };
-                blame.shows_at = Some(named.clone());
-                blame.conclude(Fault::Pass, vec![named], confidence);
-            }
+        if let Some(named) = &self.failure.signature.pass {
+            self.heed_report(named, steps.last(), blame);
         }
         Ok(())
     }
 
-    fn last_running<'s>(
-        &self,
-        traced: &Traced,
-        steps: &'s [Step],
-        blame: &mut Blame,
-    ) -> Option<&'s Step> {
-        let last = steps.last().filter(|last| last.pass != INPUT)?;
-        // A validator may speak after the pass has been dumped.
-        let is_validator = self.failure.kind() == Kind::InvalidIr;
-        let backtrace = &traced.outcome.evidence.backtrace;
-        let returned = self
-            .question
-            .target
-            .dialects
-            .had_returned(&last.pass, backtrace);
-        if is_validator || last.effect == Effect::Unfinished && !returned {
-            return Some(last);
+    fn failing_trace(&self) -> Result<Traced> {
+        let listing = Controls {
+            view: View::Listing,
+            ..Controls::default()
+        };
+        let mut traced = self.trace(&listing)?;
+        for sample in (self.lucky + 1..).take(TRIES as usize) {
+            if !traced.is_cut_short() {
+                traced = self.engine.trace(&self.with(&listing, sample))?;
+            }
         }
+        Ok(traced)
+    }
+
+    /// The compiler may name a pass that no trace announces, since it cannot be turned off.
+    fn heed_report(&self, named: &str, last: Option<&Step>, blame: &mut Blame) {
+        let (source, place) = match self.failure.kind() {
+            Kind::InvalidIr => (Source::Validator, "after"),
+            _ => (Source::Trace, "in"),
+        };
         blame.note(
-            Source::Trace,
-            format!("the last pass, {}, had ended when it failed", last.pass),
+            source,
+            format!("the compiler reports the failure {place} {named}"),
         );
-        None
+        let pass = match last.filter(|last| holds_name(&last.pass, named)) {
+            Some(last) => (last.pass.clone(), Confidence::Confirmed),
+            None => (named.to_owned(), Confidence::Likely),
+        };
+        blame.ir.take_if(|ir| ir.pass != pass.0);
+        blame.shows_at = Some(pass.0.clone());
+        blame.conclude(Fault::Pass, vec![pass.0], pass.1);
     }
 
     fn blame_last(
@@ -104,31 +79,50 @@ impl Inquiry<'_> {
         last: &Step,
         blame: &mut Blame,
     ) -> Result<()> {
-        let place = if last.unit.is_empty() {
-            String::new()
-        } else {
-            format!(" on {}", last.unit)
-        };
+        let dialects = &self.question.target.dialects;
+        let backtrace = &traced.outcome.evidence.backtrace;
+        let is_running =
+            last.effect == Effect::Unfinished && !dialects.had_returned(&last.pass, backtrace);
+        // A validator may speak after the pass has been dumped.
+        if !is_running && self.failure.kind() != Kind::InvalidIr {
+            blame.note(
+                Source::Trace,
+                format!("the last pass, {}, had ended when it failed", last.pass),
+            );
+            return Ok(());
+        }
         blame.note(
             Source::Trace,
-            format!("the trace ends in {}{place}", last.pass),
+            format!("the trace ends in {}", on_unit(&last.pass, &last.unit)),
         );
-        let mut survey = None;
-        if let Some(steering) = self.question.target.dialects.steerings().first() {
-            survey = self
-                .survey(steering, steps)?
-                .filter(|survey| survey.ends_with(last));
-        }
-        let confidence = match survey {
-            Some(survey) => match self.stop_before(&survey, last, blame)? {
-                Verdict::Fails => return Ok(()),
-                Verdict::Cured => Confidence::Confirmed,
-                Verdict::Unknown => Confidence::Likely,
-            },
-            None => {
-                blame.ir = Some(self.excerpt_of_ending(traced, last)?);
-                self.corroborate(traced, last, blame)
+        let steerings = dialects.steerings();
+        let survey = steerings
+            .first()
+            .map(|it| self.survey(it, steps))
+            .transpose()?
+            .flatten();
+        let check = match &survey {
+            Some(survey) if survey.ends_with(last) => self.stop_before(survey, last, blame)?,
+            Some(survey) if self.failure.kind() == Kind::Hang => {
+                self.leave_out(survey, last, blame)?
             }
+            _ => Verdict::Unknown,
+        };
+        if check == Verdict::Fails {
+            return Ok(());
+        }
+        let frame = backtrace.iter().find(|frame| holds_name(frame, &last.pass));
+        if let Some(frame) = frame {
+            blame.note(Source::Trace, format!("the backtrace goes through {frame}"));
+        }
+        if blame.ir.is_none() {
+            blame.ir = Some(self.excerpt_of_ending(traced, last)?);
+        }
+        let is_confirmed = check == Verdict::Cured || frame.is_some();
+        let confidence = if is_confirmed {
+            Confidence::Confirmed
+        } else {
+            Confidence::Likely
         };
         blame.shows_at = Some(last.pass.clone());
         blame.conclude(Fault::Pass, vec![last.pass.clone()], confidence);
@@ -143,50 +137,62 @@ impl Inquiry<'_> {
             view: View::Unit(last.unit.clone()),
             ..limited(count)
         };
+        if !survey.announces_passes() && self.verdict(&limited(count), 0)? == Verdict::Cured {
+            blame.note(Source::Prefix, "stopped just after that pass, it compiles");
+            return Ok(Verdict::Fails);
+        }
         let mut traced = self.trace(&focused(count - 1))?;
-        let verdict = match traced.outcome.kind() {
-            _ if !traced.is_cut_short() => Verdict::Cured,
-            kind if kind == self.failure.kind() => self.judge(&traced.outcome),
-            _ => Verdict::Unknown,
-        };
-        let result = match verdict {
-            Verdict::Cured => "it compiles",
-            Verdict::Fails => "it fails all the same",
-            Verdict::Unknown => "it fails in another way",
+        let verdict = if traced.is_cut_short() {
+            self.judge(&traced.outcome)
+        } else {
+            Verdict::Cured
         };
         blame.note(
             Source::Prefix,
-            format!("stopped just before that pass, {result}"),
+            format!("stopped just before that pass, {}", result(verdict)),
         );
         let mut limit = count - 1;
-        if verdict != Verdict::Fails {
-            blame.recipe.failing = limited(count);
-            blame.recipe.cured = (verdict == Verdict::Cured).then(|| limited(count - 1));
+        if verdict == Verdict::Cured {
+            (blame.recipe.failing, blame.recipe.cured) = (limited(count), Some(limited(limit)));
             if self.failure.kind() == Kind::InvalidIr {
                 (traced, limit) = (self.trace(&focused(count))?, count);
             }
-            let earlier = survey.steps_before(file, count - 1, limit);
-            blame.ir = Some(self.excerpt_of_run(&traced, earlier, last)?);
+        }
+        let earlier = survey.steps_before(file, count - 1, limit);
+        blame.ir = Some(self.excerpt_of_run(&traced, earlier, last)?);
+        Ok(verdict)
+    }
+
+    /// A hang leaves no backtrace to show that the pass was still running.
+    fn leave_out(&self, survey: &Survey, last: &Step, blame: &mut Blame) -> Result<Verdict> {
+        let Some(controls) = survey.without(&last.pass) else {
+            return Ok(Verdict::Unknown);
+        };
+        let verdict = self.verdict(&controls, 0)?;
+        blame.note(
+            Source::Removal,
+            format!("without that pass, {}", result(verdict)),
+        );
+        if verdict == Verdict::Cured {
+            blame.needs.push(last.pass.clone());
+            blame.recipe.cured = Some(controls);
         }
         Ok(verdict)
     }
 
-    fn corroborate(&self, traced: &Traced, last: &Step, blame: &mut Blame) -> Confidence {
-        let squeezed = |name: &str| {
-            name.to_lowercase()
-                .replace(|c: char| !c.is_alphanumeric(), "")
-        };
-        let is_pass = |frame: &&String| squeezed(frame).contains(&squeezed(&last.pass));
-        let frame = traced.outcome.evidence.backtrace.iter().find(is_pass);
-        if let Some(frame) = frame {
-            blame.note(Source::Trace, format!("the backtrace goes through {frame}"));
-        }
-        let named = self.failure.signature.pass.as_ref();
-        if frame.is_some() || named.is_some_and(|named| last.pass.starts_with(named)) {
-            Confidence::Confirmed
-        } else {
-            Confidence::Likely
-        }
+    fn blame_cycle(&self, traced: &Traced, cycle: &Cycle, blame: &mut Blame) -> Result<()> {
+        let Cycle {
+            start,
+            period,
+            passes,
+        } = cycle;
+        blame.note(
+            Source::Trace,
+            format!("the IR comes back to the same state every {period} steps"),
+        );
+        blame.conclude(Fault::Cycle, passes.clone(), Confidence::Confirmed);
+        blame.ir = self.changes_by(traced, passes, *start)?.into_iter().next();
+        Ok(())
     }
 
     fn blame_restless(&self, traced: &Traced, steps: &[Step], blame: &mut Blame) -> Result<()> {
@@ -205,11 +211,26 @@ impl Inquiry<'_> {
             "the passes go round and round, and the IR never settles",
         );
         blame.ir = self.changes_by(traced, &passes, from)?.into_iter().next();
-        if !passes.is_empty() {
-            blame.conclude(Fault::Cycle, passes, Confidence::Likely);
-        }
+        blame.conclude(Fault::Cycle, passes, Confidence::Likely);
         Ok(())
     }
+}
+
+fn result(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Cured => "it compiles",
+        Verdict::Fails => "it fails all the same",
+        Verdict::Unknown => "it fails in another way",
+    }
+}
+
+/// Whatever the spelling: `IndVarSimplifyPass` holds `indvars`, and `ApplyTypeInfo` `Apply types`.
+fn holds_name(text: &str, name: &str) -> bool {
+    let squeezed = |text: &str| {
+        text.to_lowercase()
+            .replace(|c: char| !c.is_alphanumeric(), "")
+    };
+    squeezed(text).contains(squeezed(name).trim_end_matches('s'))
 }
 
 /// Then the pass in which the trace ends is only the one that the time limit fell on.

@@ -1,12 +1,13 @@
 //! Naming the pass behind a failure at one revision, from every kind of evidence at hand.
 
+pub mod command_line;
 mod difference;
 mod ending;
 mod excerpt;
 pub mod reduce;
 mod reference;
 pub mod save;
-pub mod standalone;
+mod standalone;
 mod switching;
 
 use serde::{Deserialize, Serialize};
@@ -64,7 +65,7 @@ pub enum Fault {
     BackEnd,
     /// It fails with every optional pass off.
     NoOptionalPass,
-    /// The IR is healthy.
+    /// The IR is healthy, or it fails before there is any.
     NoPass,
     #[default]
     Unknown,
@@ -140,6 +141,15 @@ pub fn blame(engine: &Engine, question: &Question, good: Option<&Revision>) -> R
     Ok(blame)
 }
 
+/// Such as `sccp on main`.
+pub fn on_unit(pass: &str, unit: &str) -> String {
+    if unit.is_empty() {
+        pass.to_owned()
+    } else {
+        format!("{pass} on {unit}")
+    }
+}
+
 impl Blame {
     /// "No pass" is an answer too.
     pub fn is_answer(&self) -> bool {
@@ -201,7 +211,12 @@ impl<'a> Inquiry<'a> {
             .as_ref()
             .is_some_and(difference::Compared::is_healthy);
         if !blame.is_answer() && !healthy {
+            blame.ir = None;
             self.switch_passes(blame)?;
+            // Removing any pass that feeds the one in which a compiler dies may hide that.
+            if self.dies_compiling() && blame.shows_at.is_none() && blame.fault == Fault::Pass {
+                blame.confidence = Confidence::Unconfirmed;
+            }
         }
         comparison.map_or(Ok(()), |comparison| self.weigh(&comparison, blame))
     }
@@ -230,6 +245,11 @@ impl<'a> Inquiry<'a> {
             self.failure.kind(),
             Kind::Crash | Kind::Hang | Kind::InvalidIr
         ) && !self.is_in_program(&self.failure)
+    }
+
+    /// Unlike in a JIT or a driver, the failure cannot be in the generated code.
+    fn dies_compiling(&self) -> bool {
+        self.stops_the_compiler() && self.question.target.role == Role::Compile
     }
 
     fn judge(&self, outcome: &Outcome) -> Verdict {

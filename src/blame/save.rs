@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::standalone::{Blamed, CommandLine, Oracle};
+use super::command_line::CommandLine;
+use super::standalone::Blamed;
 use crate::config::{self, Document};
 use crate::corpus::{self, Case, Table};
 use crate::error::{Context, Error, Result};
@@ -141,7 +142,7 @@ fn case_table(line: &CommandLine, blamed: &Blamed, target: String) -> Result<(Pa
         &line.driver.anchor(&options, &line.folder),
     ]
     .concat();
-    let runs_program = matches!(line.request.oracle, Oracle::Prints(_));
+
     let table = Table {
         about: Some(format!(
             "`{}`: {}",
@@ -152,11 +153,7 @@ fn case_table(line: &CommandLine, blamed: &Blamed, target: String) -> Result<(Pa
         files: names[1..].to_vec(),
         targets: vec![target],
         flags,
-        args: if runs_program {
-            line.request.args.clone()
-        } else {
-            Vec::new()
-        },
+        args: line.program_args(),
         timeout: line.request.timeout,
         passes: Some(corpus::ByTarget::All(
             blamed

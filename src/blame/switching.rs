@@ -197,6 +197,34 @@ impl Searched {
             self.explain_prefix(shows, blame);
         }
         self.explain_removal(blame);
+        self.choose_commands(blame);
+    }
+
+    /// Two ways to compile that differ only in the blamed pass, and are short enough to read.
+    fn choose_commands(&self, blame: &mut Blame) {
+        let Self {
+            survey, finding, ..
+        } = self;
+        let controls = |variation| survey.controls(&variation);
+        let blamed = finding
+            .needs
+            .iter()
+            .find(|set| names(survey, set) == blame.passes);
+        let removal = blamed.map(|set| controls(Variation::Without(set.clone())));
+        let prefix = finding.shows.filter(|shows| match finding.culprit {
+            Culprit::Switches(_) => false,
+            _ => survey.has_own_limit() || removal.is_none() && shows.failing > 0,
+        });
+        let recipe = &mut blame.recipe;
+        recipe.cured.clone_from(&removal);
+        recipe.removal = removal;
+        if let Some(Shows { cured, failing }) = prefix {
+            recipe.failing = controls(Variation::Limit(failing));
+            recipe.cured = match finding.culprit {
+                Culprit::BackEnd => Some(controls(Variation::PlainBackEnd(failing))),
+                _ => cured.map(Variation::Limit).map(controls),
+            };
+        }
     }
 
     fn explain_prefix(&self, shows: Shows, blame: &mut Blame) {
@@ -206,9 +234,7 @@ impl Searched {
             shown,
             ..
         } = self;
-        let limited = |count| survey.controls(&Variation::Limit(count));
-        blame.recipe.failing = limited(shows.failing);
-        blame.recipe.cured = shows.cured.map(limited);
+
         let Some(run) = shows
             .failing
             .checked_sub(1)
@@ -258,19 +284,9 @@ impl Searched {
             );
             blame.needs.extend(names);
         }
-        let blamed = finding
-            .needs
-            .iter()
-            .find(|set| names(survey, set) == blame.passes);
-        blame.recipe.removal = blamed.map(|set| survey.controls(&Variation::Without(set.clone())));
+
         match &finding.culprit {
-            Culprit::Switches(set) => {
-                blame.recipe.failing = Controls::default();
-                blame.recipe.cured = Some(survey.controls(&Variation::Without(set.clone())));
-            }
             Culprit::BackEnd => {
-                let limit = finding.shows.map_or(0, |shows| shows.failing);
-                blame.recipe.cured = Some(survey.controls(&Variation::PlainBackEnd(limit)));
                 let text = "the same IR passes when instruction selection simplifies nothing";
                 blame.note(Source::Removal, text);
             }

@@ -2,13 +2,13 @@ use serde_json::json;
 
 use super::Exit;
 use super::options::{At, Global, Work};
+use crate::blame::command_line::{CommandLine, Oracle, Request};
 use crate::blame::save::Destination;
-use crate::blame::standalone::{CommandLine, Oracle, Request};
 use crate::blame::{self, Blame};
 use crate::build::Sharing;
 use crate::engine::{Engine, Question};
 use crate::error::{Context, Error, Result};
-use crate::report::{self, field, progress};
+use crate::report::{self, field};
 use crate::suite;
 
 /// Find the pass behind a failure: of a case, or of any compiler command
@@ -108,10 +108,7 @@ impl Args {
             .map(|name| Destination::new(&name, &line))
             .transpose()?;
         let blamed = line.blame()?;
-        blamed
-            .warnings
-            .iter()
-            .for_each(|warning| progress::warn(warning));
+
         let saved = destination
             .map(|destination| destination.save(&line, &blamed))
             .transpose()?;

@@ -102,8 +102,9 @@ impl Levers for RustcMir {
     }
 
     fn skip(&self, pass: &str) -> Skip {
-        const REQUIRED: [&str; 5] = [
+        const REQUIRED: [&str; 6] = [
             "ForceInline",
+            "MentionedItems",
             "CallGuards",
             "CallEdges",
             "Check",

@@ -168,6 +168,26 @@ impl Survey {
         }
     }
 
+    /// Turns one pass off, if it has a switch.
+    pub fn without(&self, pass: &str) -> Option<Controls> {
+        let switch = self
+            .pipeline
+            .switches
+            .iter()
+            .position(|it| it.name == pass)?;
+        Some(self.controls(&Variation::Without(vec![switch])))
+    }
+
+    /// Otherwise a prefix takes a flag for each pass.
+    pub fn has_own_limit(&self) -> bool {
+        matches!(self.limit, Limit::Counted | Limit::Uncalibrated)
+    }
+
+    /// Whether a pass is known to be named before it runs, rather than once it has run.
+    pub fn announces_passes(&self) -> bool {
+        self.limit != Limit::Uncalibrated
+    }
+
     /// Turns a pass off in one unit only, where the compiler can.
     pub fn skipping_in(&self, pass: &str, unit: &str) -> Option<Controls> {
         let skip = vec![self.dialect.levers()?.skip_in(pass, unit)?];

@@ -1,7 +1,7 @@
 //! A blame in words.
 
 use super::{count, failure, field, first_lines};
-use crate::blame::{Blame, Confidence, Excerpt, Fault};
+use crate::blame::{Blame, Confidence, Excerpt, Fault, on_unit};
 use crate::trace::unified_diff;
 
 const BRIEF_LINES: usize = 24;
@@ -12,13 +12,12 @@ pub fn headline(blame: &Blame) -> String {
     let passes = blame.passes.join(" and ");
     let unit = blame.ir.as_ref().map_or("", |ir| &ir.unit);
     match blame.fault {
-        Fault::Pass if unit.is_empty() => passes,
-        Fault::Pass => format!("{passes} on {unit}"),
+        Fault::Pass => on_unit(&passes, unit),
         Fault::Cycle if blame.passes.len() == 1 => format!("{passes} never settles"),
         Fault::Cycle => format!("{passes} undo each other"),
-        Fault::BackEnd => format!("the back end ({passes})"),
+        Fault::BackEnd => format!("the back end, in {passes}"),
         Fault::NoOptionalPass => "no optional pass".to_owned(),
-        Fault::NoPass => "no pass: the IR is healthy".to_owned(),
+        Fault::NoPass => "no pass".to_owned(),
         Fault::Unknown => "not found".to_owned(),
         Fault::NotReproduced => "none: the failure is not reproduced".to_owned(),
     }
@@ -27,18 +26,13 @@ pub fn headline(blame: &Blame) -> String {
 /// Indented lines for another command's report: the answer and the IR that changed.
 pub fn brief(blame: &Blame) -> String {
     let difference = blame.first_difference.as_ref().map(|first| {
-        let unit = if first.unit.is_empty() {
-            String::new()
-        } else {
-            format!(" on {}", first.unit)
-        };
-        let diff = first_lines(&first.diff, BRIEF_LINES);
+        let (place, diff) = (
+            on_unit(&first.pass, &first.unit),
+            first_lines(&first.diff, BRIEF_LINES),
+        );
         field(
             "differs",
-            &format!(
-                "first after {}{unit}: - is good, + is bad\n{diff}",
-                first.pass
-            ),
+            &format!("first after {place}: - is good, + is bad\n{diff}"),
         )
     });
     let own = || {

@@ -52,8 +52,7 @@ const OPTIONAL_IPA: [&str; 8] = [
     "single-use",
 ];
 
-const OPTIONAL_RTL: [&str; 30] = [
-    "bbro",
+const OPTIONAL_RTL: [&str; 29] = [
     "ce",
     "cmpelim",
     "combine",
@@ -93,8 +92,8 @@ impl Levers for Gcc {
     fn skip(&self, pass: &str) -> Skip {
         let name = without_instance(pass);
         let optional = match name.split_once('-') {
-            // Without these, a function that must be inlined is an error.
-            _ if ["einline", "ipa-inline"].contains(&name) => return Skip::Fragile,
+            // Some functions must be inlined, and a function split in two must be laid out.
+            _ if ["einline", "ipa-inline", "rtl-bbro"].contains(&name) => return Skip::Fragile,
             Some(("ipa", name)) => OPTIONAL_IPA.contains(&name),
             Some(("rtl", name)) => OPTIONAL_RTL.contains(&name),
             _ => !REQUIRED_NAMES.contains(&name) && !REQUIRED.iter().any(|r| name.contains(r)),
