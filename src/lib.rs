@@ -30,6 +30,9 @@ mod store;
 mod suite;
 mod trace;
 
+#[cfg(fuzzing)]
+pub use dialect::fuzzing::fuzz_dialect;
+
 /// Runs the command line of this process, and returns its exit code.
 pub fn main() -> std::process::ExitCode {
     cli::main()

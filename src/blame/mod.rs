@@ -213,10 +213,6 @@ impl<'a> Inquiry<'a> {
         if !blame.is_answer() && !healthy {
             blame.ir = None;
             self.switch_passes(blame)?;
-            // Removing any pass that feeds the one in which a compiler dies may hide that.
-            if self.dies_compiling() && blame.shows_at.is_none() && blame.fault == Fault::Pass {
-                blame.confidence = Confidence::Unconfirmed;
-            }
         }
         comparison.map_or(Ok(()), |comparison| self.weigh(&comparison, blame))
     }

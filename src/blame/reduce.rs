@@ -163,8 +163,9 @@ fn run_cvise(
     );
     words.extend_from_slice(options);
     words.extend([
+        "--".to_owned(),
         script.display().to_string(),
-        format!("./{}", bare_name(question.case)),
+        bare_name(question.case).to_owned(),
     ]);
     let command = Command::program(words, work)
         .env(

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
+use signal_hook::consts::{SIGILL, SIGTRAP};
+
 use crate::dialect::Language;
 use crate::error::Result;
 use crate::process::{self, Captured, Command, Ending, Limits};
@@ -57,25 +59,38 @@ impl Program<'_> {
         }))
     }
 
+    /// The compiler's own sanitizers go first, since GCC folds some overflows before it checks
+    /// them. Their libraries are often missing, and an old one can crash on a new kernel.
     pub fn sanitized(&mut self, more_flags: &[&str]) -> Result<Sanitized> {
-        let Some(mut flags) = self.language.sanitized(self.flags) else {
+        let Some([reporting, trapping]) = self.language.sanitizers() else {
             return Ok(Sanitized::Unchecked);
         };
-        flags.extend(more_flags.iter().map(|flag| (*flag).to_owned()));
-        for script in [self.compile.script.clone(), self.system_compile.clone()] {
-            let Ok(runs) = self.build_and_run(&script, flags.clone(), 1)? else {
-                continue;
-            };
-            let stderr = String::from_utf8_lossy(&runs[0].stderr);
-            if let Some(report) = Language::sanitizer_report(&stderr) {
-                return Ok(Sanitized::Undefined(report.to_owned()));
-            }
-            // An old sanitizer can crash by itself on a new kernel, so the next one gets its turn.
-            if let Ok(output) = output_of(&runs[0]) {
-                return Ok(Sanitized::Clean(output));
-            }
+        let (own, system) = (self.compile.script.clone(), self.system_compile.clone());
+        let mut run = |script: &str, sanitizer: &[&str]| -> Result<Option<Captured>> {
+            let mut flags = self.language.unoptimised(self.flags);
+            flags.extend(
+                sanitizer
+                    .iter()
+                    .chain(more_flags)
+                    .map(|flag| (*flag).to_owned()),
+            );
+            Ok(self
+                .build_and_run(script, flags, 1)?
+                .ok()
+                .and_then(|mut runs| runs.pop()))
+        };
+        let first = judge(run(&own, reporting)?);
+        if !matches!(first, Sanitized::Unchecked) {
+            return Ok(first);
         }
-        Ok(Sanitized::Unchecked)
+        let is_trap = |run: Captured| matches!(run.ending, Ending::Signalled(SIGILL | SIGTRAP));
+        let trapped = run(&own, trapping)?.is_some_and(is_trap);
+        Ok(match judge(run(&system, reporting)?) {
+            Sanitized::Clean(_) | Sanitized::Unchecked if trapped => {
+                Sanitized::Undefined(format!("it traps when built with {}", trapping.join(" ")))
+            }
+            second => second,
+        })
     }
 
     /// The inner error is what the compiler said.
@@ -120,6 +135,16 @@ impl Program<'_> {
         .env("TMPDIR", scratch)
         // A leak is no undefined behaviour.
         .env("ASAN_OPTIONS", "detect_leaks=0")
+    }
+}
+
+fn judge(run: Option<Captured>) -> Sanitized {
+    let Some(run) = run else {
+        return Sanitized::Unchecked;
+    };
+    match Language::sanitizer_report(&String::from_utf8_lossy(&run.stderr)) {
+        Some(report) => Sanitized::Undefined(report.to_owned()),
+        None => output_of(&run).map_or(Sanitized::Unchecked, Sanitized::Clean),
     }
 }
 

@@ -71,6 +71,14 @@ impl Inquiry<'_> {
         (0..self.lucky).for_each(|_| search.record(Variation::UNCHANGED, Verdict::Cured));
         search.record(Variation::UNCHANGED, Verdict::Fails);
         let mut finding = self.drive(&mut search, &survey)?;
+        // The pass in which the compiler dies may be missing from the listing. Turning off
+        // those that feed it then proves nothing, whether that hides the failure or not.
+        if self.dies_compiling() && finding.shows.is_none() {
+            finding.confidence = Confidence::Unconfirmed;
+            if finding.culprit == Culprit::NoOptionalPass {
+                finding.culprit = Culprit::Unknown;
+            }
+        }
         let mut shown = Vec::new();
         if let Some(Shows {
             failing: count @ 1..,

@@ -247,6 +247,9 @@ impl Parser for Reader {
     }
 
     fn finish(&mut self, ending: Ending, sink: &mut Sink) -> io::Result<()> {
+        if ending.failed {
+            self.body.truncate(start_of_report(&self.body));
+        }
         match &self.open {
             Some((pass, unit)) if ending.failed && !self.holds_ir() => sink.begin(pass, unit),
             _ => self.close(sink),
@@ -306,6 +309,33 @@ impl Grammar {
             },
         }
     }
+}
+
+/// Where a dying compiler's last words start. They share a stream with its last dump.
+fn start_of_report(body: &str) -> usize {
+    const SIGNS: [&str; 13] = [
+        "segmentation fault",
+        "aborted",
+        "bus error",
+        "illegal instruction",
+        "floating point exception",
+        "assertion",
+        "panicked at",
+        "traceback",
+        "backtrace",
+        "stack dump",
+        "fatal",
+        "error:",
+        "#0 ",
+    ];
+    let is_ir = |line: &&str| {
+        let line = line.to_lowercase();
+        !SIGNS.iter().any(|sign| line.contains(sign))
+    };
+    body.split_inclusive('\n')
+        .take_while(is_ir)
+        .map(str::len)
+        .sum()
 }
 
 /// Each whole word that is `prefix` and a number, with that prefix.

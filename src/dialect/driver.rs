@@ -39,7 +39,7 @@ static DRIVERS: [Driver; 6] = [
         "gcc",
         &["gcc"],
         &["gcc", "g++", "gfortran"],
-        "Free Software Found",
+        "see the source for copying",
         &C_FAMILY,
     ),
     Driver::new(
@@ -216,15 +216,17 @@ impl Language {
             .collect()
     }
 
-    /// The flags that make a program report its own undefined behaviour.
-    pub fn sanitized(self, args: &[String]) -> Option<Vec<String>> {
-        let flags = [
-            "-g",
-            "-fsanitize=undefined,address",
-            "-fno-sanitize-recover=all",
-        ];
-        (self == Self::C)
-            .then(|| [self.unoptimised(args), flags.map(str::to_owned).into()].concat())
+    /// Flags that make a program report its undefined behaviour, and flags that need no library,
+    /// and only make it trap.
+    pub fn sanitizers(self) -> Option<[&'static [&'static str]; 2]> {
+        (self == Self::C).then_some([
+            &[
+                "-g",
+                "-fsanitize=undefined,address",
+                "-fno-sanitize-recover=all",
+            ],
+            &["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"],
+        ])
     }
 
     pub fn strict_flags(self) -> &'static [&'static str] {

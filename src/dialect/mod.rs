@@ -4,6 +4,8 @@
 
 mod defined;
 mod driver;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod gcc;
 mod glsl_ir;
 mod intel_asm;

@@ -3,67 +3,32 @@ use std::fs;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::fuzzing::{dialects, fuzz_dialect, read_with};
 use super::rename::{Renamer, Scheme};
 use super::*;
 use crate::trace::{Effect, INPUT};
 
-const GCC_GIMPLE: &str = "g.c.154t.sccp";
-
-/// Each dialect, a real dump, and the file that it is read from, if it is no stream.
-const SAMPLES: [(&str, &str, Option<&str>); 13] = [
-    ("llvm", "clang-12.txt", None),
-    ("llvm", "clang-19.txt", None),
-    ("llvm", "llc-19.txt", None),
-    ("nir", "nir-invalid.txt", None),
-    ("glsl-ir", "glsl-segfault.txt", None),
-    ("r600-asm", "r600.txt", None),
-    ("intel-asm", "crocus.txt", None),
-    ("spirv-opt", "spirv-opt.txt", None),
-    ("mine", "spirv-opt.txt", None),
-    ("ion", "ion-crash.json", Some("ion.json")),
-    ("gcc", "gcc-12-gimple.txt", Some(GCC_GIMPLE)),
-    ("gcc", "gcc-12-rtl.txt", Some("g.c.254r.vregs")),
-    (
-        "rustc-mir",
-        "rustc-mir.txt",
-        Some("passwatch-mir/t.total.1-1-000.built.after.mir"),
-    ),
+const SAMPLES: [(&str, &str); 13] = [
+    ("llvm", "clang-12.txt"),
+    ("llvm", "clang-19.txt"),
+    ("llvm", "llc-19.txt"),
+    ("nir", "nir-invalid.txt"),
+    ("glsl-ir", "glsl-segfault.txt"),
+    ("r600-asm", "r600.txt"),
+    ("intel-asm", "crocus.txt"),
+    ("spirv-opt", "spirv-opt.txt"),
+    ("defined", "spirv-opt.txt"),
+    ("ion", "ion-crash.json"),
+    ("gcc", "gcc-12-gimple.txt"),
+    ("gcc", "gcc-12-rtl.txt"),
+    ("rustc-mir", "rustc-mir.txt"),
 ];
-
-const MINE: &str = r#"
-header = '^(===|; IR before pass) (?<pass>\S+)( on (?<unit>\S+))?'
-ignore = '^stage: '
-instruction = '^  '
-skip.args = ["--skip={passes}"]
-limit.env = { LIMIT = "{n}" }
-"#;
-
-fn dialects(names: &str, command: &str) -> Dialects {
-    let names: Vec<_> = names.split(',').map(str::to_owned).collect();
-    let defined = BTreeMap::from([("mine".to_owned(), toml::from_str(MINE).unwrap())]);
-    Dialects::resolve(&names, &defined, command).unwrap()
-}
 
 fn sample(name: &str) -> String {
     let path = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("tests/dumps")
         .join(name);
     fs::read_to_string(path).unwrap()
-}
-
-fn read_with(names: &str, output: &str, files: &[(&str, &str)], failed: bool) -> Vec<Step> {
-    let scratch = tempfile::tempdir().unwrap();
-    for (name, content) in files {
-        let path = scratch.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
-    }
-    let mut steps = Vec::new();
-    let mut emit = |step| steps.push(step);
-    let mut reader = dialects(names, "").reader(&[(Path::new("/scratch/1"), "$SCRATCH")]);
-    output.lines().for_each(|line| reader.line(line, &mut emit));
-    reader.finish(scratch.path(), failed, &mut emit).unwrap();
-    steps
 }
 
 fn read(names: &str, output: &str) -> Vec<Step> {
@@ -289,7 +254,7 @@ fn gcc_logs_stay_out_of_the_ir() {
     let (gimple, rtl) = (sample("gcc-12-gimple.txt"), sample("gcc-12-rtl.txt"));
     let files = [
         ("g.c.254r.vregs", rtl.as_str()),
-        (GCC_GIMPLE, &gimple),
+        ("g.c.154t.sccp", &gimple),
         ("g.c.009t.eh", ""),
     ];
     let steps = read_with("gcc", "", &files, false);
@@ -349,7 +314,7 @@ fn messages_reveal_broken_ir_and_crashes() {
 fn a_defined_dialect_renames_and_counts() {
     let output = "banner\n=== a on f\nfn /scratch/1/x\n  %7 = new 0x55d0c0ffee10\nstage: draw\n\
                   === b on f\nfn /scratch/1/x\n  %9 = new 0x55d0c0ffee80\n=== c on f\nAborted\n";
-    let steps = read_with("mine", output, &[], true);
+    let steps = read_with("defined", output, &[], true);
     let effects = [Effect::Changed, Effect::Unchanged, Effect::Unfinished];
     assert_eq!(
         steps.iter().map(|step| step.effect).collect::<Vec<_>>(),
@@ -370,7 +335,8 @@ fn a_defined_dialect_fills_in_its_switches() {
         limit: Some(3),
         ..Controls::default()
     };
-    let call = dialects("mine", "").invocation(Invocation::default(), Purpose::Trace, &controls, 0);
+    let call =
+        dialects("defined", "").invocation(Invocation::default(), Purpose::Trace, &controls, 0);
     assert_eq!(
         (call.args.join(" ").as_str(), call.env["LIMIT"].as_str()),
         ("--skip=a,b", "3")
@@ -427,13 +393,8 @@ proptest! {
 
     #[test]
     fn a_mangled_dump_still_gives_a_well_formed_trace(seed: u64) {
-        for (name, sample_name, file) in SAMPLES {
-            let text = mangled(&sample(sample_name), seed);
-            let files: Vec<_> = file.iter().map(|file| (*file, text.as_str())).collect();
-            let steps = read_with(name, &text, &files, true);
-            dialects(name, "").diagnose(&text, &text);
-            prop_assert!(steps.iter().rev().skip(1).all(|s| s.effect != Effect::Unfinished));
-            prop_assert!(steps.iter().all(|s| s.effect == Effect::Changed || s.ir.is_empty()));
+        for (name, file) in SAMPLES {
+            fuzz_dialect(name, mangled(&sample(file), seed).as_bytes());
         }
     }
 

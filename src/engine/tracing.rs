@@ -49,6 +49,11 @@ impl Engine {
         // What is dumped makes no difference to the verdict.
         let controls = Controls {
             view: View::default(),
+            dialect: question
+                .controls
+                .dialect
+                .clone()
+                .filter(|_| question.controls.view != View::Listing),
             ..question.controls.clone()
         };
         let hangs = self

@@ -4,6 +4,7 @@ mod bisect;
 mod bisect_history;
 mod bisect_script;
 mod bisect_support;
+mod blame;
 mod browse;
 mod builds;
 mod faults;

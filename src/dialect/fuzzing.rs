@@ -1,0 +1,70 @@
+//! What `fuzz/` and the seeded tests ask of every parser, whatever it is given.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use super::Dialects;
+use crate::trace::{Effect, Step};
+
+const DEFINED: &str = r#"
+header = '^(===|; IR before pass) (?<pass>\S+)( on (?<unit>\S+))?'
+ignore = '^stage: '
+instruction = '^  '
+numbered = ["%", "bb"]
+skip.args = ["--skip={passes}"]
+limit.env = { LIMIT = "{n}" }
+"#;
+
+/// `names` are joined by commas. One may be `defined`.
+pub(super) fn dialects(names: &str, command: &str) -> Dialects {
+    let names: Vec<_> = names.split(',').map(str::to_owned).collect();
+    let defined = BTreeMap::from([("defined".to_owned(), toml::from_str(DEFINED).unwrap())]);
+    Dialects::resolve(&names, &defined, command).unwrap()
+}
+
+pub(super) fn read_with(
+    names: &str,
+    output: &str,
+    files: &[(&str, &str)],
+    failed: bool,
+) -> Vec<Step> {
+    let scratch = tempfile::tempdir().unwrap();
+    for (name, content) in files {
+        let path = scratch.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+    let mut steps = Vec::new();
+    let mut emit = |step| steps.push(step);
+    let mut reader = dialects(names, "").reader(&[(Path::new("/scratch/1"), "$SCRATCH")]);
+    output.lines().for_each(|line| reader.line(line, &mut emit));
+    reader.finish(scratch.path(), failed, &mut emit).unwrap();
+    steps
+}
+
+/// Gives `dump` to a dialect as its output and as its file, and checks the trace's form.
+pub fn fuzz_dialect(name: &str, dump: &[u8]) {
+    let text = String::from_utf8_lossy(dump);
+    let file = match name {
+        "ion" => Some("ion.json"),
+        "gcc" => Some("g.c.154t.sccp"),
+        "rustc-mir" => Some("passwatch-mir/t.total.3-2-016.GVN.after.mir"),
+        _ => None,
+    };
+    let files = Vec::from_iter(file.map(|file| (file, &*text)));
+    let steps = read_with(name, &text, &files, dump.len().is_multiple_of(2));
+    dialects(name, "").diagnose(&text, &text);
+    assert!(
+        steps
+            .iter()
+            .rev()
+            .skip(1)
+            .all(|step| step.effect != Effect::Unfinished)
+    );
+    assert!(
+        steps
+            .iter()
+            .all(|step| step.effect == Effect::Changed || step.ir.is_empty())
+    );
+}
