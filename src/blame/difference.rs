@@ -91,8 +91,7 @@ impl Inquiry<'_> {
             Source::Difference,
             format!("the IR is the same as at {label}{extent}"),
         );
-        let is_open = matches!(blame.fault, Fault::Unknown | Fault::NoOptionalPass)
-            || blame.confidence == Confidence::Unconfirmed;
+        let is_open = blame.passes.is_empty() || blame.confidence == Confidence::Unconfirmed;
         if !is_open {
             return Ok(());
         }

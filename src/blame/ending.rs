@@ -16,7 +16,7 @@ const RESTLESS_RUNS: usize = 200;
 const TRIES: u32 = 6;
 
 impl Inquiry<'_> {
-    /// Leaves `blame` without an answer if the trace does not end in the failure.
+    /// Names no pass if the trace does not end in the failure.
     pub(super) fn read_ending(&self, blame: &mut Blame) -> Result<()> {
         let traced = self.failing_trace()?;
         if let Some(cycle) = traced.cycle.as_ref().filter(|it| !it.passes.is_empty()) {
@@ -89,6 +89,9 @@ impl Inquiry<'_> {
                 Source::Trace,
                 format!("the last pass, {}, had ended when it failed", last.pass),
             );
+            if !self.dies_compiling() {
+                blame.conclude(Fault::NoPass, Vec::new(), Confidence::Likely);
+            }
             return Ok(());
         }
         blame.note(

@@ -210,9 +210,13 @@ impl<'a> Inquiry<'a> {
         let healthy = comparison
             .as_ref()
             .is_some_and(difference::Compared::is_healthy);
-        if !blame.is_answer() && !healthy {
+        if blame.passes.is_empty() && !healthy {
+            let (fault, confidence) = (blame.fault, blame.confidence);
             blame.ir = None;
             self.switch_passes(blame)?;
+            if blame.fault == Fault::Unknown {
+                blame.conclude(fault, Vec::new(), confidence);
+            }
         }
         comparison.map_or(Ok(()), |comparison| self.weigh(&comparison, blame))
     }

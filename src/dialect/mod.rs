@@ -158,6 +158,11 @@ trait Dialect: Send + Sync {
         false
     }
 
+    /// The line that the compiler adds to stdout when it skips a pass.
+    fn notice(&self, _skipped: &str) -> Option<String> {
+        None
+    }
+
     fn steer(&self, _call: &mut Invocation, _controls: &Controls) {}
 
     fn dump(&self, call: &mut Invocation, controls: &Controls);
@@ -294,6 +299,25 @@ impl Dialects {
         self.members
             .iter()
             .any(|member| member.refused(fallback, stderr))
+    }
+
+    /// Takes what `controls` made the compiler say out of the output that a case is judged by.
+    pub fn drop_notices(&self, controls: &Controls, stdout: &mut Vec<u8>) {
+        let of_pass = |pass| {
+            self.members
+                .iter()
+                .filter_map(move |member| member.notice(pass))
+        };
+        let notices: Vec<_> = controls
+            .skip
+            .iter()
+            .flat_map(|pass| of_pass(pass))
+            .collect();
+        if !notices.is_empty() {
+            let lines = stdout.split_inclusive(|byte| *byte == b'\n');
+            let kept = lines.filter(|line| notices.iter().all(|notice| notice.as_bytes() != *line));
+            *stdout = kept.flatten().copied().collect();
+        }
     }
 
     /// Reads the output of a compiling command that failed.

@@ -78,6 +78,10 @@ impl Dialect for Nir {
         true
     }
 
+    fn notice(&self, skipped: &str) -> Option<String> {
+        Some(format!("skipping {skipped}\n"))
+    }
+
     fn dump(&self, call: &mut Invocation, _controls: &Controls) {
         call.add_to_list("NIR_DEBUG", "print");
     }

@@ -185,6 +185,17 @@ fn lines_of_the_runner_and_of_other_dialects_stay_out_of_the_ir() {
 }
 
 #[test]
+fn mesas_word_on_a_skipped_pass_is_no_part_of_the_output() {
+    let controls = Controls {
+        skip: vec!["nir_opt_if".to_owned()],
+        ..Controls::default()
+    };
+    let mut stdout = b"skipping nir_opt_if\nskipping rope\n".to_vec();
+    dialects("nir", "").drop_notices(&controls, &mut stdout);
+    assert_eq!(stdout, b"skipping rope\n");
+}
+
+#[test]
 fn a_crash_leaves_its_pass_unfinished() {
     for (names, file, pass) in [
         (

@@ -42,7 +42,10 @@ impl<'a> Attempt<'a> {
         let (limits, in_full) = (self.limits(), Expectation::Case { reference });
         let is_last = target.program.is_none() && !target.compile_only;
         let (scratch, compiled) = self.compile(Purpose::Verdict, |command, _| {
-            let captured = command.capture(&limits)?;
+            let mut captured = command.capture(&limits)?;
+            target
+                .dialects
+                .drop_notices(&self.question.controls, &mut captured.stdout);
             let expectation = if is_last {
                 in_full
             } else {

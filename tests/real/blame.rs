@@ -420,7 +420,7 @@ fn mesa_and_spidermonkey_are_blamed_without_a_good_revision() {
         (
             "fdo-34006-hang",
             "softpipe",
-            &[copy_propagation, "do_swizzle_swizzle"],
+            &["do_swizzle_swizzle", copy_propagation],
         ),
         ("fdo-34006-crash", "softpipe", &[copy_propagation]),
         ("fdo-72026", "llvmpipe", &[]),
@@ -428,9 +428,9 @@ fn mesa_and_spidermonkey_are_blamed_without_a_good_revision() {
         ("nir-equal-successors", "softpipe", &["nir_opt_if"]),
         ("moz-1201459-pgo", "ion", &["Apply types"]),
     ] {
-        let tag = case.trim_end_matches("-pgo");
+        
         let blame = project.json(
-            &format!("blame {case} --target {target} --rev {tag}/bad"),
+            &format!("blame {case} --target {target} --rev {case}/bad"),
             0,
         );
         assert_blames(&blame, passes, 40);
