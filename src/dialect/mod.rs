@@ -50,7 +50,7 @@ const BUILT_IN: [&str; 9] = [
 ];
 
 /// Raised whenever a built-in dialect's switches or text change, so that stored answers retire.
-const EDITION: u32 = 1;
+const EDITION: u32 = 2;
 
 /// Which passes run, and what a trace shows of them. The default is all of them, and all of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
