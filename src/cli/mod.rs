@@ -14,6 +14,7 @@ mod log;
 mod merge;
 mod options;
 mod reduce;
+mod report;
 mod run;
 mod settle;
 mod show;
@@ -24,7 +25,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::options::Global;
 use crate::error::{Error, Result};
-use crate::{process, report};
+use crate::process;
+use crate::report::{print, progress};
 
 /// Bisects a compiler regression to the commit and the pass.
 #[derive(Parser)]
@@ -56,6 +58,7 @@ enum Command {
     Log(log::Args),
     Check(check::Args),
     Gate(gate::Args),
+    Report(report::Args),
     Merge(merge::Args),
     Forget(forget::Args),
     Gc(gc::Args),
@@ -110,7 +113,7 @@ pub fn main() -> ExitCode {
         Ok(Exit::NoAnswer) => 3,
         Ok(Exit::Code(code)) => code,
         Err(error) => {
-            report::progress::note(&format!("error: {error}"));
+            progress::note(&format!("error: {error}"));
             match error {
                 Error::Usage(_) => failure_code(2),
                 Error::Machine(_) => failure_code(4),
@@ -145,6 +148,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Log(args) => args.execute(&global),
         Command::Check(args) => args.execute(&global),
         Command::Gate(args) => args.execute(&global),
+        Command::Report(args) => args.execute(&global),
         Command::Merge(args) => args.execute(&global),
         Command::Forget(args) => args.execute(&global),
         Command::Doctor(args) => args.execute(&global),
@@ -152,7 +156,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "passwatch", &mut script);
-            report::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Clean)
+            print(&String::from_utf8_lossy(&script)).map(|()| Exit::Clean)
         }
     }
 }

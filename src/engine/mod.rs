@@ -118,16 +118,16 @@ impl<'a> Question<'a> {
         (&self.case.name, &self.target.name)
     }
 
-    /// Equal as long as neither the case nor the target is edited. The names are part of it,
-    /// since each of two identical cases is its own sample of a flaky compiler.
     fn setup_key(&self) -> Key {
-        Key::of(&(
-            ANSWER_FORMAT,
-            self.subject_name(),
-            self.case.key,
-            self.target.key,
-        ))
+        setup_key(self.case, self.target)
     }
+}
+
+/// Equal as long as neither the case nor the target is edited. The names are part of it,
+/// since each of two identical cases is its own sample of a flaky compiler.
+pub fn setup_key(case: &Case, target: &Target) -> Key {
+    let names = (&case.name, &target.name);
+    Key::of(&(ANSWER_FORMAT, names, case.key, target.key))
 }
 
 impl Engine {

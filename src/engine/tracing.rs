@@ -63,13 +63,8 @@ impl Engine {
             })?
             .is_some_and(|answer| answer.outcome.kind() == Kind::Hang);
         let key = |build: &Record| {
-            Key::of(&(
-                build.key,
-                question.setup_key(),
-                &question.controls,
-                question.sample,
-                hangs,
-            ))
+            let setup = question.setup_key();
+            trace_key(build.key, setup, &question.controls, question.sample, hangs)
         };
         let plan = self.plan(revision)?;
         for build in self.known_builds(revision, &plan, sharing)? {
@@ -101,6 +96,15 @@ impl Engine {
             &traced,
         )?;
         Ok(traced)
+    }
+
+    /// The stored trace of a result, with all passes on. This runs nothing.
+    pub fn stored_trace(&self, build: Key, setup: Key) -> Result<Option<Traced>> {
+        let stored = |hangs| {
+            self.store
+                .traced(trace_key(build, setup, &Controls::default(), 0, hangs))
+        };
+        stored(true)?.map_or_else(|| stored(false), |traced| Ok(Some(traced)))
     }
 
     pub fn steps(&self, traced: &Traced) -> Steps<'_> {
@@ -174,6 +178,10 @@ impl Engine {
         })?;
         Ok((recorder, outcome))
     }
+}
+
+fn trace_key(build: Key, setup: Key, controls: &Controls, sample: u32, hangs: bool) -> Key {
+    Key::of(&(build, setup, controls, sample, hangs))
 }
 
 /// Runs `command`, feeds `reader` the streams that hold dumps, and returns the end of the output.

@@ -1,6 +1,7 @@
 //! Every result, in SQLite. This is the only module that uses rusqlite.
 
 mod merge;
+mod overview;
 mod results;
 mod runs;
 mod traces;
@@ -14,6 +15,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::overview::{StoredResult, StoredRevision};
 pub use self::results::{Listed, Selection, Window};
 pub use self::runs::{NewResult, NewRun, Run, SubjectName};
 pub use self::traces::{Steps, Trace, Traced};

@@ -11,6 +11,7 @@ mod faults;
 mod gate;
 mod gc;
 mod machines;
+mod report;
 mod run;
 mod setup;
 mod snapshots;

@@ -1,0 +1,155 @@
+//! The HTML report: what the store has, as one page that works offline.
+//!
+//! This gathers data, and builds and runs nothing. The script under `page/` draws it, and
+//! `page/data.js` describes it from the other side.
+
+mod counts;
+mod detail;
+mod document;
+mod focus;
+mod overview;
+mod pool;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytesize::ByteSize;
+use serde_json::json;
+
+use self::counts::Counts;
+use self::detail::{Depth, MOST_TRACES};
+use self::document::{Document, Part};
+use self::overview::{Overview, Row};
+use super::{count, progress};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::parallel;
+use crate::project::Filter;
+
+/// Few enough that little is packed in vain once the budget is spent.
+const ROWS_AT_ONCE: usize = 32;
+
+pub struct Scope {
+    /// All of them when empty.
+    pub cases: Vec<String>,
+    pub filter: Filter,
+    pub revisions: usize,
+    pub trace_budget: ByteSize,
+}
+
+pub struct Page {
+    pub html: String,
+    pub cases: usize,
+    pub bisections: usize,
+    /// What the store has and the page lacks, each with its cure.
+    pub left_out: Vec<String>,
+}
+
+#[derive(Default)]
+struct Omissions {
+    rows: usize,
+    traces: usize,
+    dumps: usize,
+}
+
+pub fn page(engine: &Engine, scope: &Scope) -> Result<Page> {
+    let mut overview = Overview::read(engine, scope)?;
+    let mut document = Document::default();
+    let (counts, omissions) = add_details(engine, &mut overview.rows, scope, &mut document)?;
+    for target in &mut overview.targets {
+        if let Some(counts) = counts.get(&target.name) {
+            target.counts = Some(document.add(Part::of(counts)?));
+        }
+    }
+    let left_out = omissions.notes(overview.older_revisions, scope);
+    let index = json!({
+        "project": engine.project.root.file_name().map(|name| name.to_string_lossy()),
+        "made": jiff::Timestamp::now().as_second(),
+        "leftOut": left_out,
+    });
+    let cases: BTreeSet<&str> = overview.rows.iter().map(|row| &*row.case).collect();
+    Ok(Page {
+        html: document.finish(&Part::of(&(index, &overview))?),
+        cases: cases.len(),
+        bisections: overview.bisections.len(),
+        left_out,
+    })
+}
+
+/// Packs the rows' traces in their order, until the budget is spent. Counts are taken from all.
+fn add_details(
+    engine: &Engine,
+    rows: &mut [Row],
+    scope: &Scope,
+    document: &mut Document,
+) -> Result<(BTreeMap<String, Counts>, Omissions)> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let bar = progress::Count::start("reading traces", rows.len());
+    let (mut counts, mut omissions) = (BTreeMap::<_, Counts>::new(), Omissions::default());
+    let mut room = scope.trace_budget.as_u64() as usize;
+    for batch in rows.chunks_mut(ROWS_AT_ONCE) {
+        let depth = if omissions.rows == 0 {
+            Depth::Everything
+        } else {
+            Depth::Counts
+        };
+        let gather = |row: &Row| detail::gather(engine, row, depth).inspect(|_| bar.advance());
+        let gathered = parallel::map(batch, threads, gather)?;
+        for (row, gathered) in batch.iter_mut().zip(gathered) {
+            if !gathered.tallies.is_empty() {
+                counts
+                    .entry(row.target.clone())
+                    .or_default()
+                    .add(&row.case, gathered.tallies);
+            }
+            match gathered.packed {
+                Some(packed) if omissions.rows == 0 && packed.part.bytes() <= room => {
+                    room -= packed.part.bytes();
+                    omissions.traces += packed.traces_left_out;
+                    omissions.dumps += packed.dumps_left_out;
+                    row.attach(document.add(packed.part), &packed.traced);
+                }
+                _ => {
+                    row.left_out = gathered.has_detail;
+                    omissions.rows += usize::from(gathered.has_detail);
+                }
+            }
+        }
+    }
+    Ok((counts, omissions))
+}
+
+impl Omissions {
+    fn notes(&self, older_revisions: usize, scope: &Scope) -> Vec<String> {
+        let budget = scope.trace_budget.display().si();
+        let notes = [
+            (
+                older_revisions,
+                "older revision",
+                "; --revisions shows more".to_owned(),
+            ),
+            (
+                self.rows,
+                "row",
+                format!(
+                    " without traces and evidence, past the budget of {budget}; raise --trace-budget, or name fewer cases"
+                ),
+            ),
+            (
+                self.traces,
+                "trace",
+                format!(
+                    " of cases that have over {MOST_TRACES} different ones; `passwatch show` prints any"
+                ),
+            ),
+            (
+                self.dumps,
+                "dump",
+                " of very long traces, away from the guilty pass; `passwatch show` prints any"
+                    .to_owned(),
+            ),
+        ];
+        let told = notes.into_iter().filter(|(number, ..)| *number > 0);
+        told.map(|(number, thing, rest)| count(number, thing) + &rest)
+            .collect()
+    }
+}

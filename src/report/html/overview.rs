@@ -1,0 +1,319 @@
+//! Cases by revision, with their regressions and bisections: what the page reads first.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Scope;
+use super::focus::Verdict;
+use super::pool::Names;
+use crate::corpus::Case;
+use crate::engine::{Engine, setup_key};
+use crate::error::{Error, Result};
+use crate::key::Key;
+use crate::outcome::Kind;
+use crate::store::{StoredResult, StoredRevision, Window};
+
+#[derive(Serialize)]
+pub struct Overview {
+    /// By compiler, ancestors first. Everything else names a revision by its place here.
+    revisions: Vec<StoredRevision>,
+    signatures: Names,
+    pub targets: Vec<ShownTarget>,
+    /// The most pressing first.
+    pub rows: Vec<Row>,
+    pub bisections: Vec<Value>,
+    #[serde(skip)]
+    pub older_revisions: usize,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ShownTarget {
+    pub name: String,
+    compile_only: bool,
+    /// The part of the page with its instruction counts.
+    pub counts: Option<usize>,
+}
+
+/// A case on a target.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Row {
+    pub case: String,
+    pub target: String,
+    about: Option<String>,
+    report: Option<String>,
+    known: Option<String>,
+    standing: Standing,
+    /// Oldest first.
+    pub cells: Vec<Cell>,
+    pub regressions: Vec<Regression>,
+    /// The part of the page with its traces and evidence.
+    detail: Option<usize>,
+    /// The store has those, and the page has no room.
+    pub left_out: bool,
+    #[serde(skip)]
+    pub verdicts: Vec<Verdict>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Standing {
+    Regressed,
+    Fixed,
+    Failing,
+    Flaky,
+    Known,
+    Unbuilt,
+    Passing,
+}
+
+#[derive(Serialize)]
+pub struct Cell {
+    pub revision: usize,
+    kind: Kind,
+    signature: usize,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    flaky: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shared: Option<String>,
+    /// The case or the target has been edited since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    outdated: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    traced: bool,
+    #[serde(skip)]
+    pub stored: StoredResult,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Regression {
+    pub good: usize,
+    pub bad: usize,
+}
+
+impl Overview {
+    pub fn read(engine: &Engine, scope: &Scope) -> Result<Self> {
+        let subjects = chosen_subjects(engine, scope)?;
+        let is_chosen = |case: &str, target: &str| subjects.contains(&(case.into(), target.into()));
+        let mut windows = engine.store.windows()?;
+        windows.retain(|window| is_chosen(&window.case, &window.target));
+        let mut bisections = engine.store.bisections()?;
+        bisections.retain(|found| is_chosen(text(&found["case"]), text(&found["target"])));
+        let mut revisions = engine.store.revisions_with_results()?;
+        let compiler = scope.filter.compiler.as_ref();
+        revisions.retain(|revision| compiler.is_none_or(|name| *name == revision.compiler));
+        let shown = newest_and_ends(&revisions, &windows, scope.revisions);
+        let targets = BTreeSet::from_iter(subjects.iter().map(|(_, target)| target));
+        let mut overview = Self {
+            older_revisions: revisions.len() - shown.len(),
+            revisions: shown,
+            signatures: Names::default(),
+            targets: targets
+                .into_iter()
+                .map(|name| ShownTarget::new(engine, name))
+                .collect(),
+            rows: Vec::new(),
+            bisections,
+        };
+        overview.add_rows(engine, &subjects, &windows)?;
+        Ok(overview)
+    }
+
+    fn add_rows(
+        &mut self,
+        engine: &Engine,
+        subjects: &BTreeSet<(String, String)>,
+        windows: &[Window],
+    ) -> Result<()> {
+        let cases = cases_in_corpus(engine, subjects)?;
+        let places: HashMap<i64, usize> = self
+            .revisions
+            .iter()
+            .map(|revision| revision.row)
+            .zip(0..)
+            .collect();
+        let mut regressions = regressions_by_subject(&self.revisions, windows);
+        let mut verdicts: HashMap<_, Vec<_>> = HashMap::new();
+        for found in &self.bisections {
+            let subject = (text(&found["case"]), text(&found["target"]));
+            verdicts
+                .entry(subject)
+                .or_default()
+                .extend(Verdict::of(found));
+        }
+        for (name, target) in subjects {
+            let (subject, case) = ((&**name, &**target), cases.get(name));
+            let setup = case.zip(engine.project.target(target).ok());
+            let setup = setup.map(|(case, target)| setup_key(case, target));
+            let cell = |stored: StoredResult| {
+                let revision = *places.get(&stored.revision)?;
+                Some(Cell::new(stored, revision, setup, &mut self.signatures))
+            };
+            let results = engine.store.results_of(subject)?;
+            let mut cells: Vec<Cell> = results.into_iter().filter_map(cell).collect();
+            cells.sort_by_key(|cell| cell.revision);
+            let regressions = regressions.remove(&subject).unwrap_or_default();
+            let known = case.and_then(|case| case.known_failure(target));
+            self.rows.push(Row {
+                case: name.clone(),
+                target: target.clone(),
+                about: case.and_then(|case| case.table.about.clone()),
+                report: case.and_then(|case| case.table.report.clone()),
+                known: known.map(str::to_owned),
+                standing: Standing::of(&cells, &regressions, known),
+                cells,
+                regressions,
+                detail: None,
+                left_out: false,
+                verdicts: verdicts.remove(&subject).unwrap_or_default(),
+            });
+        }
+        self.rows.retain(|row| !row.cells.is_empty());
+        self.rows.sort_by_key(|row| row.standing);
+        Ok(())
+    }
+}
+
+impl ShownTarget {
+    fn new(engine: &Engine, name: &str) -> Self {
+        let compile_only = engine
+            .project
+            .target(name)
+            .is_ok_and(|target| target.compile_only);
+        Self {
+            name: name.to_owned(),
+            compile_only,
+            counts: None,
+        }
+    }
+}
+
+impl Row {
+    /// `traced` lists the revisions whose traces are in the part.
+    pub fn attach(&mut self, part: usize, traced: &BTreeSet<usize>) {
+        self.detail = Some(part);
+        for cell in &mut self.cells {
+            cell.traced = traced.contains(&cell.revision);
+        }
+    }
+}
+
+impl Cell {
+    fn new(
+        stored: StoredResult,
+        revision: usize,
+        setup: Option<Key>,
+        signatures: &mut Names,
+    ) -> Self {
+        Self {
+            revision,
+            kind: stored.signature.kind,
+            signature: signatures.number(&stored.signature.to_string()),
+            flaky: stored.flaky,
+            shared: stored.shared.clone(),
+            outdated: setup.is_some_and(|current| current != stored.setup),
+            traced: false,
+            stored,
+        }
+    }
+}
+
+impl Standing {
+    fn of(cells: &[Cell], regressions: &[Regression], known: Option<&str>) -> Self {
+        let Some(newest) = cells.iter().rfind(|cell| cell.kind != Kind::BuildFailed) else {
+            return Self::Unbuilt;
+        };
+        let fails = newest.kind != Kind::Pass;
+        match (fails, regressions.is_empty()) {
+            _ if newest.flaky => Self::Flaky,
+            (true, _) if known.is_some() => Self::Known,
+            (true, false) => Self::Regressed,
+            (true, true) => Self::Failing,
+            (false, false) => Self::Fixed,
+            (false, true) if cells.iter().any(|cell| cell.flaky) => Self::Flaky,
+            (false, true) => Self::Passing,
+        }
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A case or a target that was removed keeps its history.
+fn chosen_subjects(engine: &Engine, scope: &Scope) -> Result<BTreeSet<(String, String)>> {
+    let mut subjects = engine.store.subjects_with_results()?;
+    let mut named = HashSet::new();
+    for name in &scope.cases {
+        let is_stored = subjects.iter().any(|(case, _)| case == name);
+        named.insert(if is_stored {
+            name.clone()
+        } else {
+            engine.project.case(name)?.name
+        });
+    }
+    let filter = &scope.filter;
+    let is_unfiltered = filter.targets.is_empty() && filter.compiler.is_none();
+    subjects.retain(|(case, target)| {
+        (named.is_empty() || named.contains(case))
+            && engine
+                .project
+                .target(target)
+                .map_or(is_unfiltered, |target| filter.admits(target))
+    });
+    if subjects.is_empty() && !(is_unfiltered && named.is_empty()) {
+        return Err(Error::usage(
+            "nothing is stored for the chosen cases and targets; `passwatch run` stores results",
+        ));
+    }
+    Ok(subjects.into_iter().collect())
+}
+
+fn cases_in_corpus(
+    engine: &Engine,
+    subjects: &BTreeSet<(String, String)>,
+) -> Result<BTreeMap<String, Case>> {
+    let stored: HashSet<&String> = subjects.iter().map(|(case, _)| case).collect();
+    let mut names = engine.project.case_names()?;
+    names.retain(|name| stored.contains(name));
+    let load = |name: String| engine.project.case(&name).map(|case| (name, case));
+    names.into_iter().map(load).collect()
+}
+
+/// The `most` newest revisions of each compiler, and both ends of each window.
+fn newest_and_ends(all: &[StoredRevision], windows: &[Window], most: usize) -> Vec<StoredRevision> {
+    let ends: HashSet<&String> = windows
+        .iter()
+        .flat_map(|window| [&window.good, &window.bad])
+        .collect();
+    let mut shown = Vec::new();
+    for revisions in all.chunk_by(|a, b| a.compiler == b.compiler) {
+        let (older, newest) = revisions.split_at(revisions.len().saturating_sub(most));
+        let older = older.iter().filter(|revision| ends.contains(&revision.id));
+        shown.extend(older.chain(newest).cloned());
+    }
+    shown
+}
+
+fn regressions_by_subject<'a>(
+    revisions: &[StoredRevision],
+    windows: &'a [Window],
+) -> HashMap<(&'a str, &'a str), Vec<Regression>> {
+    let names = revisions
+        .iter()
+        .map(|revision| (&revision.compiler, &revision.id));
+    let places: HashMap<_, usize> = names.zip(0..).collect();
+    let mut regressions: HashMap<_, Vec<_>> = HashMap::new();
+    for window in windows {
+        let place = |id| places.get(&(&window.compiler, id)).copied();
+        let ends = place(&window.good).zip(place(&window.bad));
+        let of_subject = regressions
+            .entry((&*window.case, &*window.target))
+            .or_default();
+        of_subject.extend(ends.map(|(good, bad)| Regression { good, bad }));
+    }
+    regressions
+}

@@ -1,0 +1,208 @@
+// Making elements, and the address that names a view.
+
+/** @typedef {Node | string | number | null | undefined | false} Child */
+/** @typedef {Record<string, string | number | boolean | null | undefined>} Values */
+
+/**
+ * The only way that data enters the page: a string child is always a text node.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string | Values} attributes A class, or attributes. False and null ones are left out.
+ * @param {...(Child | Child[])} children
+ */
+function el(tag, attributes, ...children) {
+  const element = document.createElement(tag);
+  const all = typeof attributes === "string" ? { class: attributes || null } : attributes;
+  for (const [name, value] of given(all)) element.setAttribute(name, value);
+  return fill(element, children.flat());
+}
+
+/**
+ * @template {Element} Parent
+ * @param {Parent} parent
+ * @param {Child[]} children
+ */
+function fill(parent, children) {
+  parent.replaceChildren();
+  for (const child of children) {
+    if (child instanceof Node) parent.append(child);
+    else if (child || child === 0) parent.append(String(child));
+  }
+  return parent;
+}
+
+/** @param {Values} values */
+function given(values) {
+  return Object.entries(values)
+    .filter(([, value]) => value !== null && value !== undefined && value !== false)
+    .map(([name, value]) => [name, String(value)]);
+}
+
+/** @param {string} selector Of an element in index.html. */
+function fixed(selector) {
+  return /** @type {HTMLElement} */ (document.querySelector(selector));
+}
+
+/**
+ * @param {Child} label
+ * @param {() => void} action
+ * @param {string} [key] Presses it from the keyboard.
+ */
+function button(label, action, key) {
+  const hint = key && el("kbd", "", key);
+  const element = el("button", { type: "button", "data-key": key }, label, hint);
+  element.addEventListener("click", action);
+  return element;
+}
+
+/**
+ * @param {string} label
+ * @param {boolean} pressed
+ * @param {(pressed: boolean) => void} change
+ * @param {string} key
+ */
+function toggle(label, pressed, change, key) {
+  const element = button(label, flip, key);
+  element.ariaPressed = String(pressed);
+  function flip() {
+    pressed = !pressed;
+    element.ariaPressed = String(pressed);
+    change(pressed);
+  }
+  return element;
+}
+
+/**
+ * @param {string} label
+ * @param {[value: string, text: string][]} options
+ * @param {string} chosen
+ * @param {(value: string) => void} change
+ */
+function chooser(label, options, chosen, change) {
+  const items = options.map(([value, text]) => el("option", { value }, text));
+  const select = el("select", { name: label }, items);
+  select.value = chosen;
+  select.addEventListener("change", () => change(select.value));
+  return el("label", "", label, select);
+}
+
+/**
+ * @param {string} label
+ * @param {string} value
+ * @param {(text: string) => void} change
+ */
+function searchBox(label, value, change) {
+  const names = { placeholder: `${label}  ( / )`, "aria-label": label };
+  const input = el("input", { type: "search", value, spellcheck: "false", ...names });
+  input.addEventListener("input", () => change(input.value));
+  return input;
+}
+
+/**
+ * @param {string} query
+ * @returns {(text: string) => boolean} Whether a text has every word of the query.
+ */
+function matcher(query) {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  return (text) => words.every((word) => text.toLowerCase().includes(word));
+}
+
+/**
+ * A table that draws `size` rows at a time, and says how many it has not drawn.
+ * @template Item
+ * @param {string} kind Its class.
+ * @param {(string | HTMLElement)[]} headings
+ * @param {Item[]} items
+ * @param {(item: Item) => HTMLElement} row
+ */
+function pagedTable(kind, headings, items, row, size = 50) {
+  const heading = (/** @type {string | HTMLElement} */ it) =>
+    typeof it === "string" ? el("th", { scope: "col" }, it) : it;
+  const body = el("tbody", "");
+  const table = el("table", kind, el("thead", "", el("tr", "", headings.map(heading))), body);
+  return el("div", "scroll", table, pager(body, items, row, size));
+}
+
+/**
+ * @template Item
+ * @param {HTMLElement} parent
+ * @param {Item[]} items
+ * @param {(item: Item) => HTMLElement} draw
+ * @param {number} size
+ */
+function pager(parent, items, draw, size) {
+  const footer = el("p", "more");
+  let drawn = 0;
+  function drawMore(/** @type {number} */ more) {
+    parent.append(...items.slice(drawn, drawn + more).map((item) => draw(item)));
+    drawn += more;
+    footer.hidden = drawn >= items.length;
+    const next = button("Show more", () => drawMore(4 * size));
+    fill(footer, [`${figure(drawn)} of ${figure(items.length)} shown `, next]);
+  }
+  drawMore(size);
+  return footer;
+}
+
+/** @param {[string, Child | Child[]][]} entries Those with no value are left out. */
+function facts(entries) {
+  const told = entries.filter(([, value]) => [value].flat().some(Boolean));
+  const items = told.flatMap(([name, value]) => [el("dt", "", name), el("dd", "", value)]);
+  return el("dl", "facts", items);
+}
+
+/** @param {...Child} text */
+function empty(...text) {
+  return el("p", "empty", text);
+}
+
+/** @param {number} number */
+function figure(number) {
+  return number.toLocaleString("en-US");
+}
+
+/**
+ * @param {number} number
+ * @param {string} thing
+ */
+function count(number, thing) {
+  const ending = thing.endsWith("s") ? "es" : "s";
+  return `${figure(number)} ${thing}${number === 1 ? "" : ending}`;
+}
+
+/**
+ * @param {string} view
+ * @param {Values} values
+ */
+function address(view, values) {
+  const query = new URLSearchParams(given(values)).toString();
+  return query ? `#${view}?${query}` : `#${view}`;
+}
+
+let pendingAddress = 0;
+
+/**
+ * Puts a link to what is shown in the address bar. Browsers limit how often that may happen.
+ * @param {string} view
+ * @param {Values} values
+ */
+function remember(view, values) {
+  const from = location.hash;
+  clearTimeout(pendingAddress);
+  pendingAddress = setTimeout(() => {
+    if (location.hash === from) history.replaceState(null, "", address(view, values));
+  }, 120);
+}
+
+/**
+ * @param {string} view
+ * @param {Values} values
+ */
+function go(view, values) {
+  location.hash = address(view, values);
+}
+
+/** @param {number} number */
+function signed(number) {
+  return `${["−", "", "+"][Math.sign(number) + 1]}${figure(Math.abs(number))}`;
+}

@@ -1,0 +1,106 @@
+// The signs and links that several views share. Each colour comes with a shape or a word.
+
+/** @type {Record<string, string>} */
+const OUTCOME_SIGNS = {
+  pass: "✓",
+  "wrong-output": "W",
+  crash: "C",
+  hang: "H",
+  "invalid-ir": "I",
+  rejected: "R",
+  "build-failed": "B",
+};
+
+/** @type {Record<string, string>} */
+const STANDINGS = {
+  regressed: "regressed",
+  fixed: "fixed since",
+  failing: "failing",
+  flaky: "flaky",
+  known: "known failure",
+  unbuilt: "never built",
+  passing: "passing",
+};
+
+/** @param {{kind: string, flaky?: boolean, shared?: string, outdated?: boolean}} result */
+function outcomeMark({ kind, flaky, shared, outdated }) {
+  const tone = { pass: "good", "build-failed": "skip" }[kind] ?? "bad";
+  const classes = ["mark", tone, flaky && "flaky", shared && "shared", outdated && "outdated"];
+  const sign = OUTCOME_SIGNS[kind] + (flaky ? "~" : "");
+  return el("span", { class: classes.filter(Boolean).join(" "), "aria-hidden": "true" }, sign);
+}
+
+function legend() {
+  const entry = (/** @type {HTMLElement} */ mark, /** @type {string} */ text) =>
+    el("span", "", mark, text);
+  return el(
+    "p",
+    "legend",
+    Object.keys(OUTCOME_SIGNS).map((kind) => entry(outcomeMark({ kind }), kind)),
+    entry(outcomeMark({ kind: "pass", flaky: true }), "flaky"),
+    entry(outcomeMark({ kind: "pass", shared: "yes" }), "shared build"),
+    entry(outcomeMark({ kind: "pass", outdated: true }), "case edited since"),
+  );
+}
+
+/** @param {Cell} cell */
+function caveats({ flaky, shared, outdated }) {
+  return [
+    flaky && "flaky: its runs disagree",
+    shared && `shares the build of ${shared.slice(0, 10)}`,
+    outdated && "the case or the target was edited since",
+  ].filter((caveat) => typeof caveat === "string");
+}
+
+/** @param {Row} row */
+function standingTag(row) {
+  const attributes = { class: `tag ${row.standing}`, title: row.known };
+  return el("span", attributes, STANDINGS[row.standing]);
+}
+
+/** @param {string} target */
+function compileOnlyTag(target) {
+  const attributes = { class: "tag", title: "Nothing is executed: a pass means that it compiled" };
+  return isCompileOnly(target) && el("span", attributes, "compile only");
+}
+
+/** @param {Commit} commit */
+function commitText({ label, subject }) {
+  return [el("code", "", label), " ", subject];
+}
+
+/**
+ * @param {string} view
+ * @param {Subject} subject
+ * @param {Values} more
+ * @param {...(Child | Child[])} children
+ */
+function linkTo(view, subject, more, ...children) {
+  const href = address(view, { case: subject.case, target: subject.target, ...more });
+  return el("a", { href }, ...children);
+}
+
+/** @param {Subject} subject */
+function subjectText(subject) {
+  return `${subject.case} on ${subject.target}`;
+}
+
+/** @param {string} text */
+function command(text) {
+  return el("code", "", `passwatch ${text}`);
+}
+
+/**
+ * @param {Subject} subject
+ * @param {number} revision
+ */
+function showCommand(subject, revision) {
+  const quote = (/** @type {string} */ word) =>
+    /^[\w./+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  const [name, target, label] = [subject.case, subject.target, labelOf(revision)].map(quote);
+  return command(`show ${name} --target ${target} --rev ${label}`);
+}
+
+function notInReport() {
+  return empty("This report has nothing at that link. ", el("a", { href: "#results" }, "Results"));
+}

@@ -1,0 +1,245 @@
+//! The HTML report in headless Chromium. The compiler is the scripted stand-in, whose every dump is known.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::stand_in::{WRONG_FOLD, World};
+use crate::webdriver::{Browser, END, ENTER, ESCAPE};
+
+const CHOSEN_PASS: &str = ".stage h1 code";
+const MATRIX_CASES: &str = ".matrix tbody th";
+
+fn write_report(world: &World) -> PathBuf {
+    world.run(&["report", "--html", "report.html"]).exits(0);
+    world.path("project/report.html")
+}
+
+fn opened(world: &World, fragment: &str) -> Browser {
+    let browser = Browser::start();
+    browser.open(&write_report(world), fragment);
+    browser
+}
+
+/// `seven` breaks in `fold`, at the sixth of twelve commits, which also makes its IR longer.
+fn bisected(subject: &str) -> World {
+    let world = World::with_case();
+    world.case("eight", "8", "");
+    world.configure("dump.args", "instruction = '.'\ndump.args");
+    let fault = format!(
+        "if [ \"$ir\" = 7 ]; then {WRONG_FOLD}; ir=\"$ir\nspill\"; else ir=\"$ir folded\"; fi"
+    );
+    for number in 1..=12 {
+        match number {
+            6 => world.commit(subject, &[("src/fold", &fault)]),
+            _ => world.commit("Tidy", &[("src/notes", &number.to_string())]),
+        };
+    }
+    world.git(&["tag", "nightly"]);
+    for case in ["seven", "eight"] {
+        world.run(&["diff", case, "start", "nightly"]).exits(0);
+    }
+    world.run(&["bisect"]).exits(0);
+    world
+}
+
+#[test]
+fn a_reader_gets_from_a_regression_to_its_commit_its_pass_and_its_cost() {
+    let world = bisected("Fold harder");
+    let browser = opened(&world, "");
+    browser.shows(MATRIX_CASES, &["seven", "eight"]);
+    browser.press("/eig");
+    browser.shows(MATRIX_CASES, &["eight"]);
+    browser.until("location.hash === '#results?q=eig'");
+    browser.press(&format!("{ESCAPE}2"));
+    browser.mentions("confirmed against its parent");
+    browser.press("1");
+    browser.click(".matrix .edge a");
+    browser.mentions(r#"got       "666\n""#);
+    browser.press("1");
+
+    browser.click(".regressions a[href^='#bisections']");
+    let culprit = world.git(&["rev-parse", "main~6"]);
+    browser.shows(".probes [aria-current] code", &[&culprit[..10]]);
+    let spans =
+        "[...document.querySelectorAll('.track .span')].map(it => parseFloat(it.style.width))";
+    let widths: Vec<f64> = serde_json::from_value(browser.evaluate(spans)).unwrap();
+    assert!(
+        widths.is_sorted_by(|wider, narrower| wider >= narrower),
+        "{widths:?}"
+    );
+    assert_eq!(
+        (widths.last().unwrap() * 12.0).round(),
+        100.0,
+        "one commit of twelve is left"
+    );
+
+    browser.click("dd a[href^='#passes']");
+    browser.shows(CHOSEN_PASS, &["fold"]);
+    browser.shows(".step[aria-selected=true] .tag", &["guilty"]);
+
+    browser.press("4");
+    browser.mentions("0 helped, 1 hurt, of 2 cases");
+    browser.shows(
+        ".counts tr:not(.quiet) > th[scope=row]",
+        &["fold", "idle", "emit"],
+    );
+    browser.shows(".counts td b", &["0 → +1"]);
+    browser.click(".counts button");
+    browser.click(".moved a");
+    browser.shows(
+        ".titles > span",
+        &[
+            "start (pass)1 instruction",
+            "nightly (wrong-output)2 instructions",
+        ],
+    );
+    assert_eq!(browser.console(), json!([]));
+}
+
+#[test]
+fn the_explorer_steps_searches_compares_and_links() {
+    let world = bisected("Fold harder");
+    let browser = opened(&world, "#passes");
+    browser.shows("del, ins", &["7", "666 folded"]);
+    browser.shows(".step.unchanged .name", &["idle "]);
+    for (keys, pass) in [
+        ("j", "idle"),
+        ("kk", "parse"),
+        ("nn", "emit"),
+        ("p", "fold"),
+        ("jjjg", "fold"),
+    ] {
+        browser.press(keys);
+        browser.shows(CHOSEN_PASS, &[pass]);
+    }
+    browser.press("c");
+    browser.mentions("The IR first differs from that of");
+    browser.shows("del, ins", &["7", "666"]);
+    browser.press("u");
+    browser.shows(".tally", &["3 of 4 passes"]);
+    browser.press(&format!("/EMI{ENTER}"));
+    browser.shows(".step .name", &["emit "]);
+
+    browser.until("location.hash.includes('q=EMI')");
+    let (link, seen) = (
+        browser.evaluate("location.hash"),
+        "document.querySelector('main').innerText",
+    );
+    let before = browser.evaluate(seen);
+    browser.open(&world.path("project/report.html"), link.as_str().unwrap());
+    assert_eq!(browser.evaluate(seen), before);
+    for nonsense in [
+        "#passes?case=gone",
+        "#passes?rev=0",
+        "#constructor",
+        "#counts?target=%",
+    ] {
+        browser.open(&world.path("project/report.html"), nonsense);
+        browser.mentions("This report has nothing at that link");
+    }
+
+    let paper = "getComputedStyle(document.body).backgroundColor";
+    browser.prefer_colours("dark");
+    assert_eq!(browser.evaluate(paper), "rgb(20, 23, 28)");
+    browser.press("t?");
+    assert_eq!(browser.evaluate(paper), "rgb(255, 255, 255)");
+    browser.until("document.querySelector('dialog').open");
+    assert_eq!(browser.console(), json!([]));
+}
+
+#[test]
+fn markup_in_ir_names_and_subjects_stays_text() {
+    const MARKUP: &str = "</script><!--<img/src=x><marquee>&amp;";
+    let world = bisected(MARKUP);
+    let pass = format!("printf '%s\\n' \"$ir\" '=== {MARKUP}' '{MARKUP}' >&2");
+    world.commit(MARKUP, &[("src/idle", &pass)]);
+    world.case(
+        "seven",
+        "7",
+        &format!("about = '{MARKUP}'\nreport = 'javascript:void(0)'"),
+    );
+    world.run(&["show", "seven"]);
+    let browser = Browser::start();
+    let file = write_report(&world);
+    assert!(!world.read("project/report.html").contains("marquee"));
+    let explorer = "#passes?case=seven&step=4&rev=".to_owned() + &world.git(&["rev-parse", "main"]);
+    for view in [
+        "#results",
+        "#case?case=seven&target=native",
+        "#bisections",
+        &explorer,
+    ] {
+        browser.open(&file, view);
+        browser.mentions(MARKUP);
+        browser.shows("img, marquee, a:not([href^='#'])", &[]);
+    }
+    browser.shows(CHOSEN_PASS, &[MARKUP]);
+    assert_eq!(browser.console(), json!([]));
+    // Were the policy missing, this would read a harmless address that is no part of any network.
+    assert_eq!(
+        browser.evaluate("fetch('data:,').then(() => 'fetched', () => 'refused')"),
+        "refused"
+    );
+}
+
+#[test]
+fn a_thousand_cases_and_a_trace_of_30_000_passes_draw_only_what_is_in_sight() {
+    const LONG_PASS: &str = r#"[ -z "$dump" ] || awk 'BEGIN {
+        for (step = 1; step <= 29996; step++) {
+            if (step % 3 == 0) value[step % 20] = step
+            for (line = 0; line < 20; line++) print "store slot" line ", " value[line] + 0
+            print "=== pass" step
+        }
+    }' >&2"#;
+    let world = World::new();
+    world.commit("Run many passes", &[("src/idle", LONG_PASS)]);
+    for number in 0..1000 {
+        world.case(&format!("case-{number:03}"), &number.to_string(), "");
+    }
+    world.run(&["run", "--no-snapshots"]).exits(0);
+    world.run(&["show", "case-999"]).exits(0);
+    let browser = opened(&world, "");
+    let is_small = "document.querySelectorAll('main *').length < 1500";
+    browser.mentions("50 of 1,000 shown");
+    assert_eq!(browser.evaluate(is_small), true);
+    browser.click(".more button");
+    browser.mentions("250 of 1,000 shown");
+    browser.press("/case-999");
+    browser.shows(MATRIX_CASES, &["case-999"]);
+
+    browser.press(&format!("{ENTER}3"));
+    browser.shows(".tally", &["30,000 passes"]);
+    browser.click("#step-2");
+    browser.press(END);
+    browser.shows(".step[aria-selected=true] .name", &["emit "]);
+    assert_eq!(browser.evaluate(is_small), true);
+    browser.press("/pass29993");
+    browser.shows("del, ins", &["29934", "29994"]);
+    assert!(
+        world.read("project/report.html").len() < 1 << 20,
+        "the dumps alone take 10 MB"
+    );
+    assert_eq!(browser.console(), json!([]));
+}
+
+#[test]
+fn the_diff_finds_a_longest_common_subsequence_and_loses_no_line() {
+    const CHECK: &str = "lists.filter(([left, right]) => {
+        const best = left.reduce((above, x) => right.reduce((row, y, j) =>
+            [...row, x === y ? above[j] + 1 : Math.max(above[j + 1], row[j])], [0]),
+            Array(right.length + 1).fill(0)).at(-1);
+        const common = commonPairs(left, right), lines = alignLines(left, right);
+        const isWhole = (list, side) =>
+            String(lines.map(it => it[side]).filter(it => it !== null)) === String([...list.keys()]);
+        return common.length !== best || common.some(([x, y]) => left[x] !== right[y])
+            || !isWhole(left, 0) || !isWhole(right, 1);
+    })";
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut list = || Vec::from_iter((0..random.usize(0..12)).map(|_| random.char('a'..='d')));
+    let lists: Vec<_> = (0..500).map(|_| [list(), list()]).collect();
+    let browser = opened(&World::new(), "");
+    browser.mentions("Nothing is stored yet");
+    let wrong = browser.evaluate(&CHECK.replacen("lists", &json!(lists).to_string(), 1));
+    assert_eq!(wrong, json!([]));
+}
