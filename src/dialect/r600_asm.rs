@@ -50,10 +50,11 @@ impl Parser for Reader {
     }
 
     fn finish(&mut self, ending: Ending, sink: &mut Sink) -> io::Result<()> {
+        // A run that failed made only a part of its code, which would look like a difference.
         if !ending.failed {
             sink.settle();
+            self.programs.finish("r600", is_instruction, sink);
         }
-        self.programs.finish("r600", is_instruction, sink);
         Ok(())
     }
 }
