@@ -26,7 +26,7 @@ pub struct Bisected {
 const CONFIGURATION: &str = r#"
 [compiler.cc]
 repo = "../compiler"
-paths = ["src"]
+paths = PATHS
 build = 'date +%s.%N >> "$PROJECT/builds" && cp -R src "$OUT/"'
 
 [target.cc]
@@ -47,10 +47,14 @@ impl Case {
     }
 }
 
-pub fn passwatch(history: &History, cases: &[Case]) -> Bisected {
+pub fn passwatch(history: &History, cases: &[Case], paths: &[&str]) -> Bisected {
     let project = tempfile::tempdir_in(history.repository.parent().unwrap()).unwrap();
     let project = project.path();
-    fs::write(project.join("passwatch.toml"), CONFIGURATION).unwrap();
+    fs::write(
+        project.join("passwatch.toml"),
+        CONFIGURATION.replace("PATHS", &format!("{paths:?}")),
+    )
+    .unwrap();
     for (number, case) in cases.iter().enumerate() {
         let folder = project.join(format!("cases/case-{number:02}"));
         fs::create_dir_all(&folder).unwrap();

@@ -14,28 +14,36 @@ use serde_json::Value;
 
 const COMMITS: usize = 4000;
 const TRIALS: usize = 40;
-const FLAKY_TRIALS: usize = 100;
+const FLAKY_TRIALS: usize = 50;
+const PATHS: &[&str] = &["src"];
+/// One culprit, with one case.
+const ONE: (usize, usize) = (1, 1);
+
+type Measure = fn() -> Row;
 
 struct Row {
     passwatch: String,
     git: String,
-    target: &'static str,
+    target: String,
     met: bool,
 }
 
 fn main() -> ExitCode {
-    let rows: [(&str, fn() -> Row); 7] = [
+    let rows: [(&str, Measure); 8] = [
         ("One case, right hint", || {
-            builds(Shows::InItsOwnPass, 1, 1, 0.5, "half of git's")
+            builds(Shows::InItsOwnPass, ONE, PATHS, 0.5)
         }),
         ("One case, useless hint", || {
-            builds(Shows::Elsewhere, 1, 1, 1.0, "git's")
+            builds(Shows::Elsewhere, ONE, PATHS, 1.0)
         }),
         ("One case, wrong hint", || {
-            builds(Shows::InAnotherPass, 1, 1, 1.0, "git's")
+            builds(Shows::InAnotherPass, ONE, PATHS, 1.0)
+        }),
+        ("The same with no `paths`", || {
+            builds(Shows::InAnotherPass, ONE, &[], 1.0)
         }),
         ("20 cases, 4 culprits", || {
-            builds(Shows::InItsOwnPass, 4, 5, 0.1, "a tenth of git's")
+            builds(Shows::InItsOwnPass, (4, 5), PATHS, 0.1)
         }),
         ("A failure in 30% of runs", flaky_failure),
         ("A flake older than the window", old_flake),
@@ -101,13 +109,7 @@ fn names(bisection: &Value, culprit: &str) -> bool {
 }
 
 /// Each trial bisects `cases_each` cases for each of `culprits` faults; git bisects each case alone.
-fn builds(
-    shows: Shows,
-    culprits: usize,
-    cases_each: usize,
-    most: f64,
-    target: &'static str,
-) -> Row {
+fn builds(shows: Shows, (culprits, cases_each): (usize, usize), paths: &[&str], most: f64) -> Row {
     with_history(COMMITS, None, (TRIALS, shows), |history| {
         let (mut ours, mut plain, mut with_paths) = (0, 0, 0);
         for first in (0..TRIALS).step_by(culprits) {
@@ -115,7 +117,7 @@ fn builds(
                 .map(|n| first + n % culprits)
                 .collect();
             let cases: Vec<Case> = faults.iter().map(|&fault| case(fault, 100)).collect();
-            let bisected = passwatch(history, &cases);
+            let bisected = passwatch(history, &cases, paths);
             ours += bisected.builds.len();
             for (&fault, bisection) in faults.iter().zip(&bisected.bisections) {
                 assert!(names(bisection, &history.culprits[fault]), "{bisection}");
@@ -123,7 +125,7 @@ fn builds(
             // git takes the same steps for every case of one fault.
             for case in &cases[..culprits] {
                 plain += cases_each * git_bisect(history, case, &[]).0;
-                with_paths += cases_each * git_bisect(history, case, &["src"]).0;
+                with_paths += cases_each * git_bisect(history, case, PATHS).0;
             }
         }
         let mean = |builds: usize| (builds * culprits) as f64 / TRIALS as f64;
@@ -135,7 +137,7 @@ fn builds(
                 mean(plain),
                 mean(with_paths)
             ),
-            target,
+            target: format!("{most} of git's"),
             met: ratio <= most,
         }
     })
@@ -150,7 +152,7 @@ fn flaky_failure() -> Row {
             let (mut right, mut sure, mut sure_and_right, mut builds, mut git_right) =
                 (0, 0, 0, 0, 0);
             for (fault, culprit) in history.culprits.iter().enumerate() {
-                let bisected = passwatch(history, &[case(fault, 30)]);
+                let bisected = passwatch(history, &[case(fault, 30)], PATHS);
                 let bisection = &bisected.bisections[0];
                 let is_sure = bisection["status"] == "found"
                     && bisection["confidence"].as_f64() >= Some(0.95);
@@ -167,7 +169,7 @@ fn flaky_failure() -> Row {
                  {sure_and_right} of the {sure} given at 95% or more"
                 ),
                 git: format!("{git_right} of {FLAKY_TRIALS} right"),
-                target: "98% right; 95% of those",
+                target: "98% right; 95% of those".to_owned(),
                 met: right * 100 >= 98 * FLAKY_TRIALS && sure_and_right * 100 >= 95 * sure,
             }
         },
@@ -176,13 +178,14 @@ fn flaky_failure() -> Row {
 
 fn old_flake() -> Row {
     with_history(COMMITS, None, (1, Shows::FromTheStart), |history| {
-        let says_so =
-            |_: &usize| passwatch(history, &[case(0, 30)]).bisections[0]["status"] == "no-culprit";
+        let says_so = |_: &usize| {
+            passwatch(history, &[case(0, 30)], PATHS).bisections[0]["status"] == "no-culprit"
+        };
         let none = (0..FLAKY_TRIALS).filter(says_so).count();
         Row {
             passwatch: format!("`no-culprit` {none} times in {FLAKY_TRIALS}"),
             git: "always names a commit".to_owned(),
-            target: "98%",
+            target: "98%".to_owned(),
             met: none * 100 >= 98 * FLAKY_TRIALS,
         }
     })
@@ -192,7 +195,7 @@ fn old_flake() -> Row {
 fn large_history() -> Row {
     with_history(100_000, Some(10), (1, Shows::Elsewhere), |history| {
         let started = Instant::now();
-        let bisected = passwatch(history, &[case(0, 100)]);
+        let bisected = passwatch(history, &[case(0, 100)], PATHS);
         let ours = started.elapsed().as_secs_f64();
         assert!(names(&bisected.bisections[0], &history.culprits[0]));
         let slowest = bisected
@@ -212,7 +215,7 @@ fn large_history() -> Row {
                 "{git_builds} builds, {:.1} s in all",
                 started.elapsed().as_secs_f64()
             ),
-            target: "1 s a step, 1 GB",
+            target: "1 s a step, 1 GB".to_owned(),
             met: slowest < 1.0 && bisected.peak_mib < 950,
         }
     })

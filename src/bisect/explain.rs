@@ -8,7 +8,7 @@ use crate::blame::Blame;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::history::{Change, Revision};
-use crate::outcome::Kind;
+use crate::outcome::{Kind, Outcome};
 use crate::report::count;
 use crate::search::commits::{Conclusion, Node};
 use crate::trace::Comparison;
@@ -149,6 +149,7 @@ impl Explainer<'_> {
         if let Some(other) = parents
             .iter()
             .find_map(|parent| hunt.others.get(parent))
+            .map(|other| &other.signature)
             .filter(|it| it.kind != Kind::BuildFailed)
         {
             self.notes
@@ -272,10 +273,13 @@ impl Explainer<'_> {
         );
         let note = match &hunt.conclusion {
             Some(Conclusion::NotReproduced) => match hunt.others.get(&hunt.search.failing_end()) {
-                Some(other) if other.kind == Kind::BuildFailed => format!(
-                    "{failing_end} does not build; `passwatch run --rev {failing_end}` shows why"
-                ),
-                Some(other) => format!("{failing_end} cannot be tested: {other}"),
+                Some(other) if other.kind() == Kind::BuildFailed => {
+                    format!("{failing_end} does not build:\n{}", other.evidence.stderr)
+                }
+                Some(_) if hunt.settings.judge == Judge::Script => {
+                    format!("the test skips {failing_end}")
+                }
+                Some(other) => format!("{failing_end} cannot be tested: {}", other.signature),
                 None => format!("nothing went wrong at {failing_end} in {runs}"),
             },
             Some(Conclusion::FailsAtBothEnds) => self.both_ends()?,
@@ -321,7 +325,7 @@ impl Explainer<'_> {
         let cause = match hunt.settings.judge {
             Judge::Script => "commits that do not build, or that the test skips, hide the answer",
             Judge::Snapshot => "commits at which the case fails or does not build hide the answer",
-            _ if met.any(|other| other.kind != Kind::BuildFailed) => {
+            _ if met.any(|other| other.kind() != Kind::BuildFailed) => {
                 "another failure hides the answer; --any-failure takes the two for one"
             }
             _ => {
@@ -339,10 +343,10 @@ impl Explainer<'_> {
         let (hunt, graph) = (self.hunt, &self.hunt.window.graph);
         let mut found: Vec<OtherFailure> = Vec::new();
         let is_failure = |kind| kind != Kind::BuildFailed && hunt.settings.judge != Judge::Script;
-        for (&node, signature) in hunt
+        for (&node, Outcome { signature, .. }) in hunt
             .others
             .iter()
-            .filter(|(_, signature)| is_failure(signature.kind))
+            .filter(|(_, other)| is_failure(other.kind()))
         {
             let commit = self.commit(node)?;
             if let Some(same) = found

@@ -304,7 +304,7 @@ pub fn further_edges<'a>(engine: &Engine, finished: &[Hunt<'a>]) -> Result<Vec<R
         let unresolved = hunt
             .culprits()
             .is_empty()
-            .then(|| hunt.request.new.id.as_str());
+            .then_some(hunt.request.new.id.as_str());
         let culprits = hunt.culprits().into_iter().map(|node| hunt.window.id(node));
         explained.extend(
             culprits

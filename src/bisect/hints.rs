@@ -1,6 +1,7 @@
 //! Turns the guilty pass and the frames of a crash into a prior over commits.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use super::names::{Name, Use};
 use super::window::Window;
@@ -26,6 +27,8 @@ struct Named {
     closely: BTreeSet<usize>,
     /// They change a file that uses a name, as does a commit that switches a pass on.
     loosely: BTreeSet<usize>,
+    /// The top-level folders of the files that the names live in.
+    tops: BTreeSet<PathBuf>,
 }
 
 /// Also says which hint the prior follows, if any names a commit.
@@ -66,11 +69,22 @@ pub fn prior(window: &Window, clues: &Clues) -> Result<(Prior, Option<String>)> 
         .iter()
         .map(|(position, _)| first + position)
         .collect();
+    // With no `paths`, the folder of the pass tells the compiler from its documents and tests.
+    let is_near = |file: &Path| {
+        !git.has_paths()
+            && by_pass
+                .tops
+                .union(&by_frame.tops)
+                .any(|top| file.starts_with(top))
+    };
+    let near = changes.by_file.iter().filter(|(file, _)| is_near(file));
+    let near: BTreeSet<usize> = near.flat_map(|(_, commits)| commits).copied().collect();
     let prior = Prior::new(
         &window.graph,
         &inputs,
         &hints.each_ref().map(|(named, _)| nodes(named)),
-    );
+    )
+    .leaning_to(&nodes(&near));
     let used = hints.iter().filter(|(named, _)| !named.is_empty());
     let used: Vec<String> = used
         .map(|(named, place)| format!("{} {place}", count(named.len(), "commit")))
@@ -91,22 +105,29 @@ fn named(git: &Git, window: &Window, changes: &Changes, names: &[String]) -> Res
     named
         .closely
         .extend(in_subject.map(|(position, _)| position));
-    for (file, commits) in &changes.by_file {
-        if names
+    let bears_a_name = |file: &&Path| {
+        names
             .iter()
             .any(|name| name.is_in_path(&file.to_string_lossy()))
-        {
-            named.closely.extend(commits);
-        }
-    }
+    };
+    let mut homes: Vec<&Path> = changes
+        .by_file
+        .keys()
+        .map(PathBuf::as_path)
+        .filter(bears_a_name)
+        .collect();
     git.read_files(
         &window.in_history(&window.new)?,
         changes.by_file.keys(),
         |file, text| match names.iter().filter_map(|name| name.use_in(text)).max() {
-            Some(Use::Defines) => named.closely.extend(&changes.by_file[file]),
+            Some(Use::Defines) => homes.push(file),
             Some(Use::Mentions) => named.loosely.extend(&changes.by_file[file]),
             None => {}
         },
     )?;
+    for home in homes {
+        named.closely.extend(&changes.by_file[home]);
+        named.tops.extend(home.iter().next().map(PathBuf::from));
+    }
     Ok(named)
 }

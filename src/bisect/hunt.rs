@@ -13,7 +13,7 @@ use crate::build::Sharing;
 use crate::engine::{Engine, Question};
 use crate::error::Result;
 use crate::history::Revision;
-use crate::outcome::{Kind, Signature};
+use crate::outcome::{Kind, Outcome};
 use crate::report::{count, progress};
 use crate::search::commits::{Availability, CommitSearch, Conclusion, Costs, Node, Step, Verdict};
 use crate::store::Traced;
@@ -33,7 +33,7 @@ pub struct Hunt<'a> {
     pub conclusion: Option<Conclusion>,
     pub account: Account,
     /// The revisions that do not build, or that fail in another way.
-    pub others: BTreeMap<Node, Signature>,
+    pub others: BTreeMap<Node, Outcome>,
     /// What to search instead, should this window's ends not hold.
     pub fallback: Option<Box<Sequel<'a>>>,
     /// The good end's IR, if that is what is judged.
@@ -239,7 +239,7 @@ impl<'a> Hunt<'a> {
         if verdict != Verdict::Fail && !seen.outcome.passed() {
             self.others
                 .entry(node)
-                .or_insert_with(|| seen.outcome.signature.clone());
+                .or_insert_with(|| seen.outcome.clone());
         }
         let seconds = match verdict {
             Verdict::Pass => &mut self.passing_seconds,

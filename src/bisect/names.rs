@@ -60,7 +60,7 @@ impl Name {
         })
     }
 
-    /// A definition starts in the first column, and is no prototype or comment. A name with a space
+    /// A definition starts in the first column, opens a bracket, and is no prototype. A name with a space
     /// in it is no identifier, so a string that holds it counts as its definition.
     pub fn use_in(&self, source: &[u8]) -> Option<Use> {
         if self.spelling.is_empty() {
@@ -80,7 +80,8 @@ impl Name {
                 .next()
                 .unwrap_or(after)
                 .trim_ascii();
-            let defines = is_word(source.get(line_start)) && !rest.ends_with(b";");
+            let opens = rest.first().is_some_and(|byte| b"({:<".contains(byte));
+            let defines = is_word(source.get(line_start)) && opens && !rest.ends_with(b";");
             let is_title = self.spelling.contains(' ') && before.last() == Some(&b'"');
             Some(if defines || is_title {
                 Use::Defines
@@ -190,6 +191,7 @@ mod tests {
             ),
             ("unlink", "void unlink(block *b);", Some(Use::Mentions)),
             ("unlink", "   if (unlink(b))", Some(Use::Mentions)),
+            ("fold", "parse fold emit", Some(Use::Mentions)),
             ("unlink", "void unlink_all(block *b) {", None),
             (
                 "js::jit::Phi::type(int)",

@@ -81,6 +81,21 @@ impl<'a> Plan<'a> {
         Ok(requests)
     }
 
+    /// Running a sample again would keep the old ones, and a changed test would then look flaky.
+    pub fn forget_results(&self) -> Result<()> {
+        let names = self
+            .subjects
+            .iter()
+            .map(|it| (&*it.case.name, &*it.target.name));
+        let names: Vec<_> = names.collect();
+        for compiler in compilers_of(&self.subjects) {
+            for build in self.engine.store.builds_of(compiler)? {
+                self.engine.store.forget(build.key, Some(&names))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Tests every revision between the ends, which for releases may be left out, and asks about each edge.
     pub fn survey(&self) -> Result<(Vec<Survey>, Vec<Request<'a>>)> {
         let (mut surveys, mut requests) = (Vec::new(), Vec::new());

@@ -191,8 +191,7 @@ pub(super) fn is_in_place(engine: &Engine, revision: &Revision) -> Result<bool> 
 }
 
 pub(super) fn answer(engine: &Engine, question: &Question) -> Result<Answer> {
-    let is_stored = !engine.options().fresh && engine.stored_answer(question)?.is_some();
-    if is_stored || is_in_place(engine, question.revision)? {
+    if engine.stored_answer(question)?.is_some() || is_in_place(engine, question.revision)? {
         return engine.answer(question);
     }
     if !engine

@@ -59,8 +59,8 @@ pub struct Args {
     /// Apply this patch at every revision; may be repeated
     #[arg(long, value_name = "FILE")]
     patch: Vec<PathBuf>,
-    /// Run again what is stored
-    #[arg(long)]
+    /// First withdraw the stored results of these cases
+    #[arg(long, requires = "good")]
     fresh: bool,
     /// Also write a report to paste into a bug
     #[arg(long, value_name = "FILE")]
@@ -110,6 +110,9 @@ impl Args {
             ends: self.ends(),
             settings: self.settings(),
         };
+        if self.fresh {
+            plan.forget_results()?;
+        }
         let (surveys, requests) = if self.every {
             plan.survey()?
         } else {
@@ -148,7 +151,6 @@ impl Args {
             .map(|path| Patch::read(path))
             .collect::<Result<_>>()?;
         let options = engine::Options {
-            fresh: self.fresh,
             patches,
             ..self.work.options()
         };

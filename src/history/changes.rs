@@ -62,6 +62,10 @@ impl Git {
         Ok(changes)
     }
 
+    pub fn has_paths(&self) -> bool {
+        !self.paths.is_empty()
+    }
+
     pub fn change(&self, revision: &Revision) -> Result<Change> {
         let repository = lock(&self.repository);
         let commit = Oid::from_str(revision.base()).and_then(|id| repository.find_commit(id));

@@ -4,6 +4,7 @@ use super::{blame, count, failure, fenced, field, first_lines, table};
 use crate::bisect::{
     Bisection, Bounds, Commit, Culprit, Goal, OtherFailure, Source, Status, Survey,
 };
+use crate::blame::Blame;
 use crate::outcome::Kind;
 
 const SHOWN_SUSPECTS: usize = 12;
@@ -88,7 +89,16 @@ impl Group<'_> {
                 &format!("it showed in {} of {runs}", rate.failures),
             );
         }
-        text.extend(leader.blame.iter().map(blame::brief));
+        text.extend(
+            leader
+                .blame
+                .iter()
+                .map(|found| passes(found, &leader.window)),
+        );
+        if leader.status == Status::NoCulprit {
+            // A mistake in the case or the test fails everywhere, and its message gives it away.
+            text.extend(leader.outcome.iter().map(failure::details));
+        }
         let mut remarks: Vec<String> = Vec::new();
         for bisection in &self.0 {
             let notes = bisection.notes.iter().map(|note| field("note", note));
@@ -186,6 +196,15 @@ impl Group<'_> {
             count(runs, "run")
         )
     }
+}
+
+/// Releases differ from their first pass on, so there the guilty pass's own work says more.
+fn passes(found: &Blame, window: &Bounds) -> String {
+    let first_difference = found.first_difference.clone().filter(|_| !window.releases);
+    blame::brief(&Blame {
+        first_difference,
+        ..found.clone()
+    })
 }
 
 fn window(

@@ -47,6 +47,31 @@ fn any_exit_code_up_to_127_is_bad_and_the_checkout_is_left_alone() {
 }
 
 #[test]
+fn a_broken_command_shows_its_message_and_fresh_forgets_its_verdicts() {
+    let (world, ids, _) = bisect(&[(6, "code", "1")]);
+    let run = |arguments: &[&str]| -> Ran {
+        let mut command = world.passwatch(&["bisect", "--good", &ids[0]]);
+        command
+            .args(arguments)
+            .current_dir(world.path("mine"))
+            .output()
+            .unwrap()
+            .into()
+    };
+    run(&["--build", "echo no rule; false", "--", "true"])
+        .exits(3)
+        .prints("no rule");
+    let test = ["--", "sh", "-c", r#"cat "$WORLD/input" && grep -q 0 code"#];
+    run(&test)
+        .exits(3)
+        .prints("no culprit")
+        .prints("No such file");
+    world.write("input", "");
+    run(&test).exits(3).complains("add --fresh");
+    run(&[&["--fresh", "--json"], &test[..]].concat()).finds(&ids[6]);
+}
+
+#[test]
 fn exit_code_125_skips() {
     let (world, ids, run) = bisect(&[(6, "code", "125"), (8, "code", "1")]);
     assert_eq!(

@@ -6,6 +6,8 @@ use super::graph::{Graph, Node};
 const HINTED: f64 = 0.7;
 /// The share that is kept for any commit at all, since lists of paths are often incomplete.
 const ANYWHERE: f64 = 0.02;
+/// What a guess at the inputs adds to the whole.
+const GUESSED: f64 = 0.5;
 
 #[derive(Clone, Debug)]
 pub struct Prior {
@@ -44,5 +46,13 @@ impl Prior {
             weights,
             changes_inputs,
         }
+    }
+
+    /// Adds weight to a guess at the compiler's inputs, for a history that comes with no `paths`.
+    pub fn leaning_to(mut self, guessed: &[Node]) -> Self {
+        for &node in guessed {
+            self.weights[node] += GUESSED / guessed.len() as f64;
+        }
+        self
     }
 }

@@ -209,7 +209,10 @@ fn ancestor_weights_match_a_walk_from_each_commit() {
 }
 
 /// 4,000 commits, a tenth of them touching the compiler, and 5 to 10 of those named by the hint.
-fn mean_builds(pick_culprit: impl Fn(&mut Rng, &[Node], &[Node]) -> Node) -> f64 {
+fn mean_builds(
+    pick_culprit: impl Fn(&mut Rng, &[Node], &[Node]) -> Node,
+    prior: impl Fn(&Graph, &[Node], &[Vec<Node>]) -> Prior,
+) -> f64 {
     let trials = 30;
     let builds = (0..trials).map(|seed| {
         let rng = &mut Rng::with_seed(seed);
@@ -218,7 +221,7 @@ fn mean_builds(pick_culprit: impl Fn(&mut Rng, &[Node], &[Node]) -> Node) -> f64
         let count = rng.usize(5..=10);
         let hinted = rng.choose_multiple(inputs.iter().copied(), count);
         let culprit = pick_culprit(rng, &inputs, &hinted);
-        search.steer(Prior::new(&search.graph, &inputs, &[hinted]));
+        search.steer(prior(&search.graph, &inputs, &[hinted]));
         let played = play(&mut search, &SLOW_BUILDS, 1, |node| {
             fails_if(node >= culprit)
         });
@@ -230,13 +233,23 @@ fn mean_builds(pick_culprit: impl Fn(&mut Rng, &[Node], &[Node]) -> Node) -> f64
 
 #[test]
 fn a_right_hint_halves_the_builds_of_a_binary_search() {
-    let builds = mean_builds(|rng, _, hinted| *rng.choice(hinted).unwrap());
+    let builds = mean_builds(|rng, _, hinted| *rng.choice(hinted).unwrap(), Prior::new);
     assert!(builds < 0.4 * 4000_f64.log2(), "{builds}");
 }
 
 #[test]
 fn a_wrong_hint_costs_no_more_than_a_binary_search() {
-    let builds = mean_builds(|rng, inputs, _| *rng.choice(inputs).unwrap());
+    let builds = mean_builds(|rng, inputs, _| *rng.choice(inputs).unwrap(), Prior::new);
+    assert!(builds < 4000_f64.log2(), "{builds}");
+}
+
+#[test]
+fn a_guess_at_the_inputs_pays_for_a_wrong_hint() {
+    let everything = Vec::from_iter(1..=4000);
+    let builds = mean_builds(
+        |rng, inputs, _| *rng.choice(inputs).unwrap(),
+        |graph, inputs, hints| Prior::new(graph, &everything, hints).leaning_to(inputs),
+    );
     assert!(builds < 4000_f64.log2(), "{builds}");
 }
 
