@@ -1,0 +1,14 @@
+//! passwatch on real compilers. `ci/test` installs them; without them these tests fail.
+
+mod blame;
+mod browser;
+mod clang_releases;
+mod histories;
+mod old_bugs;
+mod shader_runner;
+mod snapshots;
+#[path = "../cli/support.rs"]
+#[allow(dead_code, reason = "tests/cli uses the rest")]
+mod stand_in;
+mod support;
+mod webdriver;

@@ -1,0 +1,212 @@
+//! The old bugs of Mesa and SpiderMonkey: each one's commit, pass and fix.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, assert_mentions, commit, list};
+
+const CYCLE: [&str; 2] = ["do_copy_propagation_elements", "do_swizzle_swizzle"];
+const NIGHTLIES: usize = 7;
+
+/// A case whose tags `CASE/culprit`, `CASE/bad` and `CASE/fix` hold the truth.
+struct Bug<'a> {
+    compiler: &'a str,
+    case: &'a str,
+    target: &'a str,
+    kind: &'a str,
+    passes: &'a [&'a str],
+    /// What the report must show.
+    evidence: &'a [&'a str],
+}
+
+impl Bug<'_> {
+    fn is_found_with_its_fix(&self) {
+        let Self { case, target, .. } = self;
+        let project = Project::shipped();
+        let search = format!("bisect {case} --target {target} --good upstream --bad {case}/bad");
+        let found = project.json(&search, 0);
+        let bisection = self.names(&found, "culprit");
+        assert_eq!(bisection["signature"]["kind"], self.kind, "{bisection:#}");
+        assert_eq!(passes(bisection), self.passes, "{bisection:#}");
+        assert_mentions(&project.passwatch(&search, 0).stdout, self.evidence);
+
+        let again = project.json(&search, 0);
+        assert_eq!((&again["builds"], &again["runs"]), (&json!(0), &json!(0)));
+
+        let fix = format!("bisect {case} --target {target} --fix --bad {case}/bad");
+        self.names(&project.json(&fix, 0), "fix");
+    }
+
+    #[track_caller]
+    fn names<'a>(&self, document: &'a Value, tag: &str) -> &'a Value {
+        let [bisection] = list(&document["bisections"]) else {
+            panic!("expected one bisection: {document:#}");
+        };
+        let truth = commit(self.compiler, &format!("{}/{tag}", self.case));
+        assert_eq!(bisection["status"], "found", "{bisection:#}");
+        assert_eq!(bisection["culprits"], json!([truth]), "{bisection:#}");
+        bisection
+    }
+}
+
+fn passes(bisection: &Value) -> Vec<&str> {
+    let names = list(&bisection["passes"]).iter();
+    let mut names: Vec<&str> = names.map(|name| name.as_str().unwrap()).collect();
+    names.sort_unstable();
+    names
+}
+
+#[test]
+fn the_hang_of_34006_is_a_cycle_on_r600() {
+    Bug {
+        compiler: "mesa",
+        case: "fdo-34006-hang",
+        target: "r600",
+        kind: "hang",
+        passes: &CYCLE,
+        evidence: &["(swiz wwww (swiz wwww"],
+    }
+    .is_found_with_its_fix();
+}
+
+#[test]
+fn the_crash_of_34006_is_a_segfault_in_copy_propagation() {
+    Bug {
+        compiler: "mesa",
+        case: "fdo-34006-crash",
+        target: "softpipe",
+        kind: "crash",
+        passes: &["do_copy_propagation_elements"],
+        evidence: &["SIGSEGV"],
+    }
+    .is_found_with_its_fix();
+}
+
+#[test]
+fn bug_72026_crashes_at_the_draw_and_no_pass_is_blamed() {
+    Bug {
+        compiler: "mesa",
+        case: "fdo-72026",
+        target: "llvmpipe",
+        kind: "crash",
+        passes: &[],
+        evidence: &["crash at draw"],
+    }
+    .is_found_with_its_fix();
+    let controls =
+        "run fdo-72026-unrolled fdo-72026-not-deleted --rev fdo-72026/bad --no-snapshots";
+    let passed = Project::shipped().json(controls, 0);
+    assert_eq!(list(&passed["results"]).len(), 10);
+}
+
+#[test]
+fn the_fake_link_is_blamed_on_the_commit_that_exposes_it() {
+    Bug {
+        compiler: "mesa",
+        case: "nir-fake-link",
+        target: "softpipe",
+        kind: "crash",
+        passes: &["nir_opt_loop_unroll"],
+        evidence: &["entry"],
+    }
+    .is_found_with_its_fix();
+    Project::shipped().passwatch(
+        "run nir-fake-link --rev nir-fake-link/masked --no-snapshots",
+        0,
+    );
+}
+
+#[test]
+fn equal_successors_are_invalid_ir() {
+    Bug {
+        compiler: "mesa",
+        case: "nir-equal-successors",
+        target: "crocus",
+        kind: "invalid-ir",
+        passes: &["nir_opt_if"],
+        evidence: &["block->successors"],
+    }
+    .is_found_with_its_fix();
+}
+
+#[test]
+fn the_wrong_pixel_is_found_inside_a_merged_branch() {
+    Bug {
+        compiler: "mesa",
+        case: "nir-unroll-wrong-pixel",
+        target: "llvmpipe",
+        kind: "wrong-output",
+        passes: &["nir_opt_loop_unroll"],
+        evidence: &["fmul"],
+    }
+    .is_found_with_its_fix();
+}
+
+#[test]
+fn bug_1201459_crashes_in_the_pass_after_the_last_one_dumped() {
+    for case in ["moz-1201459", "moz-1201459-pgo"] {
+        Bug {
+            compiler: "spidermonkey",
+            case,
+            target: "ion",
+            kind: "crash",
+            passes: &["Apply types"],
+            evidence: &["Given MIRType cannot be unboxed"],
+        }
+        .is_found_with_its_fix();
+    }
+}
+
+#[test]
+fn the_nightlies_alone_lead_to_every_planted_commit() {
+    let project = Project::shipped();
+    let revisions: Vec<_> = (1..=NIGHTLIES)
+        .map(|n| format!("--rev nightly-{n}"))
+        .collect();
+    project.passwatch(
+        &format!("run --compiler mesa --no-snapshots {}", revisions.join(" ")),
+        1,
+    );
+
+    let document = project.json("bisect", 0);
+    let mut found = BTreeSet::new();
+    for bisection in list(&document["bisections"]) {
+        assert_eq!(bisection["status"], "found", "{bisection:#}");
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let passes = passes(bisection).join(" ");
+        found.insert((
+            text(&bisection["case"]),
+            text(&bisection["culprits"][0]),
+            passes,
+        ));
+    }
+    let (cycle, unroll) = (CYCLE.join(" "), "nir_opt_loop_unroll");
+    let expected = [
+        ("fdo-34006-crash", "fdo-34006-crash", CYCLE[0]),
+        ("fdo-34006-hang", "fdo-34006-hang", &cycle),
+        ("fdo-72026", "fdo-72026", ""),
+        ("fdo-72026-unrolled", "nir-unroll-wrong-pixel", unroll),
+        ("nir-unroll-wrong-pixel", "nir-unroll-wrong-pixel", unroll),
+        ("nir-fake-link", "nir-fake-link", unroll),
+        ("nir-equal-successors", "nir-fake-link", unroll),
+        ("nir-switch-fall-through", "nir-fake-link", unroll),
+        ("nir-switch-in-switch", "nir-fake-link", unroll),
+        ("nir-equal-successors", "nir-equal-successors", "nir_opt_if"),
+        (
+            "nir-switch-fall-through",
+            "nir-equal-successors",
+            "nir_opt_if",
+        ),
+        ("nir-switch-in-switch", "nir-equal-successors", "nir_opt_if"),
+    ]
+    .map(|(case, fault, passes)| {
+        (
+            case.to_owned(),
+            commit("mesa", &format!("{fault}/culprit")),
+            passes.to_owned(),
+        )
+    });
+    assert_eq!(found, expected.into());
+    assert_eq!(project.json("bisect", 0)["builds"], 0);
+}
