@@ -69,7 +69,12 @@ impl Inquiry<'_> {
         };
         blame.ir.take_if(|ir| ir.pass != pass.0);
         blame.shows_at = Some(pass.0.clone());
-        blame.conclude(Fault::Pass, vec![pass.0], pass.1);
+        let is_same = blame.fault == Fault::BackEnd && blame.passes == [&*pass.0];
+        blame.conclude(
+            if is_same { Fault::BackEnd } else { Fault::Pass },
+            vec![pass.0],
+            pass.1,
+        );
     }
 
     fn blame_last(
@@ -111,7 +116,9 @@ impl Inquiry<'_> {
             }
             _ => Verdict::Unknown,
         };
-        if check == Verdict::Fails {
+        // No limit turns instruction selection off.
+        let selects = survey.is_some_and(|it| it.back_end.as_ref() == Some(&last.pass));
+        if check == Verdict::Fails && !selects {
             return Ok(());
         }
         let frame = backtrace.iter().find(|frame| holds_name(frame, &last.pass));
@@ -128,7 +135,8 @@ impl Inquiry<'_> {
             Confidence::Likely
         };
         blame.shows_at = Some(last.pass.clone());
-        blame.conclude(Fault::Pass, vec![last.pass.clone()], confidence);
+        let fault = if selects { Fault::BackEnd } else { Fault::Pass };
+        blame.conclude(fault, vec![last.pass.clone()], confidence);
         Ok(())
     }
 

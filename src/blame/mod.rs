@@ -210,7 +210,8 @@ impl<'a> Inquiry<'a> {
         let healthy = comparison
             .as_ref()
             .is_some_and(difference::Compared::is_healthy);
-        if blame.passes.is_empty() && !healthy {
+        let never_started = blame.fault == Fault::NoPass && self.dies_compiling();
+        if blame.passes.is_empty() && !healthy && !never_started {
             let (fault, confidence) = (blame.fault, blame.confidence);
             blame.ir = None;
             self.switch_passes(blame)?;

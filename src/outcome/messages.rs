@@ -42,7 +42,7 @@ static FRAMES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
 /// Frames that only report a failure. They, and all inside them, are the same for every bug.
 static REPORTING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)^(_*(GI_+)?(raise|abort|gsignal|assert_fail\w*|assert_perror_fail|restore_rt|sigaction|libc_sigaction|pthread_kill\w*|libc_message\w*|malloc_printerr)|.*(signal_?handler|crash_?(handler|signal)|print_?stack_?trace|backtrace).*|fancy_abort|internal_error|.*unreachable_internal|.*report_fatal_error|(std|core)::panicking::.*)$",
+        r"(?i)^(_*(GI_+)?(raise|abort|gsignal|assert_fail\w*|assert_perror_fail|restore_rt|sigaction|libc_sigaction|pthread_kill\w*|libc_message\w*|malloc_printerr)|.*(signal_?handler|CleanupOnSignal|CrashRecoveryContext::HandleExit|crash_?(handler|signal)|print_?stack_?trace|backtrace).*|fancy_abort|internal_error|.*unreachable_internal|.*report_fatal_error|(std|core)::panicking::.*)$",
     )
 });
 

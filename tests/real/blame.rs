@@ -136,6 +136,17 @@ fn clang_hangs_in_instcombine() {
 }
 
 #[test]
+fn a_crash_is_placed_in_the_back_end_or_before_any_pass() {
+    let project = Project::empty();
+    project.write("back.c", "volatile double r;\nint main() { return __builtin_canonicalize(r) > 2; }\n");
+    project.write("front.c", "#pragma clang __debug crash\n");
+    let back = blame_in(&project, &[], &["clang-14", "-O2", "back.c"]);
+    assert_blames(&back, &["X86 DAG->DAG Instruction Selection"], 4);
+    assert_eq!(back["fault"], "back-end");
+    assert_blames(&blame_in(&project, &[], &["clang-19", "-O2", "-c", "front.c"]), &[], 4);
+}
+
+#[test]
 fn a_dropped_store_only_shows_in_a_later_pass() {
     let blame = blame(
         &["--run"],

@@ -195,53 +195,64 @@ impl Search {
         use Confidence::{Confirmed, Likely, Unconfirmed};
         let shown = Culprit::Run(shows.failing - 1);
         let PassRun { name, role } = &self.pipeline.runs[shows.failing - 1];
-        let own_switch = self
-            .pipeline
-            .switches
-            .iter()
-            .position(|switch| switch.name == *name);
-        let own = own_switch
-            .map(|switch| self.family_of(switch))
-            .unwrap_or_default();
-        if let Some(switch) = own_switch {
-            finding.without_shown = Some(self.without(&own)?);
-            if finding.without_shown == Some(Verdict::Cured) {
-                let alone = self.without(&[switch])? == Verdict::Cured;
-                finding
-                    .needs
-                    .push(if alone { vec![switch] } else { own.clone() });
-            }
-        }
-        let cures = !finding.needs.is_empty();
+        let own = self.remove_shown(name, finding)?;
+        let cures = finding.without_shown == Some(Verdict::Cured);
         let trusted = shows.is_exact() && *role == Role::Transforms;
-        match finding.without_shown {
-            Some(Verdict::Cured) if trusted => return Ok((shown, Confirmed)),
-            None if trusted => return Ok((shown, Likely)),
-            _ => {}
+        if trusted && (cures || finding.without_shown.is_none()) {
+            return Ok((shown, if cures { Confirmed } else { Likely }));
         }
         if *role == Role::Enables && self.plain_back_end_cures(shows.failing)? {
             return Ok((Culprit::BackEnd, Likely));
         }
-        let is_earlier = |switch: &Switch| switch.position < shows.failing;
         let earlier = self.first_single_cure(|index, switch| {
-            is_earlier(switch) && switch.role != Role::Enables && !own.contains(&index)
+            switch.position < shows.failing && switch.role != Role::Enables && !own.contains(&index)
         })?;
+        let is_outranked =
+            |set: &Vec<usize>| trusted && self.pipeline.switches[set[0]].role > *role;
+        if finding.without_shown == Some(Verdict::Fails)
+            && earlier.as_ref().is_none_or(is_outranked)
+        {
+            finding.needs.extend(self.smallest_cure(&own)?);
+        }
+        let accomplices = finding
+            .needs
+            .first()
+            .filter(|set| !cures && self.could_share_a_mistake(set))
+            .cloned();
         finding.needs.extend(earlier.clone());
-        Ok(match earlier {
-            Some(set) if !cures || *role == Role::Enables => (Culprit::Switches(set), Likely),
-            _ if cures && *role == Role::Enables => (shown, Unconfirmed),
-            Some(_) => (shown, Likely),
-            None if cures => (shown, if shows.is_exact() { Confirmed } else { Likely }),
-            None if finding.without_shown == Some(Verdict::Fails) => {
-                let set = self.smallest_cure(&own)?;
-                finding.needs.extend(set.clone());
-                match set.filter(|set| self.could_share_a_mistake(set)) {
-                    Some(set) => (Culprit::Switches(set), Confirmed),
-                    None => (shown, if trusted { Likely } else { Unconfirmed }),
-                }
+        Ok(match (accomplices, earlier) {
+            (Some(set), None) => (Culprit::Switches(set), Confirmed),
+            (Some(set), Some(_)) => (Culprit::Switches(set), Likely),
+            (None, Some(set)) if !cures || *role == Role::Enables => {
+                (Culprit::Switches(set), Likely)
             }
-            None => (shown, if trusted { Likely } else { Unconfirmed }),
+            _ if *role == Role::Enables => (shown, Unconfirmed),
+            (None, None) if cures && shows.is_exact() => (shown, Confirmed),
+            _ => (
+                shown,
+                if cures || trusted {
+                    Likely
+                } else {
+                    Unconfirmed
+                },
+            ),
         })
+    }
+
+    /// Turns off the pass at which the failure shows, if that can be done. Returns its switches.
+    fn remove_shown(&self, name: &str, finding: &mut Finding) -> Known<Vec<usize>> {
+        let Some(switch) = self.pipeline.switches.iter().position(|it| it.name == name) else {
+            return Ok(Vec::new());
+        };
+        let family = self.family_of(switch);
+        finding.without_shown = Some(self.without(&family)?);
+        if finding.without_shown == Some(Verdict::Cured) {
+            let alone = self.without(&[switch])? == Verdict::Cured;
+            finding
+                .needs
+                .push(if alone { vec![switch] } else { family.clone() });
+        }
+        Ok(family)
     }
 
     /// The failure is there at limit zero, which leaves the fragile passes on.

@@ -112,6 +112,22 @@ fn two_passes_that_make_the_same_mistake_are_both_named() {
 }
 
 #[test]
+fn a_clean_up_that_prepares_a_shared_mistake_does_not_take_the_blame() {
+    let role = |pass| {
+        if pass == 3 {
+            Role::Exposes
+        } else {
+            Role::Transforms
+        }
+    };
+    let (finding, _) = play(pipeline(role), |variation| {
+        fails_if(happens(variation, 3) && (happens(variation, 7) || happens(variation, 33)))
+    });
+    assert_eq!(finding.culprit, Culprit::Switches(vec![7, 33]));
+    assert_eq!(finding.needs, [vec![7, 33], vec![3]]);
+}
+
+#[test]
 fn a_failure_with_everything_off_is_in_no_optional_pass() {
     for pipeline in [
         plain(),
