@@ -16,7 +16,7 @@ pub struct Case {
 }
 
 pub struct Bisected {
-    /// When each build beyond the two ends began, in seconds, as the build command noted it.
+    /// For each build beyond the two ends, the seconds of CPU that passwatch had used before it.
     pub builds: Vec<f64>,
     /// For each case, passwatch's JSON.
     pub bisections: Vec<Value>,
@@ -27,7 +27,7 @@ const CONFIGURATION: &str = r#"
 [compiler.cc]
 repo = "../compiler"
 paths = PATHS
-build = 'date +%s.%N >> "$PROJECT/builds" && cp -R src "$OUT/"'
+build = 'cat "/proc/$PPID/stat" >> "$PROJECT/builds" && cp -R src "$OUT/"'
 
 [target.cc]
 compiler = "cc"
@@ -76,16 +76,21 @@ pub fn passwatch(history: &History, cases: &[Case], paths: &[&str]) -> Bisected 
     let json: Value = serde_json::from_str(&read("json")).unwrap();
     let mut bisections = json["bisections"].as_array().unwrap().clone();
     bisections.sort_by_key(|bisection| bisection["case"].to_string());
-    let builds = read("builds")
-        .lines()
-        .skip(2)
-        .map(|time| time.parse().unwrap())
-        .collect();
+    let builds = read("builds").lines().skip(2).map(cpu_seconds).collect();
     Bisected {
         builds,
         bisections,
         peak_mib,
     }
+}
+
+/// From a line of `/proc/PID/stat`, whose user and system times are in hundredths of a second.
+fn cpu_seconds(stat: &str) -> f64 {
+    assert!(stat.contains("(passwatch)"), "{stat}");
+    let times = stat.split(' ').skip(13).take(2);
+    times
+        .map(|ticks| ticks.parse::<f64>().unwrap() / 100.0)
+        .sum()
 }
 
 fn wait_for_peak_memory(mut child: Child) -> u64 {

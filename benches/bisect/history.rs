@@ -8,7 +8,8 @@ use std::process::{Command, Stdio};
 use fastrand::Rng;
 
 /// A case's input holds its name and the percentage of runs that show its fault. A line
-/// `fault CASE PASS` in any pass's file makes PASS compute a wrong result for that case.
+/// `fault CASE in_PASS` in any pass's file makes PASS compute a wrong result for that case. The
+/// prefix keeps that line from being a hint itself.
 const COMPILER: &str = r#"#!/bin/sh
 for argument; do
     case $argument in
@@ -18,7 +19,7 @@ for argument; do
     esac
 done
 cd "${0%/*}/passes" || exit 2
-guilty=$(sed -n "s/^fault $name //p" -- *)
+guilty=$(sed -n "s/^fault $name in_//p" -- *)
 [ "$percent" -eq 100 ] || [ $(($(od -An -N2 -tu2 /dev/urandom) % 100)) -lt "$percent" ] || guilty=
 result=right
 for pass in * elsewhere; do
@@ -90,7 +91,7 @@ pub fn generate(
         if matches!(fault.shows, Shows::FromTheStart) {
             commit = 0;
         }
-        writeln!(lines[commit], "fault {} {guilty}", fault.name).unwrap();
+        writeln!(lines[commit], "fault {} in_{guilty}", fault.name).unwrap();
         culprits.push(commit);
     }
 

@@ -191,7 +191,7 @@ fn old_flake() -> Row {
     })
 }
 
-/// The time from one build to the next bounds the choice of a probe: it also holds a build and its runs.
+/// passwatch's own time from one build to the next bounds the choice of a probe: it also holds a checkout.
 fn large_history() -> Row {
     with_history(100_000, Some(10), (1, Shows::Elsewhere), |history| {
         let started = Instant::now();
@@ -207,7 +207,7 @@ fn large_history() -> Row {
         let (git_builds, _) = git_bisect(history, &case(0, 100), &[]);
         Row {
             passwatch: format!(
-                "{} builds, {ours:.1} s in all; {slowest:.2} s for the slowest step, {} MiB",
+                "{} builds, {ours:.1} s in all; {slowest:.2} s of CPU for the slowest step, {} MiB",
                 bisected.builds.len(),
                 bisected.peak_mib
             ),

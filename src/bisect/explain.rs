@@ -316,12 +316,7 @@ impl Explainer<'_> {
             .iter()
             .flat_map(|&suspect| hunt.window.graph.parents(suspect));
         let mut met = parents.filter_map(|parent| hunt.others.get(parent));
-        let reaches_old_end = hunt
-            .window
-            .graph
-            .old_ends()
-            .iter()
-            .any(|&end| hunt.search.tally(end).runs() == 0);
+
         let cause = match hunt.settings.judge {
             Judge::Script => "commits that do not build, or that the test skips, hide the answer",
             Judge::Snapshot => "commits at which the case fails or does not build hide the answer",
@@ -336,7 +331,7 @@ impl Explainer<'_> {
             "\n{} cannot be tested either, so the cause may be older still",
             hunt.window.old
         );
-        format!("{cause}{}", if reaches_old_end { &older } else { "" })
+        format!("{cause}{}", if hunt.is_open_ended() { &older } else { "" })
     }
 
     fn other_failures(&self) -> Result<Vec<OtherFailure>> {

@@ -73,6 +73,10 @@ pub fn sequel<'a>(engine: &'a Engine, hunt: &Hunt<'a>) -> Result<Option<Sequel<'
         (Some(Conclusion::FailsAtBothEnds), None) => {
             Ok(further_back(engine, hunt)?.map(|request| Sequel::new(request, hunt.settings)))
         }
+        (Some(Conclusion::Range { suspects, .. }), _) if hunt.request.source == Source::Steps => {
+            Ok(past_broken_end(engine, hunt, suspects)?
+                .map(|request| Sequel::new(request, hunt.settings)))
+        }
         (&Some(Conclusion::Found { culprit, .. }), _) => match hunt.window.history().git() {
             None => into_source(engine, hunt, culprit),
             Some(git) if hunt.settings.inside => match into_merge(hunt, culprit)? {
@@ -105,6 +109,29 @@ fn further_back<'a>(engine: &Engine, hunt: &Hunt<'a>) -> Result<Option<Request<'
         old: good,
         new: bad.clone(),
         source: *source,
+    }))
+}
+
+/// A step back has landed where nothing can be tested, and no pass was seen after that.
+fn past_broken_end<'a>(
+    engine: &Engine,
+    hunt: &Hunt<'a>,
+    suspects: &[Node],
+) -> Result<Option<Request<'a>>> {
+    let Some(&first_bad) = suspects.last().filter(|_| hunt.is_open_ended()) else {
+        return Ok(None);
+    };
+    let (request, new) = (&hunt.request, hunt.window.revision(first_bad)?);
+    let old = step_back(
+        engine,
+        request.subject,
+        &request.old,
+        hunt.account.earlier_windows + 1,
+    )?;
+    Ok(old.map(|old| Request {
+        old,
+        new,
+        ..*request
     }))
 }
 
@@ -258,19 +285,31 @@ fn narrow_by_releases<'a>(
             subject.target.name,
             outcome.kind()
         ));
-        let window = Request {
-            source: Source::Releases,
-            ..window.clone()
-        };
+        let window = window.clone();
         match outcome.kind() {
             Kind::BuildFailed => {}
             _ if outcome.passed() == (settings.goal == Goal::Fix) => {
                 narrowed = Some(Request { new: cut, ..window })
             }
-            _ => return Ok(Some(Request { old: cut, ..window })),
+            _ => {
+                return Ok(Some(Request {
+                    old: cut,
+                    source: Source::Releases,
+                    ..window
+                }));
+            }
         }
     }
-    Ok(narrowed)
+    Ok(match narrowed {
+        // No release passes, so the steps back start from the oldest.
+        Some(window) if window.source == Source::Steps => {
+            step_back(engine, window.subject, &window.new, 0)?.map(|old| Request { old, ..window })
+        }
+        narrowed => narrowed.map(|window| Request {
+            source: Source::Releases,
+            ..window
+        }),
+    })
 }
 
 /// Where a release left the history of the window's new end, if that is inside the window.
@@ -296,7 +335,11 @@ pub fn further_edges<'a>(engine: &Engine, finished: &[Hunt<'a>]) -> Result<Vec<R
             && !matches!(hunt.settings.judge, Judge::Snapshot | Judge::Build)
     };
     let steady: Vec<&Hunt> = finished.iter().filter(is_steady).collect();
-    let Some(first) = steady.first() else {
+    // The store lists no results of patched builds.
+    let Some(first) = steady
+        .first()
+        .filter(|_| engine.options().patches.is_empty())
+    else {
         return Ok(Vec::new());
     };
     let mut explained = HashSet::new();

@@ -117,6 +117,16 @@ impl<'a> Hunt<'a> {
         self.request.title()
     }
 
+    /// Whether the suspects reach back to an old end that could not be tested.
+    pub fn is_open_ended(&self) -> bool {
+        let graph = &self.window.graph;
+        let is_open =
+            |end: &Node| graph.old_ends().contains(end) && self.search.tally(*end).runs() == 0;
+        self.culprits()
+            .iter()
+            .any(|&suspect| graph.parents(suspect).iter().any(is_open))
+    }
+
     pub fn culprits(&self) -> Vec<Node> {
         match &self.conclusion {
             Some(Conclusion::Found { culprit, .. }) => vec![*culprit],

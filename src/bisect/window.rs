@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use crate::engine::Engine;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::history::{Changes, Git, History, Lineage, Origin, Revision};
 use crate::search::commits::{Graph, Node};
 
@@ -41,6 +41,11 @@ impl<'a> Window<'a> {
             }
             None => history.span(old, new, lineage)?,
         };
+        if span.ids.len() == span.outside {
+            return Err(Error::usage(format!(
+                "{new} does not come after {old}; check the two ends"
+            )));
+        }
         let mut window = Self {
             compiler_history: history,
             submodule,

@@ -62,6 +62,27 @@ fn with_no_good_end_it_steps_back() {
 }
 
 #[test]
+fn steps_back_go_past_commits_that_do_not_build() {
+    let world = World::with_case();
+    let ids = world.grow(
+        40,
+        &[
+            (9, "src/fold", WRONG_FOLD),
+            (23, "src/broken", "oops"),
+            (25, "src/broken", ""),
+        ],
+    );
+    world.bisect("seven --json").finds(&ids[9]);
+}
+
+#[test]
+fn steps_back_start_from_the_oldest_release_that_fails() {
+    let (world, ids) = with_releases(&[(2, "src/fold", WRONG_FOLD)], TAGS);
+    let bisection = world.bisect("seven --json").finds(&ids[2]);
+    assert_eq!(bisection["window"]["new"]["id"], ids[5]);
+}
+
+#[test]
 fn several_builds_a_round_find_the_same_commit() {
     let world = World::with_case();
     world.configure("dialect = \"mine\"\n", "");
