@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::stand_in::{WRONG_FOLD, World};
+use crate::stand_in::{HEALTHY_FOLD, WRONG_FOLD, World};
 use crate::webdriver::{Browser, END, ENTER, ESCAPE};
 
 const CHOSEN_PASS: &str = ".stage h1 code";
@@ -43,6 +43,42 @@ fn bisected(subject: &str) -> World {
     world
 }
 
+#[track_caller]
+fn assert_probes_close_in(browser: &Browser, commits: f64) {
+    let spans =
+        "[...document.querySelectorAll('.track .span')].map(it => parseFloat(it.style.width))";
+    let widths: Vec<f64> = serde_json::from_value(browser.evaluate(spans)).unwrap();
+    assert!(
+        widths.is_sorted_by(|wider, narrower| wider >= narrower),
+        "{widths:?}"
+    );
+    assert_eq!(
+        (widths.last().unwrap() * commits).round(),
+        100.0,
+        "one commit is left"
+    );
+}
+
+#[test]
+fn a_search_for_a_fix_closes_in_too() {
+    let world = bisected("Fold harder");
+    for number in 1..=8 {
+        match number {
+            3 => world.commit("Fold less", &[("src/fold", HEALTHY_FOLD)]),
+            _ => world.commit("Tidy", &[("src/notes", &number.to_string())]),
+        };
+    }
+    world
+        .run(&[
+            "bisect", "seven", "--fix", "--bad", "nightly", "--good", "main",
+        ])
+        .exits(0);
+    let browser = opened(&world, "#bisections");
+    browser.mentions("Fixed by");
+    browser.mentions("Fold less");
+    assert_probes_close_in(&browser, 8.0);
+}
+
 #[test]
 fn a_reader_gets_from_a_regression_to_its_commit_its_pass_and_its_cost() {
     let world = bisected("Fold harder");
@@ -61,18 +97,7 @@ fn a_reader_gets_from_a_regression_to_its_commit_its_pass_and_its_cost() {
     browser.click(".regressions a[href^='#bisections']");
     let culprit = world.git(&["rev-parse", "main~6"]);
     browser.shows(".probes [aria-current] code", &[&culprit[..10]]);
-    let spans =
-        "[...document.querySelectorAll('.track .span')].map(it => parseFloat(it.style.width))";
-    let widths: Vec<f64> = serde_json::from_value(browser.evaluate(spans)).unwrap();
-    assert!(
-        widths.is_sorted_by(|wider, narrower| wider >= narrower),
-        "{widths:?}"
-    );
-    assert_eq!(
-        (widths.last().unwrap() * 12.0).round(),
-        100.0,
-        "one commit of twelve is left"
-    );
+    assert_probes_close_in(&browser, 12.0);
 
     browser.click("dd a[href^='#passes']");
     browser.shows(CHOSEN_PASS, &["fold"]);
@@ -85,6 +110,7 @@ fn a_reader_gets_from_a_regression_to_its_commit_its_pass_and_its_cost() {
         &["fold", "idle", "emit"],
     );
     browser.shows(".counts td b", &["0 → +1"]);
+    browser.shows("dd div", &["fold 0 → +1"]);
     browser.click(".counts button");
     browser.click(".moved a");
     browser.shows(

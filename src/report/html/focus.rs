@@ -111,6 +111,7 @@ impl Focus {
         let last = steps.len() - 1;
         let named = |step: &Step| signature.pass.as_ref() == Some(&step.pass);
         let from = cycle.or(difference).unwrap_or(0);
+        let first_dump = steps.iter().position(|step| step.effect == Effect::Changed);
         let candidates = [
             (
                 verdict.and_then(|verdict| verdict.step(steps, from)),
@@ -128,7 +129,7 @@ impl Focus {
         let found = candidates
             .into_iter()
             .find_map(|(step, reason)| Some((step?, reason)));
-        let (step, reason) = found.unwrap_or((0, Reason::Start));
+        let (step, reason) = found.unwrap_or((first_dump.unwrap_or(0), Reason::Start));
         let guilty = verdict
             .map(|verdict| verdict.passes.clone())
             .unwrap_or_default();

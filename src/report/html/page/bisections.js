@@ -117,6 +117,7 @@ function blamedPasses(bisection) {
   return [
     passes.length > 0 && el("b", "", el("code", "", passes.join(", "))),
     fault && (passes.length > 0 ? `: ${fault}` : fault),
+    blame && passes.length > 0 && el("span", "muted", ` (${blame.confidence})`),
     isTraced && " ",
     isTraced && linkTo("passes", bisection, { rev }, "Open the passes"),
   ];

@@ -10,6 +10,7 @@
  * @property {number} cases
  */
 
+const MOST_PASSES_NAMED = 4;
 const SVG = "http://www.w3.org/2000/svg";
 
 /** @param {URLSearchParams} query */
@@ -28,16 +29,22 @@ async function countsView(query) {
   const asked = (/** @type {string} */ key) => revisions.find((it) => isCalled(it, query.get(key)));
   const usual = widestEnds(counts, revisions);
   const [from, to] = [asked("from") ?? usual[0], asked("to") ?? usual[1]];
-  const state = { target: target.name, from: idOf(from), to: idOf(to), q: query.get("q") };
+  const state = {
+    target: target.name,
+    from: idOf(from),
+    to: idOf(to),
+    q: query.get("q"),
+    all: query.has("all"),
+  };
   /** @type {[string, string][]} */
   const options = revisions.map((revision) => [idOf(revision), labelOf(revision)]);
   const table = new CountTable(counts, target.name, revisions, [from, to]);
-  const body = el("div", "", table.draw(state.q ?? ""));
-  const search = searchBox("Filter by pass", state.q ?? "", (text) => {
-    state.q = text || null;
-    remember("counts", state);
-    fill(body, [table.draw(text)]);
-  });
+  const body = el("div", "", table.draw(state));
+  function change(/** @type {Partial<typeof state>} */ values) {
+    remember("counts", Object.assign(state, values));
+    fill(body, [table.draw(state)]);
+  }
+  const search = searchBox("Filter by pass", state.q ?? "", (text) => change({ q: text || null }));
   const bar = el(
     "div",
     "bar",
@@ -50,6 +57,7 @@ async function countsView(query) {
     chooser("From", options, state.from, (id) => go("counts", { ...state, from: id })),
     chooser("To", options, state.to, (id) => go("counts", { ...state, to: id })),
     search,
+    toggle("Show unchanged", state.all, (all) => change({ all }), "u"),
   );
   return el("div", "page", bar, table.summary(), body);
 }
@@ -160,15 +168,38 @@ class CountTable {
         all > compared.length &&
           `${count(all - compared.length, "case")} with no whole trace at both revisions, or edited between them`,
       ],
+      ["Own effect changed most", this.mostChanged()],
       [`Only at ${labelOf(from)}`, only(old, now)],
       [`Only at ${labelOf(to)}`, only(now, old)],
     ]);
   }
 
-  /** @param {string} query */
-  draw(query) {
-    const matches = matcher(query);
-    const totals = this.totals.filter(([pass]) => matches(this.counts.passes[pass]));
+  /** A change carries over to every later pass. These are the few that act differently. */
+  mostChanged() {
+    const size = (/** @type {PassTotal} */ { change }) => Math.abs(change[1] - change[0]);
+    const changed = this.totals.filter(([, total]) => size(total) > 0);
+    changed.sort(([, a], [, b]) => size(b) - size(a));
+    return changed
+      .slice(0, MOST_PASSES_NAMED)
+      .map(([pass, { change }]) =>
+        el(
+          "div",
+          "",
+          el("code", "", this.counts.passes[pass]),
+          " ",
+          change.map(signed).join(" → "),
+        ),
+      );
+  }
+
+  /** @param {{q: string | null, all: boolean}} filter With nothing changed, all are listed. */
+  draw({ q, all }) {
+    const matches = matcher(q ?? "");
+    const named = this.totals.filter(([pass]) => matches(this.counts.passes[pass]));
+    const changed = named.filter(
+      ([, { moved, change }]) => moved.length || change[0] !== change[1],
+    );
+    const totals = all || changed.length === 0 ? named : changed;
     if (totals.length === 0) return empty("No pass matches.");
     /** @type {(text: string, title: string) => HTMLElement} */
     const number = (text, title) => el("th", { scope: "col", class: "number", title }, text);

@@ -108,6 +108,7 @@
 /**
  * @typedef {object} Blame
  * @property {string} fault
+ * @property {string} confidence
  * @property {{text: string}[]} evidence
  * @property {{pass: string, unit: string, before: string, after: string | null} | null} ir
  * @property {string | null} repeat

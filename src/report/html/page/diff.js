@@ -59,7 +59,7 @@ function pathBack(rounds, lane) {
  * @param {string} line
  */
 function shapeOf(line) {
-  return line.replace(/([%_@#!$])\d+/g, "$1").trim();
+  return line.replace(/([%@$]\w+\.|[%_@#!$])\d+/g, "$1").trim();
 }
 
 /**

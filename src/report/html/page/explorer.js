@@ -24,7 +24,10 @@ async function passesView(query) {
   const isAsked = (/** @type {Row} */ row) =>
     (query.get("case") ?? row.case) === row.case &&
     (query.get("target") ?? row.target) === row.target;
-  const row = rows.find(isAsked);
+  const showsFailure = (/** @type {Row} */ row) =>
+    row.cells.some((cell) => cell.traced && cell.kind !== "pass");
+  const asked = rows.filter(isAsked);
+  const row = asked.find(showsFailure) ?? asked.at(0);
   const detail = row && (await detailOf(row));
   if (!row || !detail) return notInReport();
   const cells = row.cells.filter((cell) => cell.traced);
@@ -172,8 +175,8 @@ class Explorer {
     };
     const focusName = run.reason === "blamed" ? "Guilty pass" : "Failing pass";
     return [
-      button("↑ Pass", () => pipeline.move(-1), "k"),
-      button("↓ Pass", () => pipeline.move(1), "j"),
+      button("↑ pass", () => pipeline.move(-1), "k"),
+      button("↓ pass", () => pipeline.move(1), "j"),
       button(`↑ ${what}`, () => pipeline.move(-1, matters), "p"),
       button(`↓ ${what}`, () => pipeline.move(1, matters), "n"),
       run.reason in FOCUS_REASONS &&

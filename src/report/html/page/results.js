@@ -1,5 +1,7 @@
 // The first view: what regressed, and then cases by revision for each target.
 
+/** @typedef {{row: Row, good: number, bad: number, found: Bisection | undefined}} Edge */
+
 /** @param {URLSearchParams} query */
 function resultsView(query) {
   const state = { q: query.get("q") ?? "", show: query.get("show") ?? "" };
@@ -65,18 +67,27 @@ function resultSections(rows) {
 
 /** @param {Row[]} rows */
 function regressionsSection(rows) {
-  const edges = rows.flatMap((row) => row.regressions.map((ends) => ({ row, ...ends })));
+  const edges = rows.flatMap((row) =>
+    row.regressions.map(({ good, bad }) => {
+      const found = bisectionsOf(row).find(
+        (it) => it.goal !== "fix" && it.culprits.includes(idOf(bad)),
+      );
+      return { row, good, bad, found };
+    }),
+  );
+  const rank = (/** @type {Edge} */ { row, found }) =>
+    2 * Object.keys(STANDINGS).indexOf(row.standing) + (found ? 0 : 1);
+  edges.sort((a, b) => rank(a) - rank(b));
   if (edges.length === 0) return el("h2", "", "No regression");
   const headings = ["Case", "Target", "Now", "Failure", "Where it came in", "Pass"];
-  const table = pagedTable("regressions", headings, edges, regressionRow, 15);
+  const table = pagedTable("regressions", headings, edges, regressionRow, 8);
   return el("section", "", el("h2", "", count(edges.length, "regression")), table);
 }
 
-/** @param {{row: Row, good: number, bad: number}} edge */
-function regressionRow({ row, good, bad }) {
+/** @param {Edge} edge */
+function regressionRow({ row, good, bad, found }) {
   const cell = /** @type {Cell} */ (row.cells.find((cell) => cell.revision === bad));
   const rev = idOf(bad);
-  const found = bisectionsOf(row).find((it) => it.goal !== "fix" && it.culprits.includes(rev));
   const ends = el("code", "", `${labelOf(good)}..${labelOf(bad)}`);
   const place = found?.culprit ? commitText(found.culprit) : [ends];
   const passes = found?.passes.join(", ");
