@@ -17,7 +17,7 @@ use crate::store::Traced;
 use crate::trace::{Cycle, Effect, Step};
 
 pub const MOST_TRACES: usize = 12;
-/// A browser unpacks this much in well under a second. Past it, only IR near a focus is kept.
+/// A browser unpacks a whole part before it shows any. Past this, only IR near a focus is kept.
 const MOST_POOL_BYTES: usize = 24 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
