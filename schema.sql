@@ -116,18 +116,19 @@ CREATE TABLE bisections (
     PRIMARY KEY (subject, search)
 ) STRICT;
 
--- Shards that ran to their end, so that `merge` can tell which are missing.
+-- Shards that were started, so that `merge` can tell which are missing.
 CREATE TABLE shards (
-    job     TEXT NOT NULL,  -- the command, its revisions and its selection
-    total   INTEGER NOT NULL,
-    number  INTEGER NOT NULL,
+    job       TEXT NOT NULL,  -- the command, its revisions, and a hash of its cases
+    total     INTEGER NOT NULL,
+    number    INTEGER NOT NULL,
+    finished  INTEGER NOT NULL,
     PRIMARY KEY (job, total, number)
 ) STRICT, WITHOUT ROWID;
 
 -- One row for each case, target and revision.
 CREATE VIEW outcomes AS
 SELECT s.case_name, s.target, v.compiler, v.name AS revision, v.label, v.subject, v.position,
-       n.outcome, n.signature ->> 'stage' AS stage, n.signature, r.exact, b.made_from,
+       n.outcome, n.signature ->> 'stage' AS stage, n.signature, r.setup, r.exact, b.made_from,
        EXISTS (SELECT 1 FROM runs other
                WHERE other.question = n.question AND other.outcome <> n.outcome) AS flaky
 FROM results r

@@ -64,7 +64,7 @@ pub struct Expect {
     pub same_as: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(
     untagged,
     expecting = "`passes` takes a list and `known_failure` a text, or either a table of those by target"

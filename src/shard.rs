@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 use std::fmt;
 use std::str::FromStr;
 
+use crate::key::Key;
 use crate::project::Subject;
 
 pub const MOST_SHARDS: u32 = 10_000;
@@ -32,20 +33,20 @@ impl Shard {
     }
 }
 
-/// Names a command alike on every machine that runs a shard of it.
+/// Names a command alike on every machine that runs a shard of it with the same corpus.
 pub fn job_name(
     command: &str,
-    cases: &[String],
-    targets: &[String],
     revisions: impl Iterator<Item = String>,
+    subjects: &[Subject],
 ) -> String {
-    let targets = targets.iter().map(|target| format!("--target {target}"));
-    let words = [command.to_owned()]
-        .into_iter()
-        .chain(cases.iter().cloned())
-        .chain(revisions)
-        .chain(targets);
-    words.collect::<Vec<_>>().join(" ")
+    let setups = subjects
+        .iter()
+        .map(|Subject { case, target }| (&case.name, case.key, &target.name, target.key));
+    let corpus = Key::of(&setups.collect::<Vec<_>>()).short();
+    format!(
+        "{command} {} (corpus {corpus})",
+        revisions.collect::<Vec<_>>().join(" ")
+    )
 }
 
 /// Gives each item to the shard that has least so far.

@@ -134,15 +134,15 @@ pub fn snapshots_of(engine: &Engine, question: &Question) -> Result<Snapshots> {
 
 /// Replaces the pending files of what ran, and returns how many it wrote.
 ///
-/// A case that fails on one target gets none on any: the same broken IR passes where
+/// A case that is `failing` on one target gets none on any: the same broken IR passes where
 /// nothing is executed. Where a subject ran at several revisions, the last one counts.
 pub fn replace_pending<'a>(
     project: &Project,
-    items: impl DoubleEndedIterator<Item = &'a Item<'a>> + Clone,
+    items: impl DoubleEndedIterator<Item = &'a Item<'a>>,
+    failing: &HashSet<&str>,
 ) -> Result<usize> {
     let folder = Folder::of(project);
     let with_files: HashSet<String> = folder.cases()?.into_iter().collect();
-    let failing = failing_cases(items.clone());
     let (mut written, mut done) = (0, HashSet::new());
     for item in items
         .rev()
@@ -177,9 +177,16 @@ pub fn orphans(project: &Project, cases: &[Case]) -> Result<Vec<(String, PathBuf
             .ok()
             .map(|index| &cases[index]);
         if case.is_some() || !project.case_folder(&name).is_dir() {
+            let is_taken_on = |target: &str| {
+                case.is_some_and(|case| {
+                    case.runs_on(target) && case.snapshot_passes(target).is_some()
+                }) && project
+                    .target(target)
+                    .is_ok_and(|target| !target.dialects.is_empty())
+            };
             orphans.extend(
                 folder
-                    .orphans(&name, case)?
+                    .orphans(&name, is_taken_on)?
                     .into_iter()
                     .map(|path| (name.clone(), path)),
             );

@@ -30,6 +30,8 @@ pub(super) enum JobEnd {
     Failed(String),
     /// Killed from outside, or never heard of again.
     Lost(String),
+    /// The launcher itself could not be started.
+    NotLaunched(String),
     MachineFailed(String),
 }
 
@@ -58,7 +60,7 @@ impl Job<'_> {
             path(&status)
         );
         files::write_whole(&script, text)?;
-        let mut launch = Command::new(&format!("{} \"$@\"", launcher.trim()), &self.command.folder);
+        let mut launch = Command::new(&format!("{} \"$@\"", launcher.trim()), Path::new("."));
         launch.args = vec!["sh".to_owned(), script.to_string_lossy().into_owned()];
         let (ending, log_end) = self.run_logged(&launch, Limits::default())?;
         Ok(
@@ -73,6 +75,10 @@ impl Job<'_> {
                     judge(Ending::Exited(code), &log_end)
                 }
                 (_, Ending::Stopped(_)) => judge(ending, &log_end),
+                (None, Ending::Exited(126 | 127)) => JobEnd::NotLaunched(format!(
+                    "the launcher cannot be started\n{}",
+                    last_lines(&log_end)
+                )),
                 _ => JobEnd::Lost(format!(
                     "the launcher's job was killed or lost\n{}",
                     last_lines(&log_end)

@@ -231,7 +231,7 @@ impl Attempt<'_> {
                     progress::note("the job was killed or lost; launching it again");
                     tree.abandon()?;
                 }
-                JobEnd::Lost(cause) | JobEnd::MachineFailed(cause) => {
+                JobEnd::Lost(cause) | JobEnd::NotLaunched(cause) | JobEnd::MachineFailed(cause) => {
                     return Err(Error::machine(format!(
                         "the build of {} at {} gave no verdict: {cause}\nIts log is {}",
                         self.revision.compiler,
@@ -262,11 +262,14 @@ impl Attempt<'_> {
         if let (Ok(_), Some(cause)) = (&end, full_disk(self.out)) {
             end = Ok(JobEnd::MachineFailed(cause));
         }
-        // Build tools clean up after SIGTERM, but not after SIGKILL or on a full disk.
+        // What a build that did not finish leaves can look up to date to the next one.
         match &end {
-            Ok(JobEnd::Succeeded | JobEnd::Failed(_)) | Err(Error::Interrupted) => {
+            Ok(JobEnd::Succeeded) => tree.mark_idle()?,
+            Ok(JobEnd::Failed(_)) | Err(Error::Interrupted) if self.plan.resumable => {
                 tree.mark_idle()?
             }
+            Ok(JobEnd::NotLaunched(_)) => tree.mark_idle()?,
+            Ok(JobEnd::Failed(_)) | Err(Error::Interrupted) => tree.mark_spoiled()?,
             _ => {}
         }
         end

@@ -36,6 +36,7 @@ pub struct Plan {
     pub(super) tree_key: Key,
     pub(super) command: String,
     pub(super) timeout: Option<Duration>,
+    pub(super) resumable: bool,
     pub(super) patches: Vec<Patch>,
 }
 
@@ -90,6 +91,7 @@ impl Plan {
             tree_key: key,
             command: String::new(),
             timeout: None,
+            resumable: false,
             patches: Vec::new(),
         })
     }
@@ -171,7 +173,12 @@ impl Planner {
         let (content, home): (_, &Path) = match history.git() {
             Some(git) => (git.content_keys(revision)?, &git.folder),
             None => {
-                let key = Key::of(&revision.id);
+                // What the command takes from its project is unknown, unless something says so.
+                let is_described =
+                    self.compiler.toolchain.is_some() || !self.compiler.file_keys.is_empty();
+                let project = (command.contains("PROJECT") && !is_described)
+                    .then_some(self.project_root.as_os_str());
+                let key = Key::of(&(&self.compiler.name, &revision.id, project));
                 (
                     ContentKeys {
                         whole: key,
@@ -189,6 +196,7 @@ impl Planner {
             compiler: self.compiler.name.clone(),
             tree_key: Key::of(&(home.as_os_str().as_encoded_bytes(), command, toolchain)),
             command: command.clone(),
+            resumable: self.compiler.resumable,
             timeout: timeout.map(|seconds| Duration::from_secs(seconds.into())),
             patches,
         })

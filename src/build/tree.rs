@@ -37,6 +37,9 @@ struct State {
     used: bool,
     /// Found set, it means that a build was killed and may have left half-written files.
     busy: bool,
+    /// The last build ended in good order, but unfinished.
+    #[serde(default)]
+    spoiled: bool,
 }
 
 /// What a checkout wrote to one path. The size and time show whether a build changed it.
@@ -72,7 +75,7 @@ impl WorkTree {
         };
         if tree.state.busy {
             tree.abandon()?;
-        } else if !is_known || !tree.folder().is_dir() {
+        } else if !is_known || tree.state.spoiled || !tree.folder().is_dir() {
             tree.wipe()?;
         }
         Ok(tree)
@@ -92,7 +95,7 @@ impl WorkTree {
         files::remove(&self.slot.join(MANIFEST))?;
         files::remove(&self.folder())?;
         files::make_folder(&self.folder())?;
-        self.state.used = false;
+        (self.state.used, self.state.spoiled) = (false, false);
         self.mark_idle()
     }
 
@@ -107,6 +110,12 @@ impl WorkTree {
     pub fn mark_busy(&mut self) -> Result<()> {
         (self.state.busy, self.state.used) = (true, true);
         write_json(&self.slot.join(STATE), &self.state)
+    }
+
+    /// Leaves the wiping to the next build, so that the user can look at what failed.
+    pub fn mark_spoiled(&mut self) -> Result<()> {
+        self.state.spoiled = true;
+        self.mark_idle()
     }
 
     pub fn mark_idle(&mut self) -> Result<()> {

@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use super::Exit;
 use super::options::{Global, Work};
-use crate::error::Result;
-use crate::gate::{self, Sides};
+use crate::error::{Error, Result};
+use crate::gate::{self, Finding, Sides};
 use crate::project::Project;
 use crate::report::gate::{Verdict, github, junit, markdown};
 use crate::report::{self, progress};
@@ -67,26 +67,38 @@ impl Args {
                 .iter()
                 .any(|sides| sides.head.compiler == subject.target.compiler)
         });
-        if let Some(shard) = self.shard {
+        let flags = sides
+            .iter()
+            .map(|Sides { base, head }| format!("--base {:.12} --head {:.12}", base.id, head.id));
+        let shard = self
+            .shard
+            .map(|shard| (shard, shard::job_name("gate", flags, &subjects)));
+        if let Some((shard, job)) = &shard {
+            engine.store.start_shard(job, *shard)?;
             subjects = shard.select(&subjects);
         }
         let mut judged = Vec::new();
         for sides in &sides {
             judged.extend(gate::judge(&engine, &subjects, sides)?);
         }
-        let pending = suite::replace_pending(project, judged.iter().map(|it| &it.head))?;
+        let failing = suite::failing_cases(
+            judged
+                .iter()
+                .filter(|it| it.finding != Finding::KnownFailure)
+                .map(|it| &it.head),
+        );
+        let pending = suite::replace_pending(project, judged.iter().map(|it| &it.head), &failing)?;
         if !self.no_bisect {
-            gate::find_culprits(&engine, &mut judged)?;
+            match gate::find_culprits(&engine, &mut judged) {
+                Err(Error::Interrupted) => return Err(Error::Interrupted),
+                // The verdict stands without them.
+                Err(cause) => progress::warn(&format!("the search for commits stopped: {cause}")),
+                Ok(()) => {}
+            }
         }
         engine.place_revisions()?;
-        if let Some(shard) = self.shard {
-            let ends = sides.iter().map(|Sides { base, head }| {
-                format!("--base {:.12} --head {:.12}", base.id, head.id)
-            });
-            engine.store.save_shard(
-                &shard::job_name("gate", &self.cases, &self.target, ends),
-                shard,
-            )?;
+        if let Some((shard, job)) = &shard {
+            engine.store.finish_shard(job, *shard)?;
         }
         let verdict = Verdict {
             sides: &sides,

@@ -52,7 +52,7 @@ impl Args {
     }
 }
 
-/// `run` does this too, but a pin may have been built by another command, or been moved since.
+/// Running a case on a pin does this too, but the pin may have been moved since.
 fn protect_pins(global: &Global) -> Result<()> {
     let engine = global.engine(engine::Options::default())?;
     for compiler in engine.project.config.compilers.keys() {

@@ -82,7 +82,18 @@ fn results_text(engine: &Engine, name: &str, results: &[Listed]) -> String {
     if results.is_empty() {
         return format!("nothing is stored for {name}; `passwatch run` stores results\n");
     }
+    let case = engine.project.case(name).ok();
     let row = |result: &Listed| {
+        let present = case
+            .as_ref()
+            .zip(engine.project.target(&result.target).ok());
+        let is_stale =
+            present.is_some_and(|(case, target)| engine::setup_key(case, target) != result.setup);
+        let stale = if is_stale {
+            " (before the case or target was edited)"
+        } else {
+            ""
+        };
         let flaky = if result.flaky { " (flaky)" } else { "" };
         let shared = if result.exact {
             String::new()
@@ -93,7 +104,7 @@ fn results_text(engine: &Engine, name: &str, results: &[Listed]) -> String {
         vec![
             format!("  {}", result.label),
             subject,
-            format!("{}{flaky}{shared}", result.signature),
+            format!("{}{flaky}{shared}{stale}", result.signature),
         ]
     };
     let of_target = |results: &[Listed]| {

@@ -59,30 +59,31 @@ impl Args {
                 .iter()
                 .any(|revision| revision.compiler == subject.target.compiler)
         });
-        if let Some(shard) = self.shard {
+        let flags = revisions
+            .iter()
+            .map(|revision| format!("--rev {:.12}", revision.id));
+        let shard = self
+            .shard
+            .map(|shard| (shard, shard::job_name("run", flags, &subjects)));
+        if let Some((shard, job)) = &shard {
+            engine.store.start_shard(job, *shard)?;
             subjects = shard.select(&subjects);
         }
         let mut items = suite::run(&engine, suite::questions(&subjects, &revisions))?;
-        let (mut pending, mut orphans) = (0, Vec::new());
+        let mut orphans = Vec::new();
         if !self.no_snapshots {
             suite::compare_snapshots(&engine, &mut items)?;
-            pending = suite::replace_pending(project, items.iter())?;
             orphans = suite::orphans(project, &cases)?;
         }
+        let failing = suite::failing_cases(items.iter());
+        let settled = items
+            .iter()
+            .filter(|item| !self.no_snapshots || item.failed_unexpectedly());
+        let pending = suite::replace_pending(project, settled, &failing)?;
         engine.place_revisions()?;
-        if self.rev.is_empty() && self.build_dir.is_none() {
-            revisions
-                .iter()
-                .try_for_each(|pin| engine.protect_pin(&pin.compiler))?;
-        }
-        if let Some(shard) = self.shard {
-            let flags = revisions
-                .iter()
-                .map(|revision| format!("--rev {:.12}", revision.id));
-            engine.store.save_shard(
-                &shard::job_name("run", &self.cases, &self.target, flags),
-                shard,
-            )?;
+
+        if let Some((shard, job)) = &shard {
+            engine.store.finish_shard(job, *shard)?;
         }
         let orphans = orphans
             .iter()

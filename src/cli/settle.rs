@@ -13,7 +13,7 @@ pub struct Accept {
     #[command(flatten)]
     which: Which,
     /// Also remove the snapshots that nothing produces any more
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["target", "compiler"])]
     prune: bool,
 }
 
@@ -78,8 +78,11 @@ impl Accept {
             folder.accept(case, target, &mut settled)
         })?;
         if self.prune {
-            for (case, path) in suite::orphans(&project, &project.cases(&self.which.cases)?)? {
-                folder.remove(&case, &path, &mut settled)?;
+            let cases = project.cases(&self.which.cases)?;
+            for (name, path) in suite::orphans(&project, &cases)? {
+                if self.which.cases.is_empty() || cases.iter().any(|case| case.name == name) {
+                    folder.remove(&name, &path, &mut settled)?;
+                }
             }
         }
         print(global, "accepted", &settled)

@@ -25,6 +25,9 @@ pub struct Compiler {
     pub build: String,
     /// Seconds of CPU.
     pub build_timeout: Option<u32>,
+    /// The build tool leaves no half-written file when it fails or gets SIGTERM.
+    #[serde(default)]
+    pub resumable: bool,
     pub toolchain: Option<String>,
     #[serde(default)]
     pub patches: Vec<String>,

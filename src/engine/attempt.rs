@@ -184,7 +184,7 @@ impl Commands<'_> {
             &target.compiling,
             target.dialects.invocation(own, purpose, controls, fallback),
         );
-        if target.role == Role::CompileAndRun {
+        if target.program.is_none() {
             self.append_args(&mut command);
         }
         command

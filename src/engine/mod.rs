@@ -21,6 +21,7 @@ use crate::key::Key;
 use crate::outcome::Outcome;
 use crate::parallel::{Slots, lock};
 use crate::project::{Project, Subject};
+use crate::report::progress;
 use crate::store::{Store, SubjectName};
 
 /// Raise it when the same run would now be classified or normalised differently.
@@ -185,6 +186,9 @@ impl Engine {
 
     /// Tells the cache which build the pin has, so that `gc` keeps it.
     pub fn protect_pin(&self, compiler: &str) -> Result<()> {
+        if !self.options.patches.is_empty() {
+            return Ok(());
+        }
         let Some(build) = self.cached_build(&self.pin(compiler)?, Sharing::ByPaths)? else {
             return Ok(());
         };
@@ -208,7 +212,13 @@ impl Engine {
                     Some(revision) => found.push(revision),
                     None => reasons.push(history.explain_missing(name)),
                 },
-                Err(unopened) => reasons.push(unopened.to_string()),
+                Err(unopened) if self.is_absent(compiler) => {
+                    progress::warn(&format!(
+                        "{compiler} is left out, since its `repo` is not there"
+                    ));
+                    reasons.push(unopened.to_string());
+                }
+                Err(error) => return Err(error),
             }
         }
         if found.is_empty() {
@@ -216,6 +226,12 @@ impl Engine {
         } else {
             Ok(found)
         }
+    }
+
+    fn is_absent(&self, compiler: &str) -> bool {
+        self.project
+            .compiler(compiler)
+            .is_ok_and(|compiler| compiler.repo.as_ref().is_some_and(|repo| !repo.exists()))
     }
 
     /// The keys of a revision's build. This builds nothing.

@@ -139,6 +139,13 @@ impl Engine {
         self.pass_over_stale(&mut answers);
         if answers.iter().any(Option::is_none) {
             let build = self.obtain(revision, &plan, sharing)?;
+            if revision.is_lasting()
+                && self
+                    .pin(&revision.compiler)
+                    .is_ok_and(|pin| pin.id == revision.id)
+            {
+                self.protect_pin(&revision.compiler)?;
+            }
             // Another process may have done the work while this one waited for the build.
             if !self.options.fresh {
                 self.look_up(&asked, &plan, &build.record, &mut answers)?;
@@ -262,19 +269,21 @@ impl Engine {
         let mut place_of = HashMap::new();
         let mut distinct = Vec::new();
         for question in &to_ask {
-            place_of.entry(question.subject_name()).or_insert_with(|| {
-                distinct.push(question.clone());
-                distinct.len() - 1
-            });
+            place_of
+                .entry((question.subject_name(), question.sample))
+                .or_insert_with(|| {
+                    distinct.push(question.clone());
+                    distinct.len() - 1
+                });
         }
         let answers = self.answers(&distinct)?;
         let asked = questions
             .iter()
             .zip(&references)
             .map(|(question, reference)| {
-                let place = reference
-                    .as_ref()
-                    .map(|(target, _)| place_of[&(&*question.case.name, &*target.name)]);
+                let place = reference.as_ref().map(|(target, _)| {
+                    place_of[&((&*question.case.name, &*target.name), question.sample)]
+                });
                 Asked::new(question, place.map(|place| answers[place].outcome.clone()))
             });
         Ok(asked.collect())
@@ -305,7 +314,6 @@ impl<'a> Question<'a> {
             target,
             revision,
             controls: Controls::default(),
-            sample: 0,
             ..self.clone()
         }
     }

@@ -1,5 +1,6 @@
 //! Whether IR that differs from the committed snapshots is the pull request's doing.
 
+use super::base_files::BaseFiles;
 use super::{Finding, Judged};
 use crate::engine::{Engine, Question};
 use crate::error::Result;
@@ -20,7 +21,7 @@ pub fn judge_snapshots(engine: &Engine, judged: &mut [Judged]) -> Result<()> {
         let snapshots = suite::snapshots_of(engine, &it.head.question)?;
         let differs = matches!(snapshots.status(), Status::New | Status::Changed);
         let finding = if differs {
-            whose_drift(engine, &folder, it, &snapshots)?
+            whose_drift(engine, it, &snapshots)?
         } else {
             it.finding
         };
@@ -38,12 +39,7 @@ pub fn judge_snapshots(engine: &Engine, judged: &mut [Judged]) -> Result<()> {
     Ok(())
 }
 
-fn whose_drift(
-    engine: &Engine,
-    folder: &Folder,
-    judged: &Judged,
-    at_head: &Snapshots,
-) -> Result<Finding> {
+fn whose_drift(engine: &Engine, judged: &Judged, at_head: &Snapshots) -> Result<Finding> {
     let head = &judged.head.question;
     if !is_same(
         at_head,
@@ -65,11 +61,8 @@ fn whose_drift(
         return Ok(Finding::ChangedIr);
     }
     // The IR is as at the base, but the pull request may have moved the snapshots away from it.
-    let own_files = [folder.of_case(&head.case.name), head.case.folder.clone()];
-    let edited = match engine.history(&head.revision.compiler)?.git() {
-        Some(git) => git.differs_at(base.revision, head.revision, &own_files)?,
-        None => false,
-    };
+    let files = BaseFiles::if_edited(engine, head, base.revision)?;
+    let edited = !files.map_or(Ok(true), |files| files.have_same_snapshots(engine, head))?;
     Ok(if edited {
         Finding::ChangedIr
     } else {

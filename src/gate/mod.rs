@@ -1,18 +1,21 @@
 //! Judging a pull request: its head against the merge base.
 
+mod base_files;
 mod drift;
 mod samples;
 
 use serde::Serialize;
 
+use self::base_files::BaseFiles;
 use self::samples::Samples;
 use crate::bisect::{self, Bisection, Judge, Request, Settings};
 use crate::build::Sharing;
 use crate::engine::{Answer, Engine, Question};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::history::Revision;
 use crate::outcome::{Kind, Outcome};
 use crate::project::Subject;
+use crate::report::progress;
 use crate::suite::{self, Item};
 
 /// The two sides of a pull request in one compiler.
@@ -29,6 +32,8 @@ pub enum Finding {
     NewFailure,
     /// It failed at the base too, but in another way.
     ChangedFailure,
+    /// It passes at the base with the case and target as they were there.
+    ChangedCase,
     BuildFailure,
     /// The IR differs from the committed snapshots.
     ChangedIr,
@@ -54,7 +59,11 @@ impl Finding {
     pub fn is_regression(self) -> bool {
         matches!(
             self,
-            Self::NewFailure | Self::ChangedFailure | Self::BuildFailure | Self::ChangedIr
+            Self::NewFailure
+                | Self::ChangedFailure
+                | Self::ChangedCase
+                | Self::BuildFailure
+                | Self::ChangedIr
         )
     }
 }
@@ -69,18 +78,18 @@ impl Sides {
     ) -> Result<Vec<Self>> {
         let heads = engine.resolve_in(compilers, head)?;
         let bases = engine.resolve_in(heads.iter().map(|head| &*head.compiler), base)?;
-        let sides = |base: Revision| {
-            let history = engine.history(&base.compiler)?;
-            let head = heads.iter().find(|head| head.compiler == base.compiler);
-            let head = head
-                .cloned()
-                .ok_or_else(|| Error::usage(history.explain_missing(&base.label)))?;
-            Ok(Self {
-                base: history.merge_base(&base, &head)?,
-                head,
-            })
-        };
-        bases.into_iter().map(sides).collect()
+        let mut sides = Vec::new();
+        for head in heads {
+            let history = engine.history(&head.compiler)?;
+            match bases.iter().find(|base| base.compiler == head.compiler) {
+                Some(base) => sides.push(Self {
+                    base: history.merge_base(base, &head)?,
+                    head,
+                }),
+                None => progress::warn(&format!("left out: {}", history.explain_missing(base))),
+            }
+        }
+        Ok(sides)
     }
 }
 
@@ -173,10 +182,19 @@ fn compare_outcomes(
         return Ok((Finding::Flaky, Some(tally)));
     } else if after.passed() {
         Finding::Fixed
+    } else if head.known_failure().is_none()
+        && passed_before_its_edit(engine, base.0, &head.question)?
+    {
+        Finding::ChangedCase
     } else {
         Finding::KnownFailure
     };
     Ok((finding, None))
+}
+
+fn passed_before_its_edit(engine: &Engine, base: &Question, head: &Question) -> Result<bool> {
+    BaseFiles::if_edited(engine, head, base.revision)?
+        .map_or(Ok(false), |files| files.pass_at(engine, base))
 }
 
 /// Finds the commit and the pass of each regression, sharing builds between them.

@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Git, Origin, Revision};
 use crate::error::{Context, Error, Result};
+use crate::files;
 use crate::key::Key;
+use crate::parallel::lock;
 use crate::process::{Command, Limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +109,44 @@ impl Edits {
 }
 
 impl Git {
+    /// Copies the file or folder that `revision` has at the absolute `path`, if any, to `copy`.
+    pub fn export(&self, revision: &Revision, path: &Path, copy: &Path) -> Result<()> {
+        let unreadable = |cause| self.unreadable(&cause);
+        let repository = lock(&self.repository);
+        let commit = Oid::from_str(revision.base()).and_then(|id| repository.find_commit(id));
+        let tree = commit
+            .and_then(|commit| commit.tree())
+            .map_err(unreadable)?;
+        let top = path
+            .strip_prefix(&self.folder)
+            .ok()
+            .and_then(|inside| tree.get_path(inside).ok());
+        let mut pending = Vec::from_iter(top.map(|entry| (copy.to_owned(), entry)));
+        while let Some((copy, entry)) = pending.pop() {
+            match entry.kind() {
+                Some(ObjectType::Tree) => {
+                    for inner in &repository.find_tree(entry.id()).map_err(unreadable)? {
+                        let name = Path::new(OsStr::from_bytes(inner.name_bytes()));
+                        pending.extend(
+                            is_plain_name(name).then(|| (copy.join(name), inner.to_owned())),
+                        );
+                    }
+                }
+                Some(ObjectType::Blob) if mode_of(entry.filemode()) != Mode::Link => {
+                    files::write_whole(
+                        &copy,
+                        repository
+                            .find_blob(entry.id())
+                            .map_err(unreadable)?
+                            .content(),
+                    )?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     pub fn sources(&self, revision: &Revision) -> Result<Sources<'_>> {
         let unreadable = |cause| self.unreadable(&cause);
         let repository = Repository::open(&self.folder).map_err(unreadable)?;

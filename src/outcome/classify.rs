@@ -176,11 +176,13 @@ impl Ended<'_> {
             signature,
             evidence,
         } = outcome;
+        let stderr = self.without_folders(&texts.stderr);
+        let died = self.default_stage() == STAGE_COMPILE && messages::tells_of_crash(&stderr);
         let diagnosis = match self.role {
             Role::Program => Diagnosis::default(),
-            _ => self.target.dialects.diagnose(&texts.stdout, &texts.stderr),
+            _ => self.target.dialects.diagnose(&texts.stdout, &stderr),
         };
-        let signal = self.signal(&texts.stderr);
+        let signal = self.signal(&stderr);
         if let (Ending::Exited(code), None) = (self.captured.ending, signal) {
             evidence.exit = Some(code);
         }
@@ -191,6 +193,7 @@ impl Ended<'_> {
         signature.kind = match (diagnosis.kind, signal) {
             (Some(kind), _) => kind,
             (None, Some(_)) => Kind::Crash,
+            (None, None) if died => Kind::Crash,
             (None, None)
                 if refused || self.default_stage() == STAGE_COMPILE && evidence.exit != Some(0) =>
             {
@@ -201,11 +204,11 @@ impl Ended<'_> {
         let message = diagnosis.message.as_deref().map(messages::scrub);
         match signature.kind {
             Kind::Crash | Kind::InvalidIr => {
-                signature.assertion = message.or_else(|| messages::assertion(&texts.stderr));
-                evidence.backtrace = messages::backtrace(&texts.stderr);
+                signature.assertion = message.or_else(|| messages::assertion(&stderr));
+                evidence.backtrace = messages::backtrace(&stderr);
             }
             Kind::Rejected => {
-                signature.assertion = message.or_else(|| messages::first_error(&texts.stderr))
+                signature.assertion = message.or_else(|| messages::first_error(&stderr))
             }
             _ => {}
         }
@@ -232,6 +235,22 @@ impl Ended<'_> {
         Ok(())
     }
 
+    /// The folders of a run differ between builds, and temporary files between runs.
+    fn without_folders(&self, text: &str) -> String {
+        let mut text = text.replace(&*self.command.folder.to_string_lossy(), "$TMPDIR");
+        for name in ["BUILD", "PROJECT"] {
+            let folder = self
+                .command
+                .env
+                .get(name)
+                .map(|folder| folder.to_string_lossy());
+            if let Some(folder) = folder.filter(|folder| folder.len() > 1) {
+                text = text.replace(&*folder, &format!("${name}"));
+            }
+        }
+        text
+    }
+
     /// Whether an exit code above 128 may be a shell's word for a signal. A miscompiled
     /// program can return anything, so its own code is believed unless a shell speaks up.
     fn exit_may_be_signal(&self, stderr: &str) -> bool {
@@ -245,8 +264,9 @@ impl Ended<'_> {
             "Terminated",
         ];
         let last_line = stderr.lines().next_back().unwrap_or_default();
-        self.role != Role::Program
-            || !self.command.replaces_shell()
+        let is_silenced = self.command.script.contains("2>");
+        self.role == Role::Compile
+            || is_silenced
             || words.iter().any(|word| last_line.contains(word))
     }
 
@@ -254,7 +274,8 @@ impl Ended<'_> {
         match self.captured.ending {
             Ending::Signalled(signal) => Some(signal),
             Ending::Exited(code)
-                if FATAL_SIGNALS.contains(&(code - 128)) && self.exit_may_be_signal(stderr) =>
+                if FATAL_SIGNALS.contains(&(code - 128))
+                    && (self.role != Role::Program || self.exit_may_be_signal(stderr)) =>
             {
                 Some(code - 128)
             }

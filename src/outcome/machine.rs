@@ -21,7 +21,8 @@ static CHILD_KILLED: LazyLock<Regex> = LazyLock::new(|| {
 
 static NO_ROOM: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?m)^.*(No space left on device|Disk quota exceeded|Read-only file system|Cannot fork).*$",
+        // Only where a message puts it: a compiler also echoes source lines.
+        r#"(?m)^\S.*[:\]] (No space left on device|Disk quota exceeded|Read-only file system|Cannot fork)([^"\n;][^"\n]*)?$"#,
     )
 });
 
@@ -35,6 +36,10 @@ static NOT_STARTED: LazyLock<Regex> = LazyLock::new(|| {
 static NOT_STARTED_BY_TOOL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?m)\] Error 127$|^(/bin/)?sh: \d+: \S+: not found\n(.*\n)?ninja: build stopped")
 });
+
+/// The command may go on after that, and fail with any code.
+static NOT_FOUND_BY_OUR_SHELL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^sh: (line )?\d+: [^/\s]+: (command )?not found$"));
 
 /// A full disk and its like, in the output of a command that failed.
 pub fn machine_trouble(output: &str) -> Option<String> {
@@ -58,7 +63,8 @@ pub fn full_disk(folder: &Path) -> Option<String> {
 pub fn killed_from_outside(ending: Ending, output: &str) -> Option<String> {
     let signal = match ending {
         Ending::Signalled(signal) => signal,
-        Ending::Exited(code) => code - 128,
+        Ending::Exited(code) if [SIGKILL, SIGTERM].contains(&(code - 128)) => code - 128,
+        Ending::Exited(_) => 0,
         Ending::Stopped(_) => return None,
     };
     if [SIGKILL, SIGTERM, SIGINT, SIGHUP].contains(&signal) {
@@ -75,17 +81,20 @@ pub fn killed_from_outside(ending: Ending, output: &str) -> Option<String> {
     })
 }
 
+/// A program with a relative path is no part of the machine: the revision or the case lacks it.
 pub fn missing_program(ending: Ending, output: &str) -> Option<String> {
     let not_started =
         matches!(ending, Ending::Exited(126 | 127)) || NOT_STARTED_BY_TOOL.is_match(output);
-    let line = NOT_STARTED
-        .find_iter(output)
-        .last()
-        .filter(|_| not_started)?;
-    Some(format!(
-        "a program is missing ({}); install it, or correct the command",
-        line.as_str().trim()
-    ))
+    let last = NOT_STARTED.find_iter(output).last().filter(|_| not_started);
+    let line = NOT_FOUND_BY_OUR_SHELL
+        .find(output)
+        .or(last)?
+        .as_str()
+        .trim();
+    let name = line.rsplit(": ").nth(1).unwrap_or_default();
+    let is_relative = name.contains('/') && !name.starts_with('/');
+    (!is_relative)
+        .then(|| format!("a program is missing ({line}); install it, or correct the command"))
 }
 
 #[cfg(test)]
@@ -106,6 +115,33 @@ mod tests {
         }
         let unrelated = "a.c:3: error: 'Killed' undeclared\nmake: *** [a.o] Error 1\n";
         assert_eq!(killed_from_outside(Ending::Exited(2), unrelated), None);
+    }
+
+    #[test]
+    fn a_script_that_the_revision_lacks_is_no_missing_program() {
+        let script =
+            "make: ./gen.sh: No such file or directory\nmake: *** [Makefile:2: a.c] Error 127";
+        assert_eq!(missing_program(Ending::Exited(2), script), None);
+        let went_on = "sh: 1: yacc: not found\ncp: cannot stat 'mycc': No such file or directory";
+        assert!(
+            missing_program(Ending::Exited(1), went_on)
+                .unwrap()
+                .contains("yacc")
+        );
+    }
+
+    #[test]
+    fn an_echoed_source_line_is_no_full_disk() {
+        assert_eq!(
+            machine_trouble("puts(\"write: No space left on device\")\n"),
+            None
+        );
+        for message in [
+            "ld: final link failed: No space left on device",
+            "error: a.o: No space left on device (os error 28)",
+        ] {
+            assert_eq!(machine_trouble(message).as_deref(), Some(message));
+        }
     }
 
     #[test]

@@ -46,6 +46,14 @@ static REPORTING: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// How compilers and their drivers say that they died, when they exit with an ordinary code.
+static CRASH_REPORT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?m)^([^\s"][^"\n]*)?(internal compiler error|' (\(\d+\) )?panicked at|ERROR: \w+Sanitizer|unable to execute command: (Segm|Abort|Illegal|Bus|Trace|Floating)|command failed due to signal|PLEASE submit a bug report)"#,
+    )
+});
+
+static TEMPORARY_FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$TMPDIR/[\w./+-]+"));
 static FIRST_ERROR: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?mi)\berror\b[^:\n]{0,20}: *(.+)"));
 static NUMBER_IN_HEX: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b0x[0-9a-fA-F]{5,}\b"));
@@ -59,6 +67,10 @@ pub fn assertion(output: &str) -> Option<String> {
         .iter()
         .find_map(|assertion| assertion.captures(output))?;
     Some(scrub(&found[1])).filter(|message| !message.is_empty())
+}
+
+pub fn tells_of_crash(output: &str) -> bool {
+    CRASH_REPORT.is_match(output)
 }
 
 pub fn first_error(output: &str) -> Option<String> {
@@ -115,6 +127,7 @@ fn function_name(frame: &str) -> String {
 pub fn scrub(message: &str) -> String {
     let message: String = message.trim().chars().take(MOST_LINE_BYTES).collect();
     let message = NUMBER_IN_HEX.replace_all(&message, "0x...");
+    let message = TEMPORARY_FILE.replace_all(&message, "$$TMPDIR/...");
     let message = FOLDERS.replace_all(&message, "$1");
     LINE_NUMBER
         .replace_all(&message, "$1$2$3")

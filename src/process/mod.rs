@@ -98,9 +98,9 @@ impl Command {
         self
     }
 
-    /// Whether the script only starts one program, by its path. That program then replaces
-    /// the shell, so an exit code of 139 is its own and not the shell's word for a signal.
-    pub fn replaces_shell(&self) -> bool {
+    /// Whether the script only starts one program, by its path. That program can then replace
+    /// the shell, which saves a process and shows us its signal itself.
+    fn replaces_shell(&self) -> bool {
         let script = self.script.trim();
         ["\"$", "./", "/"]
             .iter()

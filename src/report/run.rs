@@ -149,7 +149,7 @@ impl Findings<'_> {
                 Snapshots::Compared(checked) if checked.changes.is_empty() => String::new(),
                 Snapshots::Compared(checked) if failing.contains(&*question.case.name) => {
                     format!(
-                        "held {name}: the IR differs from {}, but the case fails elsewhere\n",
+                        "held {name}: the IR differs from {}, but nothing is pending while the case fails elsewhere without `known_failure`\n",
                         checked.changes[0].pass
                     )
                 }

@@ -49,8 +49,12 @@ pub fn snapshot_name(case: &str, target: &str, pass_part: &str) -> String {
 
 impl Folder {
     pub fn of(project: &Project) -> Self {
+        Self::under(&project.root)
+    }
+
+    pub fn under(project_root: &Path) -> Self {
         Self {
-            root: project.root.join(SNAPSHOT_FOLDER),
+            root: project_root.join(SNAPSHOT_FOLDER),
         }
     }
 
@@ -149,14 +153,12 @@ impl Folder {
 
     /// A case's accepted files that no run can produce, since the case is gone, or no longer
     /// takes snapshots on their target, or because they are empty.
-    pub fn orphans(&self, name: &str, case: Option<&corpus::Case>) -> Result<Vec<PathBuf>> {
+    pub fn orphans(&self, name: &str, is_taken_on: impl Fn(&str) -> bool) -> Result<Vec<PathBuf>> {
         let mut orphans = Vec::new();
         for path in self.files(name, None, ACCEPTED)? {
             let file_name = path.file_name().unwrap_or_default().to_string_lossy();
             let target = file_name.split('@').nth(1).unwrap_or_default();
-            let is_wanted = case
-                .is_some_and(|case| case.runs_on(target) && case.snapshot_passes(target).is_some());
-            if !is_wanted || read(&path)?.is_empty() {
+            if !is_taken_on(target) || read(&path)?.is_empty() {
                 orphans.push(path.clone());
             }
         }

@@ -18,7 +18,8 @@ INSERT INTO revisions (compiler, name, label, subject, time)
     SELECT compiler, name, label, subject, time FROM other.revisions WHERE true ON CONFLICT DO NOTHING;
 INSERT INTO chunks (key, data) SELECT key, data FROM other.chunks WHERE true ON CONFLICT DO NOTHING;
 INSERT INTO traces (key, steps) SELECT key, steps FROM other.traces WHERE true ON CONFLICT DO NOTHING;
-INSERT INTO shards SELECT * FROM other.shards WHERE true ON CONFLICT DO NOTHING;
+INSERT INTO shards SELECT * FROM other.shards WHERE true
+    ON CONFLICT DO UPDATE SET finished = max(finished, excluded.finished);
 
 CREATE TEMP TABLE subject_ids (theirs INTEGER PRIMARY KEY, ours INTEGER);
 INSERT INTO subject_ids SELECT o.id, m.id FROM other.subjects o JOIN main.subjects m USING (case_name, target);
@@ -109,18 +110,26 @@ impl Store {
         added
     }
 
-    pub fn save_shard(&self, job: &str, shard: Shard) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO shards (job, total, number) VALUES (?, ?, ?)";
+    pub fn start_shard(&self, job: &str, shard: Shard) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO shards (job, total, number, finished) VALUES (?, ?, ?, 0)";
         self.write(|db| {
             db.execute(sql, params![job, shard.total, shard.number])
                 .map(drop)
         })
     }
 
-    /// For each job with some shards here, those that are not.
+    pub fn finish_shard(&self, job: &str, shard: Shard) -> Result<()> {
+        let sql = "UPDATE shards SET finished = 1 WHERE job = ? AND total = ? AND number = ?";
+        self.write(|db| {
+            db.execute(sql, params![job, shard.total, shard.number])
+                .map(drop)
+        })
+    }
+
+    /// For each job with some shards here, those that are not here or did not finish.
     pub fn missing_shards(&self) -> Result<BTreeMap<String, Vec<Shard>>> {
         let rows: Vec<(String, u32, u32)> = self.read(|db| {
-            db.prepare("SELECT job, total, number FROM shards")?
+            db.prepare("SELECT job, total, iif(finished, number, 0) FROM shards")?
                 .query_map([], |row| row.try_into())?
                 .collect()
         })?;

@@ -7,6 +7,7 @@ use super::runs::subject_id;
 use super::{Json, Sql, Store, SubjectName, json};
 use crate::error::Result;
 use crate::history::Placement;
+use crate::key::Key;
 use crate::outcome::Signature;
 
 /// A row of the view `outcomes`.
@@ -24,6 +25,9 @@ pub struct Listed {
     pub exact: bool,
     pub made_from: String,
     pub flaky: bool,
+    /// The case and the target as they were then.
+    #[serde(skip)]
+    pub setup: Key,
 }
 
 /// A row of the view `regressions`: the last revision known not to fail so, and the first that does.
@@ -58,7 +62,7 @@ impl Store {
             }
         };
         let sql = format!(
-            "SELECT case_name, target, compiler, revision, label, subject, signature, exact, made_from, flaky
+            "SELECT case_name, target, compiler, revision, label, subject, signature, exact, made_from, flaky, setup
              FROM outcomes WHERE {condition} ORDER BY case_name, target, compiler, position"
         );
         let listed = |row: &rusqlite::Row| {
@@ -73,6 +77,7 @@ impl Store {
                 exact,
                 made_from,
                 flaky,
+                setup,
             ) = row.try_into()?;
             Ok(Listed {
                 case,
@@ -85,6 +90,7 @@ impl Store {
                 exact,
                 made_from,
                 flaky,
+                setup,
             })
         };
         self.read(|db| {

@@ -175,6 +175,10 @@ fn an_edited_expectation_opens_no_window() {
     world.write("project/cases/seven/input", "8");
     run_at(&world, &["main"]);
     assert_eq!(windows(&world), []);
+    world
+        .run(&["log", "seven"])
+        .exits(0)
+        .prints("pass (before the case or target was edited)");
 }
 
 #[test]

@@ -306,3 +306,44 @@ fn a_build_that_hangs_fails_at_its_timeout() {
         .exits(1)
         .prints("stopped at `build_timeout`");
 }
+
+#[test]
+fn what_a_failed_build_left_is_not_built_upon_unless_the_tool_is_resumable() {
+    for (setting, code) in [("", 0), ("resumable = true\n", 1)] {
+        let world = World::with_case();
+        let trusting = r#"build = '{ [ -e made ] || { echo ir=0 >made; [ ! -e src/broken ] && cp src/fold made; }; } && cp src/* "$OUT" && cp made "$OUT/fold"' #"#;
+        world.configure("build = '", &format!("{setting}{trusting}"));
+        world.commit("Break the build", &[("src/broken", "")]);
+        run(&world, &[]).exits(1).prints("build-failed");
+        run(&world, &["--rev", "start"]).exits(code);
+    }
+}
+
+#[test]
+fn a_revision_that_lacks_its_own_script_does_not_build() {
+    let world = World::with_case();
+    world.configure("build = '", "build = './configure && ");
+    run(&world, &[]).exits(1).prints("build-failed");
+}
+
+#[test]
+fn two_projects_do_not_share_a_release_that_each_takes_from_its_own_folder() {
+    let world = World::new();
+    for name in ["one", "two"] {
+        let config = "[compiler.c]\nreleases = ['1']\nbuild = 'cp \"$PROJECT/name\" \"$OUT\"'\n[target.t]\ncompiler = 'c'\nrun = 'cat \"$BUILD/name\"'";
+        world.write(&format!("{name}/passwatch.toml"), config);
+        world.write(&format!("{name}/name"), name);
+        world.write(
+            &format!("{name}/cases/a/case.toml"),
+            format!("input = 'case.toml'\ntargets = ['t']\nexpect.stdout = '{name}'"),
+        );
+        Ran::from(
+            world
+                .passwatch(&["run"])
+                .current_dir(world.path(name))
+                .output()
+                .unwrap(),
+        )
+        .exits(0);
+    }
+}

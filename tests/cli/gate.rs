@@ -200,9 +200,8 @@ fn a_shallow_clone_gets_the_command_that_cures_it() {
         .complains("fetch --unshallow");
 }
 
-#[test]
-fn in_the_compilers_own_repository_snapshots_travel_with_the_branch() {
-    let world = world_with_snapshots();
+/// Moves the project into the compiler's repository, and returns a way to run passwatch there.
+fn move_into_repository(world: &World) -> impl Fn(&[&str]) -> Ran {
     world.configure("repo = \"../mine\"", "repo = \".\"");
     for name in ["passwatch.toml", "cases", "snapshots"] {
         std::fs::rename(
@@ -211,7 +210,7 @@ fn in_the_compilers_own_repository_snapshots_travel_with_the_branch() {
         )
         .unwrap();
     }
-    let inside = |args: &[&str]| {
+    |args| {
         Ran::from(
             world
                 .passwatch(args)
@@ -219,7 +218,40 @@ fn in_the_compilers_own_repository_snapshots_travel_with_the_branch() {
                 .output()
                 .unwrap(),
         )
-    };
+    }
+}
+
+#[test]
+fn an_edit_to_a_case_or_a_target_cannot_pass_as_the_bases_failure() {
+    let world = world_with_snapshots();
+    let inside = move_into_repository(&world);
+    world.commit("Watch passes", &[]);
+    let config = world.read("mine/passwatch.toml");
+    pull_request(&world, "Expect more", &[("cases/seven/input", "8")]);
+    inside(&GATE)
+        .exits(1)
+        .prints("since the case or its target was edited");
+    pull_request(
+        &world,
+        "Misspell",
+        &[("passwatch.toml", &config.replace("--dump", "--dmup"))],
+    );
+    inside(&GATE)
+        .exits(1)
+        .prints("the IR differs from its snapshots");
+    let old_bug = "input = 'case.toml'\ntargets = ['native']\nexpect.stdout = 'never'";
+    pull_request(
+        &world,
+        "Show an old bug",
+        &[("cases/old/case.toml", old_bug)],
+    );
+    inside(&GATE).exits(0).prints("1 known");
+}
+
+#[test]
+fn in_the_compilers_own_repository_snapshots_travel_with_the_branch() {
+    let world = world_with_snapshots();
+    let inside = move_into_repository(&world);
     inside(&["init", "--ci"])
         .exits(0)
         .prints("wrote .github/workflows/passwatch.yml")
@@ -318,4 +350,33 @@ fn many_causes_stay_within_the_limits_of_ci_systems() {
             .count(),
         10
     );
+}
+
+#[test]
+fn a_compiler_that_cannot_be_opened_stops_the_gate() {
+    let world = World::with_case();
+    let second = "[compiler.other]\nrepo = '../mine'\nbuild = ':'\n[[compiler.other.era]]\nuntil = 'typo'\nbroken = true\n\
+                  [target.other]\ncompiler = 'other'\nrun = ':'\n[dialect.mine]";
+    world.configure("[dialect.mine]", second);
+    world.write(
+        "project/cases/seven/case.toml",
+        "input = 'input'\ntargets = ['native', 'other']",
+    );
+    world.run(&GATE).exits(2).complains("no commit `typo`");
+}
+
+#[test]
+fn a_flake_of_the_reference_target_is_no_regression() {
+    let world = World::with_case();
+    let reference = r#"[target.reference]
+        compiler = 'mine'
+        run = '! { [ -e "$BUILD/racy" ] && mkdir "$WORLD/failed"; } && echo 7'
+        [dialect.mine]"#;
+    world.configure("[dialect.mine]", reference);
+    world.write(
+        "project/cases/seven/case.toml",
+        "input = 'input'\ntargets = ['native']\nexpect.same_as = 'reference'",
+    );
+    pull_request(&world, "Race", &[("src/racy", "")]);
+    assert_eq!(sizes(&gate(&world, 0)), [0, 0, 0, 1]);
 }

@@ -77,7 +77,6 @@ fn what_is_in_use_or_not_ours_is_never_removed() {
 #[test]
 fn a_pin_is_kept_wherever_gc_is_run_until_its_project_is_gone() {
     let (world, _) = world_with_builds();
-    world.run(&["run", "--no-snapshots"]).exits(0);
     let removed = || {
         let output = world
             .passwatch(&["gc", "--max-size", "0", "--json"])

@@ -138,3 +138,48 @@ fn a_lost_job_is_launched_again_and_is_never_a_verdict() {
     world.commit("Break the build", &[("src/broken", "missing semicolon")]);
     run().exits(1).prints("missing semicolon");
 }
+
+#[test]
+fn a_shard_that_died_or_ran_another_corpus_is_missing() {
+    let world = World::with_case();
+    let shard = |number: &str| {
+        world.run(&[
+            "run",
+            "--no-snapshots",
+            "--shard",
+            number,
+            "--db",
+            &format!("{}.db", &number[..1]),
+        ])
+    };
+    world.configure(
+        "build = '",
+        "build = '[ -e \"$WORLD/up\" ] || kill -KILL $$; ",
+    );
+    shard("1/2").exits(4);
+    shard("2/2").exits(0);
+    world
+        .run(&["merge", "1.db", "2.db"])
+        .exits(1)
+        .prints("shard 1/2");
+    world.write("up", "");
+    shard("1/2").exits(0);
+    world.run(&["merge", "1.db"]).exits(0);
+    world.case("eight", "8", "");
+    shard("1/2").exits(0);
+    world.run(&["merge", "1.db"]).exits(1).prints("shard 2/2");
+}
+
+#[test]
+fn a_launcher_starts_in_the_users_folder_and_a_missing_one_is_not_retried() {
+    let world = World::with_case();
+    let ran = world
+        .run(&["run", "--no-snapshots", "--launcher", "no-such-srun"])
+        .exits(4)
+        .complains("cannot be started");
+    assert!(!ran.stderr.contains("again"));
+    world.write("project/launch", r#""$@""#);
+    world
+        .run(&["run", "--no-snapshots", "--launcher", "sh launch"])
+        .exits(0);
+}

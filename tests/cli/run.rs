@@ -66,6 +66,16 @@ fn each_way_to_fail_has_its_outcome_and_stage() {
         (CRASH, "crash", "compile"),
         ("while :; do :; done", "hang", "compile"),
         (
+            "echo 'a.c:1: internal compiler error: in fold' >&2; exit 4",
+            "crash",
+            "compile",
+        ),
+        (
+            "echo \"thread 'main' panicked at a.rs:1:2:\" >&2; exit 101",
+            "crash",
+            "compile",
+        ),
+        (
             "echo 'input:1: error: no' >&2; exit 1",
             "rejected",
             "compile",
@@ -102,7 +112,8 @@ fn a_signature_survives_addresses_lines_and_folders() {
 #[test]
 fn a_programs_own_exit_code_is_no_signal() {
     let world = World::with_case();
-    for code in [137, 139] {
+    world.configure("run = '", "run = 'env ");
+    for code in [130, 137, 139] {
         world.commit(
             "Return rubbish",
             &[("src/fold", &format!("ir='7;exit${{IFS}}{code}'"))],
@@ -198,4 +209,20 @@ fn samples_that_disagree_are_flaky() {
         .run(&["log", "seven"])
         .exits(0)
         .prints("wrong-output (flaky)");
+}
+
+#[test]
+fn a_rejection_is_the_same_in_every_build_and_scratch_folder() {
+    let world = World::with_case();
+    world.commit(
+        "Lose the runtime",
+        &[(
+            "src/fold",
+            r#"echo "error: no runtime in $BUILD/lib for $(mktemp)" >&2; exit 1"#,
+        )],
+    );
+    assert_eq!(
+        only_result(&world, 1)["signature"]["assertion"],
+        "no runtime in $BUILD/lib for $TMPDIR/..."
+    );
 }

@@ -113,6 +113,8 @@ fn snapshots_of_a_removed_case_are_reported_and_pruned() {
         .run(&["run"])
         .exits(0)
         .prints("nothing produces 3 snapshots any more");
+    world.run(&["accept", "eight", "--prune"]).exits(0);
+    assert!(world.path(FOLD).exists());
     world.run(&["accept", "--prune"]).exits(0);
     assert_eq!(world.file_names("project/snapshots"), ["parser.snap"]);
 }

@@ -138,12 +138,19 @@ fn clang_hangs_in_instcombine() {
 #[test]
 fn a_crash_is_placed_in_the_back_end_or_before_any_pass() {
     let project = Project::empty();
-    project.write("back.c", "volatile double r;\nint main() { return __builtin_canonicalize(r) > 2; }\n");
+    project.write(
+        "back.c",
+        "volatile double r;\nint main() { return __builtin_canonicalize(r) > 2; }\n",
+    );
     project.write("front.c", "#pragma clang __debug crash\n");
     let back = blame_in(&project, &[], &["clang-14", "-O2", "back.c"]);
     assert_blames(&back, &["X86 DAG->DAG Instruction Selection"], 4);
     assert_eq!(back["fault"], "back-end");
-    assert_blames(&blame_in(&project, &[], &["clang-19", "-O2", "-c", "front.c"]), &[], 4);
+    assert_blames(
+        &blame_in(&project, &[], &["clang-19", "-O2", "-c", "front.c"]),
+        &[],
+        4,
+    );
 }
 
 #[test]
@@ -439,7 +446,6 @@ fn mesa_and_spidermonkey_are_blamed_without_a_good_revision() {
         ("nir-equal-successors", "softpipe", &["nir_opt_if"]),
         ("moz-1201459-pgo", "ion", &["Apply types"]),
     ] {
-        
         let blame = project.json(
             &format!("blame {case} --target {target} --rev {case}/bad"),
             0,

@@ -251,6 +251,7 @@ fn symptom(it: &Judged) -> String {
         (Finding::ChangedIr | Finding::KnownDrift, _) => {
             "the IR differs from its snapshots".to_owned()
         }
+        (Finding::ChangedCase, _) => format!("{after}, since the case or its target was edited"),
         (Finding::ChangedFailure | Finding::Fixed, _) => format!("{after}, was {before}"),
         _ => after.to_string(),
     }
