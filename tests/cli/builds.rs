@@ -322,7 +322,7 @@ fn what_a_failed_build_left_is_not_built_upon_unless_the_tool_is_resumable() {
 #[test]
 fn a_revision_that_lacks_its_own_script_does_not_build() {
     let world = World::with_case();
-    world.configure("build = '", "build = './configure && ");
+    world.configure("build = '", "build = './configure || exit; ");
     run(&world, &[]).exits(1).prints("build-failed");
 }
 

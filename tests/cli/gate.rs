@@ -210,6 +210,7 @@ fn move_into_repository(world: &World) -> impl Fn(&[&str]) -> Ran {
         )
         .unwrap();
     }
+    world.write("mine/.gitignore", ".passwatch/\n*.snap.new\n");
     |args| {
         Ran::from(
             world

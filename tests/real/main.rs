@@ -3,9 +3,11 @@
 mod blame;
 mod browser;
 mod clang_releases;
+mod gate;
 mod histories;
 mod old_bugs;
 mod shader_runner;
+mod slurm;
 mod snapshots;
 #[path = "../cli/support.rs"]
 #[allow(dead_code, reason = "tests/cli uses the rest")]
