@@ -2,7 +2,6 @@
 //!
 //! passwatch is used through its commands, their JSON and its database. The library only holds
 //! the program, so that the binary stays thin.
-#![allow(dead_code)]
 
 mod bisect;
 mod blame;

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::history::Revision;
 use crate::outcome::{Kind, Signature};
 use crate::project::Subject;
-use crate::store::{Listed, Selection};
+use crate::store::Listed;
 
 /// The first step back in a git history. Each further one is four times as long.
 const FIRST_STEP: usize = 16;
@@ -107,7 +107,7 @@ fn fixes<'a>(engine: &Engine, subject: Subject<'a>) -> Result<Vec<(Request<'a>, 
 /// Oldest first.
 pub fn stored_results(engine: &Engine, Subject { case, target }: Subject) -> Result<Vec<Listed>> {
     engine.place_revisions()?;
-    let mut results = engine.store.results(Selection::Case(&case.name))?;
+    let mut results = engine.store.results(&case.name)?;
     results.retain(|listed| listed.target == target.name && listed.compiler == target.compiler);
     Ok(results)
 }

@@ -5,7 +5,7 @@ use super::options::Global;
 use crate::engine::{self, Engine};
 use crate::error::Result;
 use crate::report::table;
-use crate::store::{Listed, Selection, Window};
+use crate::store::{Listed, Window};
 
 /// List a case's stored results over history; with no case, what regressed and where
 #[derive(clap::Args)]
@@ -40,11 +40,9 @@ impl Args {
                 .map(|()| Exit::Clean);
         };
         // A case that was removed keeps its history.
-        let mut results = engine.store.results(Selection::Case(name))?;
+        let mut results = engine.store.results(name)?;
         if results.is_empty() {
-            results = engine
-                .store
-                .results(Selection::Case(&engine.project.case(name)?.name))?;
+            results = engine.store.results(&engine.project.case(name)?.name)?;
         }
         results.retain(|result| is_chosen(&result.compiler, &result.target));
         global

@@ -16,7 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::overview::{StoredResult, StoredRevision};
-pub use self::results::{Listed, Selection, Window};
+pub use self::results::{Listed, Window};
 pub use self::runs::{NewResult, NewRun, Run, SubjectName};
 pub use self::traces::{Steps, Trace, Traced};
 use crate::error::{Error, Result};

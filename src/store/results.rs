@@ -8,7 +8,7 @@ use super::{Json, Sql, Store, SubjectName, json};
 use crate::error::Result;
 use crate::history::Placement;
 use crate::key::Key;
-use crate::outcome::Signature;
+use crate::outcome::{Kind, Signature};
 
 /// A row of the view `outcomes`.
 #[derive(Clone, Debug, Serialize)]
@@ -20,6 +20,7 @@ pub struct Listed {
     pub label: String,
     /// Of the commit.
     pub subject: String,
+    pub outcome: Kind,
     pub signature: Signature,
     /// The build was made from this very tree, and not shared.
     pub exact: bool,
@@ -45,26 +46,12 @@ pub struct Window {
     pub signature: Signature,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Selection<'a> {
-    Case(&'a str),
-    /// Every case at one revision, by compiler and id.
-    Revision(&'a str, &'a str),
-}
-
 impl Store {
-    /// Oldest first within each case and target. Revisions must have been placed.
-    pub fn results(&self, selection: Selection) -> Result<Vec<Listed>> {
-        let (condition, values) = match selection {
-            Selection::Case(case) => ("case_name = ?", vec![case]),
-            Selection::Revision(compiler, id) => {
-                ("compiler = ? AND revision = ?", vec![compiler, id])
-            }
-        };
-        let sql = format!(
-            "SELECT case_name, target, compiler, revision, label, subject, signature, exact, made_from, flaky, setup
-             FROM outcomes WHERE {condition} ORDER BY case_name, target, compiler, position"
-        );
+    /// Oldest first within each target. Revisions must have been placed.
+    pub fn results(&self, case: &str) -> Result<Vec<Listed>> {
+        let sql = "SELECT case_name, target, compiler, revision, label, subject, signature, exact,
+                          made_from, flaky, setup
+                   FROM outcomes WHERE case_name = ? ORDER BY target, compiler, position";
         let listed = |row: &rusqlite::Row| {
             let (
                 case,
@@ -79,6 +66,7 @@ impl Store {
                 flaky,
                 setup,
             ) = row.try_into()?;
+            let signature: Signature = signature;
             Ok(Listed {
                 case,
                 target,
@@ -86,6 +74,7 @@ impl Store {
                 revision,
                 label,
                 subject,
+                outcome: signature.kind,
                 signature,
                 exact,
                 made_from,
@@ -93,11 +82,7 @@ impl Store {
                 setup,
             })
         };
-        self.read(|db| {
-            db.prepare_cached(&sql)?
-                .query_map(rusqlite::params_from_iter(values), listed)?
-                .collect()
-        })
+        self.read(|db| db.prepare_cached(sql)?.query_map([case], listed)?.collect())
     }
 
     /// Every good-to-bad edge, fixed since or not. Revisions must have been placed.

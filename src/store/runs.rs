@@ -75,16 +75,6 @@ impl Store {
         })
     }
 
-    /// Every stored sample of a question, with its number.
-    pub fn samples(&self, question: Key) -> Result<Vec<(u32, Run)>> {
-        let sql = "SELECT signature, evidence, seconds, sample FROM runs WHERE question = ? ORDER BY sample";
-        self.read(|db| {
-            db.prepare_cached(sql)?
-                .query_map([question], |row| Ok((row.get(3)?, run(row)?)))?
-                .collect()
-        })
-    }
-
     /// For each question, whether its samples disagree.
     pub fn flaky(&self, questions: &[Key]) -> Result<Vec<bool>> {
         self.read(|db| {

@@ -124,9 +124,7 @@ fn ctrl_c_ends_every_process_and_the_build_is_not_taken_for_finished() {
     let world = World::with_case();
     world.configure(
         "build = '",
-        &format!(
-            r#"build = 'cp src/cc "$OUT"; [ ! -e "$WORLD/hold" ] || timeout 600 sh "$WORLD/wait"; "#
-        ),
+        r#"build = 'cp src/cc "$OUT"; [ ! -e "$WORLD/hold" ] || timeout 600 sh "$WORLD/wait"; "#,
     );
     world.write("wait", HOLD);
     let (child, in_another_group) = start_held(&world);

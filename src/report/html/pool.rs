@@ -70,8 +70,14 @@ impl Pool {
             return next;
         }
         let end = self.lines.len();
+        // Only one in a row, or a text of short lines would never find its way back to its twin.
+        let last_was_new = self
+            .lines
+            .last()
+            .is_some_and(|last| self.first_places[last] + 1 == end);
+        let follows_new_line = next == Some(end) && last_was_new;
         match self.first_places.get(line) {
-            Some(_) if next == Some(end) && line.trim_start().len() <= SHORT_LINE => {}
+            Some(_) if follows_new_line && line.trim_start().len() <= SHORT_LINE => {}
             Some(&place) => return place,
             None => drop(self.first_places.insert(line.to_owned(), end)),
         }
@@ -112,6 +118,6 @@ mod tests {
         let mut pool = Pool::default();
         assert_eq!(pool.add(&text), [(0, 200)]);
         let edited = pool.add(&text.replace("%0 = add", "%0 = mul"));
-        assert_eq!((edited.len(), pool.lines.len()), (3, 202));
+        assert_eq!((edited.len(), pool.lines.len()), (2, 202));
     }
 }
