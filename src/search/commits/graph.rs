@@ -36,6 +36,7 @@ impl Graph {
     }
 
     /// An old end, followed by `suspects` revisions in a row.
+    #[cfg(test)]
     pub fn line(suspects: usize) -> Self {
         let parents = (0..=suspects).map(|node| node.checked_sub(1).into_iter().collect());
         Self::new(parents.collect(), 1, vec![0])
