@@ -18,7 +18,7 @@ pub fn run() {
         ("the first run", first),
         "0.2",
     );
-    let [tenfold, ..] = measure(10 * CASES, "cat \"$INPUT\"", 3);
+    let [tenfold, ..] = measure(10 * CASES, "cat \"$INPUT\"", 1);
     print_times("20,000 cases", tenfold, ("2,000", first), "12");
     let [first, _, xargs] = measure(CASES, ":", 5);
     print_times(

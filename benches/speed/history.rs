@@ -15,7 +15,7 @@ INSERT INTO runs (question, sample, build, subject, outcome, signature, evidence
     FROM (SELECT r.n AS revision, s.n AS subject, iif(r.n - s.n % 900 BETWEEN 2 AND 21, 'crash', 'pass') AS outcome
           FROM numbers r CROSS JOIN numbers s);
 INSERT INTO results (subject, revision, run, setup, failed, exact)
-    SELECT subject, build, id, x'00', outcome <> 'pass', 1 FROM runs ORDER BY subject, build;
+    SELECT subject, build, id, zeroblob(16), outcome <> 'pass', 1 FROM runs ORDER BY subject, build;
 "#;
 
 pub fn run() {

@@ -1,6 +1,6 @@
 //! A large trace of real clang, beside clang writing it to a file.
 
-use crate::measure::{DATABASE, Measured, Project, medians, print_times};
+use crate::measure::{DATABASE, Measured, Project, print_times};
 
 const FUNCTIONS: usize = 150;
 /// Two releases that are the same clang, and so give the same IR from different builds.
@@ -19,7 +19,7 @@ const PEER: &str = "clang-19 -O2 -mllvm -print-after-all -c cases/loops/input.c 
 
 pub fn run() {
     let project = project(FUNCTIONS);
-    let [ours, clang] = medians(3, || [trace(&project), project.shell(PEER)]);
+    let (ours, clang) = (trace(&project), project.shell(PEER));
     let dumps = std::fs::read_to_string(project.path("dumps")).unwrap();
     let (bytes, count) = (dumps.len() as f64, dumps.matches("*** IR Dump").count());
     print_times(
@@ -68,10 +68,9 @@ fn trace(project: &Project) -> Measured {
 
 fn project(functions: usize) -> Project {
     let function = |n: usize| {
-        let operator = ["+", "^", "-", "|"][n % 4];
         format!(
-            "int f{n}(int *a, const int *b, int count) {{ int s = {n}; for (int i = 0; i < count; i++) \
-             {{ a[i] = b[i] * {} {operator} i; s += a[i]; }} return s; }}\n",
+            "int f{n}(const int *b, int count) {{ int s = {n}; \
+             for (int i = 0; i < count; i++) s += b[i] * {}; return s; }}\n",
             n + 3
         )
     };

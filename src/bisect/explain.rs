@@ -1,6 +1,7 @@
 //! From a finished search to its answer: the commit, the pass, and what else a person should know.
 
 use super::hunt::Hunt;
+use super::judge::comes_later;
 use super::judge::compare_snapshots;
 use super::names::Name;
 use super::{Bisection, Bounds, Commit, Culprit, Goal, Judge, OtherFailure, Rate, Source, Status};
@@ -19,6 +20,8 @@ struct Explainer<'a> {
     engine: &'a Engine,
     hunt: &'a Hunt<'a>,
     notes: Vec<String>,
+    /// The culprit may only have uncovered the failure, and no run can tell.
+    may_be_hidden: bool,
 }
 
 pub fn explain(engine: &Engine, hunt: &Hunt, blame: Option<Blame>) -> Result<Bisection> {
@@ -26,6 +29,7 @@ pub fn explain(engine: &Engine, hunt: &Hunt, blame: Option<Blame>) -> Result<Bis
         engine,
         hunt,
         notes: hunt.account.notes.clone(),
+        may_be_hidden: false,
     }
     .bisection(blame)
 }
@@ -47,6 +51,11 @@ impl Explainer<'_> {
             _ => None,
         };
         self.note_ending()?;
+        let confidence = if self.may_be_hidden {
+            confidence / 2.0
+        } else {
+            confidence
+        };
         let suspects = culprits
             .iter()
             .filter(|_| status == Status::Range)
@@ -81,10 +90,14 @@ impl Explainer<'_> {
             suspects: suspects.collect::<Result<_>>()?,
             blame,
             hint: hunt.account.hint.clone(),
-            flaky: hunt.search.flakiness().map(|tally| Rate {
-                failures: tally.fails,
-                runs: tally.runs(),
-            }),
+            flaky: hunt
+                .search
+                .flakiness()
+                .filter(|tally| tally.passes > 0)
+                .map(|tally| Rate {
+                    failures: tally.fails,
+                    runs: tally.runs(),
+                }),
             other_failures: self.other_failures()?,
             probes: hunt.account.probes.clone(),
             cost: hunt.account.cost,
@@ -146,14 +159,8 @@ impl Explainer<'_> {
             switches: Vec::new(),
             missing_paths: Vec::new(),
         };
-        if let Some(other) = parents
-            .iter()
-            .find_map(|parent| hunt.others.get(parent))
-            .map(|other| &other.signature)
-            .filter(|it| it.kind != Kind::BuildFailed)
-        {
-            self.notes
-                .push(format!("its parent fails too, in another way: {other}"));
+        if let Some(&parent) = parents.first() {
+            culprit.confirmed &= self.is_clean_edge(node, parent);
         }
         if hunt.settings.judge == Judge::Snapshot {
             self.note_later_change(&revision)?;
@@ -166,6 +173,41 @@ impl Explainer<'_> {
             self.note_contents(&revision, &parent, &change, parents.len())?;
         }
         Ok(culprit)
+    }
+
+    /// Says whether the side without the failure proves anything, and notes what it does instead.
+    fn is_clean_edge(&mut self, node: Node, parent: Node) -> bool {
+        let hunt = self.hunt;
+        let (quiet, loud, who) = match hunt.settings.goal {
+            Goal::Regression => (parent, node, "its parent"),
+            Goal::Fix => (node, parent, "it"),
+        };
+        let (rare, often) = (hunt.search.tally(quiet), hunt.search.tally(loud));
+        if rare.fails > 0 {
+            self.notes.push(format!(
+                "it only changes how often the case fails: {who} fails {} of {} runs, against {} of {}",
+                rare.fails, rare.runs(), often.fails, often.runs()
+            ));
+            return false;
+        }
+        let other = hunt.others.get(&quiet).map(|other| &other.signature);
+        let Some(other) = other.filter(|other| other.kind != Kind::BuildFailed) else {
+            return true;
+        };
+        let may_hide = hunt
+            .wanted
+            .forms
+            .iter()
+            .any(|form| !comes_later(other, &form.signature));
+        let doubt = if may_hide {
+            "; that may hide this failure, which could then be older"
+        } else {
+            ""
+        };
+        self.notes
+            .push(format!("{who} fails too, in another way: {other}{doubt}"));
+        self.may_be_hidden = may_hide;
+        !may_hide
     }
 
     /// Returns the files that `paths` should have covered.

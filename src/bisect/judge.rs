@@ -113,11 +113,14 @@ impl Wanted {
             .replaced
             .as_ref()
             .is_some_and(|good| good.matches(signature));
-        let got_further = match &self.forms[..] {
-            [only] => goal == Goal::Regression && comes_later(signature, &only.signature),
-            _ => false,
+        let got_further =
+            matches!(&self.forms[..], [only] if comes_later(signature, &only.signature));
+        let counts_as_pass = match goal {
+            Goal::Regression => as_at_good_end || got_further,
+            // A commit that only fails sooner has fixed nothing.
+            Goal::Fix => as_at_good_end && got_further,
         };
-        if as_at_good_end || got_further {
+        if counts_as_pass {
             Verdict::Pass
         } else {
             Verdict::Skip

@@ -6,7 +6,7 @@ use super::judge::compare_snapshots;
 use super::stored::{step_back, stored_edges, stored_results};
 use super::{Goal, Judge, Request, Settings, Source};
 use crate::build::Sharing;
-use crate::engine::{Engine, Question};
+use crate::engine::{Answer, Engine, Question};
 use crate::error::{Error, Result};
 use crate::history::Revision;
 use crate::outcome::Kind;
@@ -103,7 +103,7 @@ impl<'a> Plan<'a> {
             let Some(revisions) = self.all_revisions(&subject.target.compiler)? else {
                 continue;
             };
-            let ask = |revision| Question::new(*subject, revision);
+            let ask = |revision| Question::new(*subject, revision).with_sharing(Sharing::OwnTree);
             let answers = self
                 .engine
                 .answers(&revisions.iter().map(ask).collect::<Vec<_>>())?;
@@ -348,7 +348,7 @@ impl<'a> Plan<'a> {
         let questions = asked
             .iter()
             .map(|(subject, end)| Question::new(*subject, end).with_sharing(Sharing::OwnTree));
-        let answers = self.engine.answers(&questions.collect::<Vec<_>>())?;
+        let answers = self.answers_until_one_fails(questions.collect())?;
         if let Some((_, end)) = asked.first().filter(|_| {
             !self.named
                 && answers
@@ -366,6 +366,27 @@ impl<'a> Plan<'a> {
             .filter(|(_, answer)| is_failure(answer.outcome.kind()));
         let failing: Vec<String> = failing.map(|(request, _)| request.title()).collect();
         Ok(self.keep(requests, &failing))
+    }
+
+    /// A flaky failure may not show at once, so what all passes is tried again for a while.
+    fn answers_until_one_fails(&self, mut questions: Vec<Question>) -> Result<Vec<Answer>> {
+        const TRIES: u32 = 24;
+        const MOST_SECONDS: f64 = 120.0;
+        let (mut sample, mut seconds) = (0, 0.0);
+        loop {
+            let answers = self.engine.answers(&questions)?;
+            seconds += answers.iter().map(|answer| answer.seconds).sum::<f64>();
+            sample += 1;
+            if sample == TRIES
+                || seconds > MOST_SECONDS
+                || answers.iter().any(|answer| !answer.outcome.passed())
+            {
+                return Ok(answers);
+            }
+            questions
+                .iter_mut()
+                .for_each(|question| question.sample = sample);
+        }
     }
 
     fn those_that_differ(&self, requests: Vec<Request<'a>>) -> Result<Vec<Request<'a>>> {

@@ -12,7 +12,7 @@ use crate::corpus::{self, Case};
 use crate::engine::{Answer, Engine, Question};
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::history::{Revision, checkout_around, untracked_files};
+use crate::history::{Revision, checkout_around, edited_files, untracked_files};
 use crate::key::Key;
 use crate::outcome::Kind;
 use crate::process::quote;
@@ -48,6 +48,8 @@ pub struct Script<'a> {
     pub build: Option<&'a str>,
     pub test: &'a [String],
     pub paths: &'a [String],
+    /// Where passwatch writes its report, which is no input of the test.
+    pub report: Option<&'a Path>,
 }
 
 impl Script<'_> {
@@ -64,7 +66,9 @@ impl Script<'_> {
             .map(|word| here.join(word))
             .filter(|path| path.is_file())
             .collect();
-        let copied = files_to_copy(&checkout, &named)?;
+        let mut copied = files_to_copy(&checkout, &named)?;
+        let report = self.report.and_then(|path| path.canonicalize().ok());
+        copied.retain(|file| Some(checkout.join(file)) != report);
         let listing = copied
             .iter()
             .flat_map(|file| [file.as_os_str().as_encoded_bytes(), b"\0"].concat());
@@ -175,6 +179,8 @@ fn files_to_copy(checkout: &Path, named: &[PathBuf]) -> Result<Vec<PathBuf>> {
         .collect();
     if !inside.is_empty() {
         files.extend(untracked_files(checkout, &inside)?);
+        // git carries an edit to the test along, too.
+        files.extend(edited_files(checkout, &inside)?);
     }
     files.sort();
     files.dedup();

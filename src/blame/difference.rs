@@ -22,6 +22,14 @@ pub(super) struct Compared {
     ends_after: Option<usize>,
 }
 
+/// What comes of turning one pass off.
+enum Removal {
+    Cures(Controls),
+    StillFails,
+    /// It has no switch, or the case then fails in another way.
+    CannotTell,
+}
+
 impl Compared {
     /// Every pass ran, and left the IR that it leaves at the good revision.
     pub fn is_healthy(&self) -> bool {
@@ -132,6 +140,8 @@ impl Inquiry<'_> {
             blame.confidence = Confidence::Confirmed;
         } else if pass != INPUT && !compared.is_distant {
             self.consider(difference, blame)?;
+        } else if pass != INPUT && blame.fault == Fault::Unknown {
+            blame.conclude(Fault::Pass, vec![pass.clone()], Confidence::Unconfirmed);
         }
         blame.first_difference = Some(FirstDifference {
             pass,
@@ -154,14 +164,20 @@ impl Inquiry<'_> {
             new,
             ..
         } = difference.clone();
-        let cure = self.removal_that_cures(&pass)?;
-        if is_named && cure.is_none() {
-            return Ok(());
-        }
-        let confidence = if cure.is_some() {
-            Confidence::Confirmed
+        let removal = self.remove(&pass)?;
+        let confidence = match removal {
+            // Each of two passes is needed, and either may hold the fault.
+            Removal::Cures(_) if is_named => Confidence::Likely,
+            Removal::Cures(_) => Confidence::Confirmed,
+            _ if is_named => return Ok(()),
+            Removal::StillFails if blame.fault == Fault::NoOptionalPass => return Ok(()),
+            Removal::StillFails => Confidence::Unconfirmed,
+            Removal::CannotTell => Confidence::Likely,
+        };
+        let cure = if let Removal::Cures(controls) = removal {
+            Some(controls)
         } else {
-            Confidence::Likely
+            None
         };
         if cure.is_some() && !blame.needs.contains(&pass) {
             blame.note(Source::Removal, format!("it passes without {pass}"));
@@ -178,7 +194,7 @@ impl Inquiry<'_> {
         Ok(())
     }
 
-    fn removal_that_cures(&self, pass: &str) -> Result<Option<Controls>> {
+    fn remove(&self, pass: &str) -> Result<Removal> {
         const SAMPLES: u32 = 3;
         for steering in self.question.target.dialects.steerings() {
             let listing = self.outline(&self.trace(&steering.listing())?)?;
@@ -189,12 +205,14 @@ impl Inquiry<'_> {
                 continue;
             };
             for sample in 0..SAMPLES * (1 + self.lucky) {
-                if self.verdict(&controls, sample)? != Verdict::Cured {
-                    return Ok(None);
+                match self.verdict(&controls, sample)? {
+                    Verdict::Cured => {}
+                    Verdict::Fails => return Ok(Removal::StillFails),
+                    _ => return Ok(Removal::CannotTell),
                 }
             }
-            return Ok(Some(controls));
+            return Ok(Removal::Cures(controls));
         }
-        Ok(None)
+        Ok(Removal::CannotTell)
     }
 }

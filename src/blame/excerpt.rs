@@ -45,12 +45,19 @@ impl<Steps: Iterator<Item = Result<Step>>> Replay<Steps> {
         }))
     }
 
-    /// Reads until `runs` have gone by. The trace may hold other steps between them.
-    fn pass_over<'s>(&mut self, runs: impl Iterator<Item = &'s Step>) -> Result<()> {
+    /// Reads until `runs` have gone by, and says whether they all did. The trace may hold other
+    /// steps between them.
+    fn pass_over<'s>(&mut self, runs: impl Iterator<Item = &'s Step>) -> Result<bool> {
         for run in runs {
-            while self.next()?.is_some_and(|step| !is_run(&step, run)) {}
+            loop {
+                match self.next()? {
+                    None => return Ok(false),
+                    Some(step) if is_run(&step, run) => break,
+                    Some(_) => {}
+                }
+            }
         }
-        Ok(())
+        Ok(true)
     }
 
     /// A part of a unit, such as `loop in f`, may have no IR but that of the whole.
@@ -93,7 +100,9 @@ impl Inquiry<'_> {
         run: &Step,
     ) -> Result<Excerpt> {
         let mut replay = Replay::new(self.engine.steps(traced));
-        replay.pass_over(earlier)?;
+        if !replay.pass_over(earlier)? {
+            return self.excerpt_of_last_run(traced, run);
+        }
         let given = replay.given_to(run);
         // A pass on a module or a loop makes a step for each function that it changed.
         let mut reached = false;
@@ -107,6 +116,22 @@ impl Inquiry<'_> {
             reached |= is_run(&step, run);
         }
         Ok(given)
+    }
+
+    /// For a trace that lacks some earlier run. Its pipeline stops at `run`, which so is its pass's last.
+    fn excerpt_of_last_run(&self, traced: &Traced, run: &Step) -> Result<Excerpt> {
+        let mut replay = Replay::new(self.engine.steps(traced));
+        let mut last = replay.given_to(run);
+        while let Some(step) = replay.next()? {
+            if is_run(&step, run) {
+                last = if step.after.is_some() {
+                    step
+                } else {
+                    replay.given_to(run)
+                };
+            }
+        }
+        Ok(last)
     }
 
     /// The first change that one of `passes` makes to each unit, from the step `from` on.

@@ -102,20 +102,34 @@ impl CommandLine {
             compiler_starts: 0,
         };
         let mut baseline = Baseline::default();
-        if let Sanitized::Undefined(report) = program.sanitized(&[])? {
-            let warning = format!(
+        let mut sanitized = program.sanitized(language.filling_flags())?;
+        if matches!(sanitized, Sanitized::Unchecked) && !language.filling_flags().is_empty() {
+            // An old compiler lacks those flags.
+            sanitized = program.sanitized(&[])?;
+        }
+        if let Sanitized::Undefined(report) = &sanitized {
+            baseline.warning = Some(format!(
                 "a sanitizer finds undefined behaviour in the program, \
                  so the compiler may not be at fault: {report}"
-            );
-            report::progress::warn(&warning);
-            baseline.warning = Some(warning);
+            ));
         }
         if let Oracle::Prints(stated) = &self.request.oracle {
             let reference = program.unoptimised()?;
+            if let (Sanitized::Clean(filled), Ok(plain), None) = (&sanitized, &reference, stated)
+                && filled != plain
+            {
+                baseline.warning = Some(
+                    "the program prints something else with sanitizers and filled variables, so it may \
+                     have undefined behaviour, such as reading a variable that was never set".to_owned());
+            }
             let ran = reference.is_ok();
             baseline.expect = expectation(stated.as_deref(), reference)?;
             baseline.is_wrong_too = ran && baseline.expect.stdout.is_none();
         }
+        baseline
+            .warning
+            .iter()
+            .for_each(|warning| report::progress::warn(warning));
         Ok(Baseline {
             compiler_starts: program.compiler_starts,
             ..baseline

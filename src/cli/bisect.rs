@@ -128,10 +128,17 @@ impl Args {
         };
         global.print(&findings, || Ok(self.text(&findings)))?;
         if let Some(path) = &self.markdown {
-            files::write_whole(path, self.bug_report(&findings.bisections, &cases))?;
+            files::write_output(path, self.bug_report(&findings.bisections, &cases))?;
         }
-        if !self.test.is_empty() && findings.runs == 0 {
-            progress::note("every verdict was stored; if the test has changed, add --fresh");
+        let mut probes = findings
+            .bisections
+            .iter()
+            .flat_map(|bisection| &bisection.probes);
+        if !self.test.is_empty() && probes.any(|probe| probe.source == bisect::ProbeSource::Stored)
+        {
+            progress::warn(
+                "verdicts of an earlier command were used; if anything that the test reads has changed, its environment too, add --fresh",
+            );
         }
         let is_answered = findings
             .bisections
@@ -168,6 +175,7 @@ impl Args {
             build: self.build.as_deref(),
             test: &self.test,
             paths: &self.path,
+            report: self.markdown.as_deref(),
         };
         let (project, case) = script.project()?;
         Ok((global.engine_of(project, options)?, vec![case]))

@@ -60,9 +60,11 @@ static DRIVERS: [Driver; 6] = [
     Driver::new("opt", &["llvm"], &["opt"], "LLVM version", &["ll", "bc"]),
 ];
 
+const FILL_VARIABLES: &str = "-ftrivial-auto-var-init=pattern";
+
 /// Undefined behaviour that a reduction tends to bring in, and that sanitizers do not see.
 const STRICT_C: [&str; 9] = [
-    "-ftrivial-auto-var-init=pattern",
+    FILL_VARIABLES,
     "-Werror=uninitialized",
     "-Werror=return-type",
     "-Werror=implicit-function-declaration",
@@ -227,6 +229,15 @@ impl Language {
             ],
             &["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"],
         ])
+    }
+
+    /// They give uninitialised variables a value, so a program that reads one prints something else.
+    pub fn filling_flags(self) -> &'static [&'static str] {
+        if self == Self::C {
+            &[FILL_VARIABLES]
+        } else {
+            &[]
+        }
     }
 
     pub fn strict_flags(self) -> &'static [&'static str] {

@@ -24,6 +24,23 @@ pub fn checkout_around(folder: &Path) -> Result<PathBuf> {
     top.canonicalize().on_path("resolve", top)
 }
 
+/// Those of `among` that have edits which are not committed.
+pub fn edited_files(checkout: &Path, among: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut arguments = vec![
+        "--literal-pathspecs",
+        "diff",
+        "-z",
+        "--name-only",
+        "HEAD",
+        "--",
+    ];
+    arguments.extend(among.iter().filter_map(|path| path.to_str()));
+    Ok(list(checkout, &arguments)?
+        .iter()
+        .map(|name| OsStr::from_bytes(name).into())
+        .collect())
+}
+
 /// Those of `among` that git does not track. With none, all that it neither tracks nor ignores.
 pub fn untracked_files(checkout: &Path, among: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut arguments = vec!["--literal-pathspecs", "ls-files", "-z", "--others"];

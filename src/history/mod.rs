@@ -20,7 +20,7 @@ use git2::{ErrorCode, Oid, Repository};
 
 pub use self::ancestry::Placement;
 pub use self::changes::{Change, Changes};
-pub use self::checkout::{checkout_around, untracked_files};
+pub use self::checkout::{checkout_around, edited_files, untracked_files};
 pub use self::content::ContentKeys;
 use self::sources::Edits;
 pub use self::sources::{Mode, SourceFile, Sources};
@@ -307,11 +307,12 @@ impl Git {
     }
 }
 
-/// Where a commit has several tags, the shortest.
+/// Where a commit has several tags, the shortest. One with a `/` is some tool's mark, and no name.
 fn tags_by_commit(repository: &Repository) -> HashMap<Oid, String> {
     let mut tags: Vec<(Oid, String)> = tag_references(repository)
         .into_iter()
         .filter_map(|(name, commit)| Some((commit, name.strip_prefix("refs/tags/")?.to_owned())))
+        .filter(|(_, name)| !name.contains('/'))
         .collect();
     tags.sort_by(|(_, a), (_, b)| (b.len(), b).cmp(&(a.len(), a)));
     tags.into_iter().collect()

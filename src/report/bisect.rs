@@ -200,7 +200,9 @@ impl Group<'_> {
 
 /// Releases differ from their first pass on, so there the guilty pass's own work says more.
 fn passes(found: &Blame, window: &Bounds) -> String {
-    let first_difference = found.first_difference.clone().filter(|_| !window.releases);
+    let first_difference = found.first_difference.clone().filter(|first| {
+        !window.releases || found.passes.contains(&first.pass) || found.ir.is_none()
+    });
     blame::brief(&Blame {
         first_difference,
         ..found.clone()
@@ -257,7 +259,7 @@ fn culprit(
 ) -> String {
     let against = match parent {
         Some(parent) if *confirmed => format!("confirmed against {}", name(parent)),
-        Some(_) => "its parent cannot be tested".to_owned(),
+        Some(_) => "not confirmed against its parent".to_owned(),
         None => "it has no parent".to_owned(),
     };
     let origin = author

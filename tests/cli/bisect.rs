@@ -108,7 +108,7 @@ fn one_failure_on_two_targets_is_searched_once() {
     assert_eq!(ran.culprits(), sorted([&ids[22]; 2]));
     let twin = &ran.json()["bisections"][1];
     assert_eq!(twin["probes"].as_array().unwrap().len(), 4, "{twin:#}");
-    assert!(twin["cost"]["runs"].as_u64() <= Some(5), "{twin:#}");
+    assert_eq!(twin["cost"]["builds"], 0, "{twin:#}");
 }
 
 #[test]
@@ -361,4 +361,71 @@ fn a_wrong_stored_result_can_be_withdrawn() {
     std::fs::remove_file(world.path("unwell")).unwrap();
     world.run(&["forget", "--rev", "start"]).exits(0);
     assert!(world.bisect(WHOLE).finds(&ids[6])["flaky"].is_null());
+}
+
+#[test]
+fn a_commit_that_only_fails_sooner_is_no_fix() {
+    let world = World::with_case();
+    let ids = world.grow(8, &[(2, "src/fold", WRONG_FOLD), (5, "src/parse", CRASH)]);
+    let ran = world.bisect(&format!("seven --fix --bad {} --good main --json", ids[2]));
+    assert_ne!(ran.exits(3).json()["bisections"][0]["status"], "found");
+}
+
+#[test]
+fn a_commit_that_may_only_uncover_a_failure_is_not_confirmed() {
+    let world = World::with_case();
+    let ids = world.grow(8, &[(1, "src/fold", CRASH), (4, "src/fold", WRONG_FOLD)]);
+    let bisection = world
+        .bisect(&format!("seven --good {} --json", ids[1]))
+        .exits(0)
+        .json()["bisections"][0]
+        .clone();
+    assert_eq!(
+        json!([bisection["culprits"], bisection["culprit"]["confirmed"]]),
+        json!([[ids[4]], false])
+    );
+    assert!(bisection["confidence"].as_f64().unwrap() <= 0.5);
+    assert_note(&bisection, "may hide this failure");
+}
+
+#[test]
+fn a_failure_that_only_became_rarer_was_not_fixed() {
+    let world = World::with_case();
+    let ids = world.grow(
+        6,
+        &[(1, "src/fold", WRONG_FOLD), (4, "src/fold", FLAKY_FOLD)],
+    );
+    let ran = world.bisect(&format!("seven --fix --bad {} --good main --json", ids[1]));
+    assert_eq!(ran.exits(3).json()["bisections"][0]["status"], "no-culprit");
+}
+
+#[test]
+fn a_flaky_regression_is_noticed_with_no_case_named() {
+    let world = World::with_case();
+    let ids = world.grow(6, &[(3, "src/fold", FLAKY_FOLD)]);
+    world
+        .bisect("--good start --bad main --json")
+        .finds(&ids[3]);
+}
+
+#[test]
+fn every_revision_is_tested_by_its_own_tree() {
+    let world = World::with_case();
+    world.configure("paths = [\"src\"]", "paths = [\"src/idle\"]");
+    let ids = world.grow(3, &[(2, "src/fold", WRONG_FOLD)]);
+    world.bisect(&format!("{WHOLE} --every")).finds(&ids[2]);
+}
+
+#[test]
+fn a_harmless_difference_does_not_take_the_blame_from_a_fault_outside_the_passes() {
+    let world = World::with_case();
+    let emitter = world.read("mine/src/cc").replace("${ir%% *}", "666");
+    let ids = world.grow(
+        2,
+        &[
+            (1, "src/fold", r#"ir="$ir refolded""#),
+            (1, "src/cc", &emitter),
+        ],
+    );
+    assert_eq!(world.bisect(WHOLE).finds(&ids[1])["passes"], json!([]));
 }

@@ -85,3 +85,10 @@ fn a_higher_exit_code_stops_the_bisection() {
     let (world, _, run) = bisect(&[(6, "code", "139")]);
     run(&world).exits(4).complains("ended with 139");
 }
+
+#[test]
+fn an_uncommitted_edit_to_a_tracked_test_is_carried_along() {
+    let (world, ids, run) = bisect(&[(1, "test.sh", "exit 0"), (6, "code", "1")]);
+    run(&world).finds(&ids[6]);
+    run(&world).complains("add --fresh");
+}

@@ -8,6 +8,7 @@ mod blame;
 mod browse;
 mod builds;
 mod faults;
+mod formats;
 mod gate;
 mod gc;
 mod machines;

@@ -511,3 +511,15 @@ mod conda {
         );
     }
 }
+
+#[test]
+fn a_read_of_an_unset_variable_gets_a_warning_and_no_confidence() {
+    let project = Project::empty();
+    let pick = "__attribute__((noinline)) int pick(int c) { int x; if (c) x = 5; return x; }";
+    project.write(
+        "a.c",
+        format!("{pick}\nint main(int n, char **v) {{ return pick(n - 1) & 127; }}\n"),
+    );
+    let blame = blame_in(&project, &["--run"], &["clang-16", "-O2", "a.c"]);
+    assert_eq!(blame["confidence"], "unconfirmed", "{blame:#}");
+}

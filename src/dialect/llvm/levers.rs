@@ -37,7 +37,8 @@ const OPTIONS: [(&str, &[&str]); 17] = [
     ("Tail Duplication", &["-disable-tail-duplicate"]),
 ];
 
-const ENABLERS: [&str; 12] = [
+const ENABLERS: [&str; 13] = [
+    "codegenprepare",
     "sroa",
     "mem2reg",
     "promote",

@@ -101,7 +101,8 @@ impl CommitSearch {
             .find(|&end| self.samples(end) < wanted);
         match short {
             Some(end) => Some(Step::Run(end)),
-            None if loud.fails_more_often_than(quiet) => None,
+            // A failure that only became rarer was not fixed.
+            None if self.goal == Goal::Regression && loud.fails_more_often_than(quiet) => None,
             None => Some(Step::Done(Conclusion::FailsAtBothEnds)),
         }
     }

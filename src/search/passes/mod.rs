@@ -223,9 +223,9 @@ impl Search {
         Ok(match (accomplices, earlier) {
             (Some(set), None) => (Culprit::Switches(set), Confirmed),
             (Some(set), Some(_)) => (Culprit::Switches(set), Likely),
-            (None, Some(set)) if !cures || *role == Role::Enables => {
-                (Culprit::Switches(set), Likely)
-            }
+            (None, Some(set)) if !cures => (Culprit::Switches(set), Likely),
+            // Each of the two may only be making the input that a later fault needs.
+            (None, Some(set)) if *role == Role::Enables => (Culprit::Switches(set), Unconfirmed),
             _ if *role == Role::Enables => (shown, Unconfirmed),
             (None, None) if cures && shows.is_exact() => (shown, Confirmed),
             _ => (
