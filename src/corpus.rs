@@ -98,10 +98,7 @@ impl Case {
         check_name(name)
             .map_err(|cause| document.error(&[], format!("rename the folder: {cause}")))?;
         Self::checked(name, folder, document.parse()?, config)
-            .map(|case| Self {
-                is_in_corpus: true,
-                ..case
-            })
+            .map(|case| Self { is_in_corpus: true, ..case })
             .map_err(|(keys, message)| document.error(keys, message))
     }
 
@@ -122,16 +119,7 @@ impl Case {
         for file in &table.files {
             contents.push(key_of_input(folder, file).map_err(at(&["files"]))?);
         }
-        let Table {
-            input,
-            files,
-            flags,
-            args,
-            timeout,
-            env,
-            expect,
-            ..
-        } = &table;
+        let Table { input, files, flags, args, timeout, env, expect, .. } = &table;
         let case = Self {
             name: name.to_owned(),
             folder: folder.to_owned(),
@@ -166,20 +154,12 @@ impl Case {
     }
 
     pub fn known_failure(&self, target: &str) -> Option<&str> {
-        self.table
-            .known_failure
-            .as_ref()?
-            .on(target)
-            .map(String::as_str)
+        self.table.known_failure.as_ref()?.on(target).map(String::as_str)
     }
 
     /// The target whose output this case must repeat on `target`.
     pub fn reference_for(&self, target: &str) -> Option<&str> {
-        self.table
-            .expect
-            .same_as
-            .as_deref()
-            .filter(|reference| *reference != target)
+        self.table.expect.same_as.as_deref().filter(|reference| *reference != target)
     }
 
     /// The passes that get a snapshot on `target`, unless none does.
@@ -193,12 +173,7 @@ impl Case {
             None => &all[..],
             Some(passes) => passes.on(target).map_or(&[][..], Vec::as_slice),
         };
-        GlobSet::new(
-            patterns
-                .iter()
-                .map(|text| Glob::new(text))
-                .collect::<Result<Vec<_>, _>>()?,
-        )
+        GlobSet::new(patterns.iter().map(|text| Glob::new(text)).collect::<Result<Vec<_>, _>>()?)
     }
 }
 
@@ -206,34 +181,23 @@ impl Table {
     fn check_targets(&self, config: &Config) -> Result<(), Complaint> {
         let configured = || config.targets.keys().map(String::as_str);
         if self.targets.is_empty() {
-            return Err((
-                &["targets"],
-                "the case has no target; list at least one".to_owned(),
-            ));
+            return Err((&["targets"], "the case has no target; list at least one".to_owned()));
         }
         for (index, target) in self.targets.iter().enumerate() {
             if !config.targets.contains_key(target) {
                 return Err((&["targets"], unknown("target", target, configured())));
             }
             if self.targets[..index].contains(target) {
-                return Err((
-                    &["targets"],
-                    format!("`{target}` is listed twice; remove one"),
-                ));
+                return Err((&["targets"], format!("`{target}` is listed twice; remove one")));
             }
         }
         let by_target: [(&[&str], _); 2] = [
             (&["passes"], self.passes.as_ref().map(ByTarget::targets)),
-            (
-                &["known_failure"],
-                self.known_failure.as_ref().map(ByTarget::targets),
-            ),
+            (&["known_failure"], self.known_failure.as_ref().map(ByTarget::targets)),
         ];
         for (keys, named) in by_target {
-            if let Some(stray) = named
-                .into_iter()
-                .flatten()
-                .find(|name| !self.targets.contains(name))
+            if let Some(stray) =
+                named.into_iter().flatten().find(|name| !self.targets.contains(name))
             {
                 let listed = self.targets.iter().map(String::as_str);
                 return Err((keys, unknown("target of this case", stray, listed)));
@@ -253,10 +217,7 @@ impl Table {
     }
 
     fn check_values(&self) -> Result<(), Complaint> {
-        if self
-            .timeout
-            .is_some_and(|seconds| !(seconds > 0.0 && seconds <= MOST_TIMEOUT_SECONDS))
-        {
+        if self.timeout.is_some_and(|seconds| !(seconds > 0.0 && seconds <= MOST_TIMEOUT_SECONDS)) {
             let message = format!("give seconds of CPU above 0 and up to {MOST_TIMEOUT_SECONDS}");
             return Err((&["timeout"], message));
         }
@@ -291,34 +252,24 @@ fn at(keys: &'static [&'static str]) -> impl Fn(String) -> Complaint {
 
 fn pattern(text: Option<&str>) -> Result<Option<Regex>, String> {
     let compiled = text.map(|text| RegexBuilder::new(text).multi_line(true).build());
-    compiled
-        .transpose()
-        .map_err(|cause| format!("correct the pattern: {cause}"))
+    compiled.transpose().map_err(|cause| format!("correct the pattern: {cause}"))
 }
 
 fn key_of_input(folder: &Path, file: &str) -> Result<Key, String> {
     let inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
     if !Path::new(file).components().all(inside) {
-        return Err(format!(
-            "`{file}` is outside the case's folder; copy or link it there"
-        ));
+        return Err(format!("`{file}` is outside the case's folder; copy or link it there"));
     }
     let path = folder.join(file);
     let unreadable = |cause: &dyn std::fmt::Display| {
-        format!(
-            "cannot read {}: {cause}; name a file in the case's folder",
-            path.display()
-        )
+        format!("cannot read {}: {cause}; name a file in the case's folder", path.display())
     };
     let metadata = path.metadata().map_err(|cause| unreadable(&cause))?;
     if !metadata.is_file() {
         return Err(unreadable(&"it is no regular file"));
     }
     if metadata.len() > MOST_INPUT_BYTES {
-        return Err(format!(
-            "{} is over the limit of 256 MiB; reduce it",
-            path.display()
-        ));
+        return Err(format!("{} is over the limit of 256 MiB; reduce it", path.display()));
     }
     Key::of_file(&path).map_err(|cause| unreadable(&cause))
 }

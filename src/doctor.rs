@@ -50,26 +50,15 @@ pub struct Doctor<'a> {
 
 impl<'a> Doctor<'a> {
     pub fn new(engine: &'a Engine) -> Self {
-        Self {
-            engine,
-            findings: Vec::new(),
-        }
+        Self { engine, findings: Vec::new() }
     }
 
     pub fn worst(&self) -> Level {
-        self.findings
-            .iter()
-            .map(|finding| finding.level)
-            .max()
-            .unwrap_or(Level::Ok)
+        self.findings.iter().map(|finding| finding.level).max().unwrap_or(Level::Ok)
     }
 
     fn say(&mut self, level: Level, about: &str, text: impl Into<String>) {
-        self.findings.push(Finding {
-            level,
-            about: about.to_owned(),
-            text: text.into(),
-        });
+        self.findings.push(Finding { level, about: about.to_owned(), text: text.into() });
     }
 
     /// Turns an error into a finding, so that one visit shows them all.
@@ -95,16 +84,8 @@ impl<'a> Doctor<'a> {
                 Case::load(&project.case_folder(&name), &name, &project.config)
             })?);
         }
-        let level = if cases.is_empty() {
-            Level::Warning
-        } else {
-            Level::Ok
-        };
-        self.say(
-            level,
-            "cases",
-            format!("{} read", count(cases.len(), "case")),
-        );
+        let level = if cases.is_empty() { Level::Warning } else { Level::Ok };
+        self.say(level, "cases", format!("{} read", count(cases.len(), "case")));
         Ok(cases)
     }
 
@@ -118,18 +99,11 @@ impl<'a> Doctor<'a> {
             .flat_map(|target| [Some(&target.compiling), target.program.as_ref()])
             .flatten();
         let scripts = std::iter::once(&compiler.build).chain(eras).chain(commands);
-        for program in scripts
-            .flat_map(|script| programs_in(script))
-            .collect::<BTreeSet<_>>()
-        {
+        for program in scripts.flat_map(|script| programs_in(script)).collect::<BTreeSet<_>>() {
             let lookup = Command::new("command -v \"$PROGRAM\"", &self.engine.project.root)
                 .env("PROGRAM", &program);
             if !lookup.capture(&Limits::default())?.succeeded() {
-                self.say(
-                    Level::Missing,
-                    &about,
-                    format!("`{program}` is not on PATH; install it"),
-                );
+                self.say(Level::Missing, &about, format!("`{program}` is not on PATH; install it"));
             }
         }
         Ok(())
@@ -149,19 +123,12 @@ impl<'a> Doctor<'a> {
             self.say(
                 Level::Ok,
                 about,
-                format!(
-                    "{}, pinned at {pin}",
-                    count(compiler.releases.len(), "release")
-                ),
+                format!("{}, pinned at {pin}", count(compiler.releases.len(), "release")),
             );
             return Ok(());
         };
         engine.plan(&pin)?;
-        self.say(
-            Level::Ok,
-            about,
-            format!("the pin is {:.10} {}", pin.id, pin.subject),
-        );
+        self.say(Level::Ok, about, format!("the pin is {:.10} {}", pin.id, pin.subject));
         for path in git.missing_paths(&pin)? {
             self.say(
                 Level::Warning,
@@ -190,11 +157,8 @@ impl<'a> Doctor<'a> {
         building: Building,
     ) -> Result<()> {
         let about = format!("target {}", target.name);
-        let mut its_cases = cases
-            .iter()
-            .filter(|case| case.runs_on(&target.name))
-            .take(CASES_TRIED)
-            .peekable();
+        let mut its_cases =
+            cases.iter().filter(|case| case.runs_on(&target.name)).take(CASES_TRIED).peekable();
         if its_cases.peek().is_none() {
             self.say(
                 Level::Warning,
@@ -204,10 +168,7 @@ impl<'a> Doctor<'a> {
             return Ok(());
         }
         if building == Building::Never
-            && self
-                .engine
-                .cached_build(revision, Sharing::ByPaths)?
-                .is_none()
+            && self.engine.cached_build(revision, Sharing::ByPaths)?.is_none()
         {
             self.say(
                 Level::Warning,
@@ -221,11 +182,7 @@ impl<'a> Doctor<'a> {
             let question = Question::new(Subject { case, target }, revision);
             let outcome = self.engine.answer(&question)?.outcome;
             if outcome.passed() {
-                self.say(
-                    Level::Ok,
-                    &about,
-                    format!("{} passes at {revision}", case.name),
-                );
+                self.say(Level::Ok, &about, format!("{} passes at {revision}", case.name));
                 return self.check_dialect(&question, &about);
             }
             first_failure.get_or_insert((question, outcome));
@@ -239,11 +196,7 @@ impl<'a> Doctor<'a> {
                 "no case that was tried passes at {revision}; {name} gives {}\n{details}",
                 outcome.signature
             );
-            self.say(
-                if ran { Level::Warning } else { Level::Problem },
-                &about,
-                text,
-            );
+            self.say(if ran { Level::Warning } else { Level::Problem }, &about, text);
             if ran {
                 return self.check_dialect(&question, &about);
             }
@@ -273,10 +226,7 @@ impl<'a> Doctor<'a> {
                 question.case.name, first.outcome.signature
             )));
         }
-        let second = self.engine.trace(&Question {
-            sample: 1,
-            ..question.clone()
-        })?;
+        let second = self.engine.trace(&Question { sample: 1, ..question.clone() })?;
         if let Comparison::Differs(difference) = self.engine.compare(&first, &second)? {
             return Err(Error::usage(format!(
                 "two runs of {} differ after {}, so its snapshots would never settle; turn off \
@@ -300,21 +250,15 @@ impl<'a> Doctor<'a> {
 
 /// The programs that a script looks up on PATH, as far as that shows without running it.
 fn programs_in(script: &str) -> Vec<String> {
-    const OPENERS: [&str; 10] = [
-        "!", "{", "if", "then", "else", "elif", "do", "while", "until", "exec",
-    ];
+    const OPENERS: [&str; 10] =
+        ["!", "{", "if", "then", "else", "elif", "do", "while", "until", "exec"];
     let is_separator = |word: &str| ["&&", "||", "|", ";", "&"].contains(&word);
     let is_name = |word: &str| {
         word.starts_with(char::is_alphabetic)
-            && word
-                .chars()
-                .all(|letter| letter.is_alphanumeric() || "-_.+".contains(letter))
+            && word.chars().all(|letter| letter.is_alphanumeric() || "-_.+".contains(letter))
     };
     // Such a script can define functions, change PATH, or hold text that is no command.
-    if ["()", "<<", "PATH=", "case ", "\\\n"]
-        .iter()
-        .any(|sign| script.contains(sign))
-    {
+    if ["()", "<<", "PATH=", "case ", "\\\n"].iter().any(|sign| script.contains(sign)) {
         return Vec::new();
     }
     let mut programs = Vec::new();

@@ -64,9 +64,7 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
         other => other.on_path("list", folder)?,
     };
     let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-    let mut names = names
-        .collect::<io::Result<Vec<_>>>()
-        .on_path("list", folder)?;
+    let mut names = names.collect::<io::Result<Vec<_>>>().on_path("list", folder)?;
     names.sort();
     Ok(names)
 }

@@ -20,10 +20,7 @@ impl Key {
     }
 
     pub fn of_file(path: &Path) -> io::Result<Self> {
-        Ok(blake3::Hasher::new()
-            .update_reader(File::open(path)?)?
-            .finalize()
-            .into())
+        Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().into())
     }
 
     /// Hashes a value's JSON, which keeps its parts apart: `("ab", "c")` is not `("a", "bc")`.
@@ -34,11 +31,7 @@ impl Key {
 
     /// A key that no other call returns.
     pub fn unique() -> Self {
-        Self::of(&(
-            std::process::id(),
-            jiff::Timestamp::now().to_string(),
-            fastrand::u64(..),
-        ))
+        Self::of(&(std::process::id(), jiff::Timestamp::now().to_string(), fastrand::u64(..)))
     }
 
     /// Enough of the key to tell a few folders apart.

@@ -47,10 +47,7 @@ pub struct Slot<'a>(&'a Slots);
 
 impl Slots {
     pub fn new(count: usize) -> Self {
-        Self {
-            free: Mutex::new(count.max(1)),
-            freed: Condvar::new(),
-        }
+        Self { free: Mutex::new(count.max(1)), freed: Condvar::new() }
     }
 
     pub fn take(&self) -> Slot<'_> {

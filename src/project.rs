@@ -50,17 +50,12 @@ impl Project {
     }
 
     pub fn root_above(start: &Path) -> Option<&Path> {
-        start
-            .ancestors()
-            .find(|folder| folder.join(config::FILE_NAME).exists())
+        start.ancestors().find(|folder| folder.join(config::FILE_NAME).exists())
     }
 
     /// With [`Document::in_memory`], this serves commands that need no configuration.
     pub fn new(root: &Path, document: Document) -> Result<Self> {
-        Ok(Self {
-            root: root.to_owned(),
-            config: Config::parse(document, root)?,
-        })
+        Ok(Self { root: root.to_owned(), config: Config::parse(document, root)? })
     }
 
     pub fn default_database(&self) -> PathBuf {
@@ -69,13 +64,8 @@ impl Project {
 
     /// What passwatch itself writes, which is no part of any build.
     pub fn own_files(&self) -> [PathBuf; 4] {
-        [
-            config::FILE_NAME,
-            corpus::FOLDER,
-            SNAPSHOT_FOLDER,
-            STATE_FOLDER,
-        ]
-        .map(|name| self.root.join(name))
+        [config::FILE_NAME, corpus::FOLDER, SNAPSHOT_FOLDER, STATE_FOLDER]
+            .map(|name| self.root.join(name))
     }
 
     pub fn compiler(&self, name: &str) -> Result<&Compiler> {
@@ -86,8 +76,7 @@ impl Project {
 
     pub fn target(&self, name: &str) -> Result<&Target> {
         let all = &self.config.targets;
-        all.get(name)
-            .ok_or_else(|| Error::usage(unknown("target", name, all.keys().map(|k| &**k))))
+        all.get(name).ok_or_else(|| Error::usage(unknown("target", name, all.keys().map(|k| &**k))))
     }
 
     pub fn case_folder(&self, name: &str) -> PathBuf {
@@ -102,17 +91,10 @@ impl Project {
 
     pub fn case(&self, name: &str) -> Result<Case> {
         // Shell completion gives the folder.
-        let name = name
-            .strip_prefix("cases/")
-            .unwrap_or(name)
-            .trim_end_matches('/');
+        let name = name.strip_prefix("cases/").unwrap_or(name).trim_end_matches('/');
         if corpus::check_name(name).is_err() || !self.case_folder(name).is_dir() {
             let known = self.case_names()?;
-            return Err(Error::usage(unknown(
-                "case",
-                name,
-                known.iter().map(|known| &**known),
-            )));
+            return Err(Error::usage(unknown("case", name, known.iter().map(|known| &**known))));
         }
         Case::load(&self.case_folder(name), name, &self.config)
     }
@@ -124,10 +106,7 @@ impl Project {
             let load = |name: &String| Case::load(&self.case_folder(name), name, &self.config);
             return parallel::map(&self.case_names()?, threads, load);
         }
-        let mut cases = names
-            .iter()
-            .map(|name| self.case(name))
-            .collect::<Result<Vec<_>>>()?;
+        let mut cases = names.iter().map(|name| self.case(name)).collect::<Result<Vec<_>>>()?;
         cases.sort_by(|a, b| a.name.cmp(&b.name));
         cases.dedup_by(|a, b| a.name == b.name);
         Ok(cases)
@@ -203,9 +182,6 @@ impl Project {
 impl Filter {
     pub fn admits(&self, target: &Target) -> bool {
         (self.targets.is_empty() || self.targets.contains(&target.name))
-            && self
-                .compiler
-                .as_ref()
-                .is_none_or(|compiler| *compiler == target.compiler)
+            && self.compiler.as_ref().is_none_or(|compiler| *compiler == target.compiler)
     }
 }

@@ -21,14 +21,9 @@ impl Shard {
     /// `subjects` come in the order of their cases' names, which every machine agrees on.
     /// A case stays whole, since its failure on one target holds back its snapshots on all.
     pub fn select<'a>(self, subjects: &[Subject<'a>]) -> Vec<Subject<'a>> {
-        let cases: Vec<_> = subjects
-            .chunk_by(|a, b| a.case.name == b.case.name)
-            .collect();
+        let cases: Vec<_> = subjects.chunk_by(|a, b| a.case.name == b.case.name).collect();
         let owners = deal(cases.iter().map(|case| case.len()), self.total);
-        let ours = cases
-            .into_iter()
-            .zip(owners)
-            .filter(|(_, owner)| *owner == self.number);
+        let ours = cases.into_iter().zip(owners).filter(|(_, owner)| *owner == self.number);
         ours.flat_map(|(case, _)| case).copied().collect()
     }
 }
@@ -43,10 +38,7 @@ pub fn job_name(
         .iter()
         .map(|Subject { case, target }| (&case.name, case.key, &target.name, target.key));
     let corpus = Key::of(&setups.collect::<Vec<_>>()).short();
-    format!(
-        "{command} {} (corpus {corpus})",
-        revisions.collect::<Vec<_>>().join(" ")
-    )
+    format!("{command} {} (corpus {corpus})", revisions.collect::<Vec<_>>().join(" "))
 }
 
 /// Gives each item to the shard that has least so far.
@@ -65,10 +57,7 @@ impl FromStr for Shard {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let parse = |(number, total): (&str, &str)| {
-            Some(Self {
-                number: number.parse().ok()?,
-                total: total.parse().ok()?,
-            })
+            Some(Self { number: number.parse().ok()?, total: total.parse().ok()? })
         };
         let shard = text.split_once('/').and_then(parse);
         shard
@@ -94,9 +83,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..200 {
             let total = random.u32(1..9);
-            let weights: Vec<usize> = (0..random.usize(0..60))
-                .map(|_| random.usize(1..6))
-                .collect();
+            let weights: Vec<usize> =
+                (0..random.usize(0..60)).map(|_| random.usize(1..6)).collect();
             let owners = deal(weights.iter().copied(), total);
             assert_eq!(owners.len(), weights.len());
             let load = |shard| {
@@ -108,10 +96,7 @@ mod tests {
                     .sum()
             };
             let loads: Vec<usize> = (1..=total).map(load).collect();
-            assert!(
-                loads.iter().max().unwrap() - loads.iter().min().unwrap() <= 5,
-                "{loads:?}"
-            );
+            assert!(loads.iter().max().unwrap() - loads.iter().min().unwrap() <= 5, "{loads:?}");
         }
     }
 }

@@ -58,18 +58,14 @@ impl Snapshots {
 }
 
 pub fn compilers_of<'a>(subjects: &[Subject<'a>]) -> BTreeSet<&'a str> {
-    subjects
-        .iter()
-        .map(|subject| subject.target.compiler.as_str())
-        .collect()
+    subjects.iter().map(|subject| subject.target.compiler.as_str()).collect()
 }
 
 /// Each subject at each of `revisions` that belongs to its compiler.
 pub fn questions<'a>(subjects: &[Subject<'a>], revisions: &'a [Revision]) -> Vec<Question<'a>> {
     let at = |revision: &'a Revision| {
-        let its_own = subjects
-            .iter()
-            .filter(move |subject| subject.target.compiler == revision.compiler);
+        let its_own =
+            subjects.iter().filter(move |subject| subject.target.compiler == revision.compiler);
         its_own.map(move |subject| Question::new(*subject, revision))
     };
     revisions.iter().flat_map(at).collect()
@@ -77,24 +73,15 @@ pub fn questions<'a>(subjects: &[Subject<'a>], revisions: &'a [Revision]) -> Vec
 
 pub fn run<'a>(engine: &Engine, questions: Vec<Question<'a>>) -> Result<Vec<Item<'a>>> {
     let answers = engine.answers(&questions)?;
-    let flaky = engine.store.flaky(
-        &answers
-            .iter()
-            .map(|answer| answer.question)
-            .collect::<Vec<_>>(),
-    )?;
+    let flaky =
+        engine.store.flaky(&answers.iter().map(|answer| answer.question).collect::<Vec<_>>())?;
     let item = |((question, answer), flaky)| Item {
         question,
         answer,
         snapshots: Snapshots::NotTaken,
         flaky,
     };
-    Ok(questions
-        .into_iter()
-        .zip(answers)
-        .zip(flaky)
-        .map(item)
-        .collect())
+    Ok(questions.into_iter().zip(answers).zip(flaky).map(item).collect())
 }
 
 /// Compares the snapshots of each item that passed. This writes no file.
@@ -123,13 +110,8 @@ pub fn snapshots_of(engine: &Engine, question: &Question) -> Result<Snapshots> {
         return Ok(Snapshots::Untraceable(Box::new(traced.outcome)));
     }
     let folder = Folder::of(&engine.project);
-    snapshot::check(
-        &folder,
-        question.subject_name(),
-        &passes,
-        engine.steps(&traced),
-    )
-    .map(Snapshots::Compared)
+    snapshot::check(&folder, question.subject_name(), &passes, engine.steps(&traced))
+        .map(Snapshots::Compared)
 }
 
 /// Replaces the pending files of what ran, and returns how many it wrote.
@@ -144,10 +126,7 @@ pub fn replace_pending<'a>(
     let folder = Folder::of(project);
     let with_files: HashSet<String> = folder.cases()?.into_iter().collect();
     let (mut written, mut done) = (0, HashSet::new());
-    for item in items
-        .rev()
-        .filter(|item| done.insert(item.question.subject_name()))
-    {
+    for item in items.rev().filter(|item| done.insert(item.question.subject_name())) {
         let (case, target) = item.question.subject_name();
         if with_files.contains(case) {
             folder.clear_pending(case, (!failing.contains(case)).then_some(target))?;
@@ -172,23 +151,16 @@ pub fn orphans(project: &Project, cases: &[Case]) -> Result<Vec<(String, PathBuf
     let folder = Folder::of(project);
     let mut orphans = Vec::new();
     for name in folder.cases()? {
-        let case = cases
-            .binary_search_by(|case| case.name.cmp(&name))
-            .ok()
-            .map(|index| &cases[index]);
+        let case =
+            cases.binary_search_by(|case| case.name.cmp(&name)).ok().map(|index| &cases[index]);
         if case.is_some() || !project.case_folder(&name).is_dir() {
             let is_taken_on = |target: &str| {
                 case.is_some_and(|case| {
                     case.runs_on(target) && case.snapshot_passes(target).is_some()
-                }) && project
-                    .target(target)
-                    .is_ok_and(|target| !target.dialects.is_empty())
+                }) && project.target(target).is_ok_and(|target| !target.dialects.is_empty())
             };
             orphans.extend(
-                folder
-                    .orphans(&name, is_taken_on)?
-                    .into_iter()
-                    .map(|path| (name.clone(), path)),
+                folder.orphans(&name, is_taken_on)?.into_iter().map(|path| (name.clone(), path)),
             );
         }
     }

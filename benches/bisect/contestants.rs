@@ -77,20 +77,14 @@ pub fn passwatch(history: &History, cases: &[Case], paths: &[&str]) -> Bisected 
     let mut bisections = json["bisections"].as_array().unwrap().clone();
     bisections.sort_by_key(|bisection| bisection["case"].to_string());
     let builds = read("builds").lines().skip(2).map(cpu_seconds).collect();
-    Bisected {
-        builds,
-        bisections,
-        peak_mib,
-    }
+    Bisected { builds, bisections, peak_mib }
 }
 
 /// From a line of `/proc/PID/stat`, whose user and system times are in hundredths of a second.
 fn cpu_seconds(stat: &str) -> f64 {
     assert!(stat.contains("(passwatch)"), "{stat}");
     let times = stat.split(' ').skip(13).take(2);
-    times
-        .map(|ticks| ticks.parse::<f64>().unwrap() / 100.0)
-        .sum()
+    times.map(|ticks| ticks.parse::<f64>().unwrap() / 100.0).sum()
 }
 
 fn wait_for_peak_memory(mut child: Child) -> u64 {
@@ -108,21 +102,13 @@ fn wait_for_peak_memory(mut child: Child) -> u64 {
 /// Returns how many commits git tested, and the one that it named.
 pub fn git_bisect(history: &History, case: &Case, paths: &[&str]) -> (usize, String) {
     let repository: &Path = &history.repository;
-    let (input, log) = (
-        repository.with_file_name("input"),
-        repository.with_file_name("log"),
-    );
+    let (input, log) = (repository.with_file_name("input"), repository.with_file_name("log"));
     fs::write(&input, case.input()).unwrap();
     fs::write(&log, "").unwrap();
-    git(
-        repository,
-        &[&["bisect", "start", "main", "good", "--"], paths].concat(),
-    );
+    git(repository, &[&["bisect", "start", "main", "good", "--"], paths].concat());
     let test = r#"echo >> ../log; [ "$("$PWD/src/cc" ../input)" = right ]"#;
     git(repository, &["bisect", "run", "sh", "-c", test]);
-    let named = git(repository, &["rev-parse", "refs/bisect/bad"])
-        .trim()
-        .to_owned();
+    let named = git(repository, &["rev-parse", "refs/bisect/bad"]).trim().to_owned();
     git(repository, &["bisect", "reset"]);
     (fs::read(&log).unwrap().len(), named)
 }

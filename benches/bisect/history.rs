@@ -71,9 +71,7 @@ pub fn generate(
     let mut left = &changing[..];
     while left.len() >= 5 {
         let (of_pass, rest) = left.split_at(rng.usize(5..=10).min(left.len()));
-        of_pass
-            .iter()
-            .for_each(|&commit| pass_of[commit] = Some(passes));
+        of_pass.iter().for_each(|&commit| pass_of[commit] = Some(passes));
         (left, passes) = (rest, passes + 1);
     }
     changing.retain(|&commit| pass_of[commit].is_some());
@@ -100,10 +98,7 @@ pub fn generate(
     let ids = import(&repository, &stream);
     History {
         repository,
-        culprits: culprits
-            .into_iter()
-            .map(|commit| ids[commit].clone())
-            .collect(),
+        culprits: culprits.into_iter().map(|commit| ids[commit].clone()).collect(),
     }
 }
 
@@ -132,18 +127,11 @@ fn import_stream(
     for (commit, &pass) in pass_of.iter().enumerate() {
         let merges = commit > 0 && merge_every.is_some_and(|every| commit % every == 0);
         let on_branch = merge_every.is_some() && !merges && pass.is_none() && commit % 2 == 1;
-        let (name, head) = if on_branch {
-            ("branch", &mut branch)
-        } else {
-            ("main", &mut main)
-        };
+        let (name, head) = if on_branch { ("branch", &mut branch) } else { ("main", &mut main) };
         let (mark, time) = (commit + 1, 1_700_000_000 + commit);
         let committer = format!("committer bench <bench@example.invalid> {time} +0000");
-        writeln!(
-            stream,
-            "commit refs/heads/{name}\nmark :{mark}\n{committer}\ndata 6\nchange"
-        )
-        .unwrap();
+        writeln!(stream, "commit refs/heads/{name}\nmark :{mark}\n{committer}\ndata 6\nchange")
+            .unwrap();
         if commit == 0 {
             stream += &file("755", "src/cc", COMPILER);
             (0..passes).for_each(|pass| stream += &pass_file(pass, &texts[pass]));
@@ -152,12 +140,7 @@ fn import_stream(
         }
         writeln!(stream, "from :{}", std::mem::replace(head, commit) + 1).unwrap();
         if merges {
-            writeln!(
-                stream,
-                "merge :{}",
-                std::mem::replace(&mut branch, commit) + 1
-            )
-            .unwrap();
+            writeln!(stream, "merge :{}", std::mem::replace(&mut branch, commit) + 1).unwrap();
             stream += &std::mem::take(&mut to_merge);
         } else if let Some(pass) = pass {
             writeln!(texts[pass], "{}change {commit}", lines[commit]).unwrap();
@@ -183,27 +166,15 @@ fn import(repository: &Path, stream: &str) -> Vec<String> {
         .stdin(Stdio::piped())
         .spawn()
         .unwrap();
-    import
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(stream.as_bytes())
-        .unwrap();
+    import.stdin.take().unwrap().write_all(stream.as_bytes()).unwrap();
     assert!(import.wait().unwrap().success());
     git(repository, &["reset", "--quiet", "--hard"]);
     let marks = std::fs::read_to_string(repository.join(".git/marks")).unwrap();
-    marks
-        .lines()
-        .map(|line| line.split_once(' ').unwrap().1.to_owned())
-        .collect()
+    marks.lines().map(|line| line.split_once(' ').unwrap().1.to_owned()).collect()
 }
 
 pub fn git(repository: &Path, arguments: &[&str]) -> String {
-    let output = Command::new("git")
-        .args(arguments)
-        .current_dir(repository)
-        .output()
-        .unwrap();
+    let output = Command::new("git").args(arguments).current_dir(repository).output().unwrap();
     assert!(
         output.status.success(),
         "git {arguments:?}: {}",

@@ -22,25 +22,13 @@ pub fn run() {
     let project = Project::new("");
     project.passwatch("log", 0);
     let database = rusqlite::Connection::open(project.path(DATABASE)).unwrap();
-    database
-        .execute_batch(&format!(
-            "PRAGMA cache_size = -500000; BEGIN; {FILL} COMMIT"
-        ))
-        .unwrap();
-    let windows: i64 = database
-        .query_row("SELECT count(*) FROM regressions", [], |row| row.get(0))
-        .unwrap();
+    database.execute_batch(&format!("PRAGMA cache_size = -500000; BEGIN; {FILL} COMMIT")).unwrap();
+    let windows: i64 =
+        database.query_row("SELECT count(*) FROM regressions", [], |row| row.get(0)).unwrap();
     assert_eq!(windows, 1000);
     drop(database);
-    let [windows, log] = medians(5, || {
-        [
-            project.passwatch("log", 0),
-            project.passwatch("log case-500", 0),
-        ]
-    });
-    println!(
-        "| All windows in a million results | {:.2} s | | | 1 s |",
-        windows.seconds
-    );
+    let [windows, log] =
+        medians(5, || [project.passwatch("log", 0), project.passwatch("log case-500", 0)]);
+    println!("| All windows in a million results | {:.2} s | | | 1 s |", windows.seconds);
     println!("| `log CASE` there | {:.2} s | | | 1 s |", log.seconds);
 }

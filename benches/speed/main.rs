@@ -8,16 +8,12 @@ mod measure;
 mod trace;
 
 fn main() {
-    let chosen: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|arg| !arg.starts_with('-'))
-        .collect();
+    let chosen: Vec<String> =
+        std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     println!("| work | passwatch | peer | ratio | target |\n|---|---|---|---|---|");
-    for (name, part) in [
-        ("cases", cases::run as fn()),
-        ("trace", trace::run),
-        ("history", history::run),
-    ] {
+    for (name, part) in
+        [("cases", cases::run as fn()), ("trace", trace::run), ("history", history::run)]
+    {
         if chosen.is_empty() || chosen.iter().any(|arg| arg == name) {
             part();
         }

@@ -55,14 +55,9 @@ impl Project {
     }
 
     fn measure(&self, command: &mut Command, exit_code: i32) -> Measured {
-        command
-            .current_dir(self.path(""))
-            .env("PASSWATCH_CACHE", self.path("cache"));
+        command.current_dir(self.path("")).env("PASSWATCH_CACHE", self.path("cache"));
         // cargo sets it, and it slows the start of every process.
-        command
-            .env_remove("LD_LIBRARY_PATH")
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+        command.env_remove("LD_LIBRARY_PATH").stdout(Stdio::null()).stderr(Stdio::null());
         let (started, ended) = (Instant::now(), AtomicBool::new(false));
         let mut child = command.spawn().unwrap();
         let status_file = format!("/proc/{}/status", child.id());
@@ -78,19 +73,14 @@ impl Project {
             let (status, seconds) = (child.wait().unwrap(), started.elapsed().as_secs_f64());
             ended.store(true, Ordering::Relaxed);
             assert_eq!(status.code(), Some(exit_code), "{command:?}");
-            Measured {
-                seconds,
-                peak_mib: watcher.join().unwrap(),
-            }
+            Measured { seconds, peak_mib: watcher.join().unwrap() }
         })
     }
 }
 
 fn peak_mib(status_file: &str) -> Option<f64> {
     let status = fs::read_to_string(status_file).ok()?;
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
     Some(line.trim().trim_end_matches(" kB").parse::<f64>().ok()? / 1024.0)
 }
 

@@ -28,10 +28,7 @@ pub fn run() {
         ("clang, to a file", clang),
         "1.2",
     );
-    println!(
-        "| Memory for that | {:.0} MiB | | | 150 MiB |",
-        ours.peak_mib
-    );
+    println!("| Memory for that | {:.0} MiB | | | 150 MiB |", ours.peak_mib);
     let stored = project.size(DATABASE);
     let zstd = zstd::encode_all(dumps.as_bytes(), 3).unwrap().len() as f64;
     println!(
@@ -46,12 +43,7 @@ pub fn run() {
         (project.size(DATABASE) - stored) / 1e3
     );
     let tenfold = trace(&self::project(10 * FUNCTIONS));
-    print_times(
-        "Ten times the trace",
-        tenfold,
-        ("the usual size", ours),
-        "12",
-    );
+    print_times("Ten times the trace", tenfold, ("the usual size", ours), "12");
     println!(
         "| Memory for that | {:.0} MiB | the usual size | {:.2} | no growth |",
         tenfold.peak_mib,
@@ -76,9 +68,6 @@ fn project(functions: usize) -> Project {
     };
     let project = Project::new(CONFIG);
     project.write("cases/loops/case.toml", CASE);
-    project.write(
-        "cases/loops/input.c",
-        &(0..functions).map(function).collect::<String>(),
-    );
+    project.write("cases/loops/input.c", &(0..functions).map(function).collect::<String>());
     project
 }

@@ -25,13 +25,8 @@ struct Explainer<'a> {
 }
 
 pub fn explain(engine: &Engine, hunt: &Hunt, blame: Option<Blame>) -> Result<Bisection> {
-    Explainer {
-        engine,
-        hunt,
-        notes: hunt.account.notes.clone(),
-        may_be_hidden: false,
-    }
-    .bisection(blame)
+    Explainer { engine, hunt, notes: hunt.account.notes.clone(), may_be_hidden: false }
+        .bisection(blame)
 }
 
 impl Explainer<'_> {
@@ -51,15 +46,9 @@ impl Explainer<'_> {
             _ => None,
         };
         self.note_ending()?;
-        let confidence = if self.may_be_hidden {
-            confidence / 2.0
-        } else {
-            confidence
-        };
-        let suspects = culprits
-            .iter()
-            .filter(|_| status == Status::Range)
-            .map(|&node| self.commit(node));
+        let confidence = if self.may_be_hidden { confidence / 2.0 } else { confidence };
+        let suspects =
+            culprits.iter().filter(|_| status == Status::Range).map(|&node| self.commit(node));
         let outcome = hunt.wanted.forms.first().cloned();
         Ok(Bisection {
             case: hunt.request.subject.case.name.clone(),
@@ -67,15 +56,9 @@ impl Explainer<'_> {
             compiler: window.new.compiler.clone(),
             goal: hunt.settings.goal,
             status,
-            culprits: culprits
-                .iter()
-                .map(|&node| window.id(node).to_owned())
-                .collect(),
+            culprits: culprits.iter().map(|&node| window.id(node).to_owned()).collect(),
             confidence: (confidence * 1e4).floor() / 1e4,
-            passes: blame
-                .as_ref()
-                .map(|blame| blame.passes.clone())
-                .unwrap_or_default(),
+            passes: blame.as_ref().map(|blame| blame.passes.clone()).unwrap_or_default(),
             failure: self.failure(),
             signature: outcome.as_ref().map(|outcome| outcome.signature.clone()),
             outcome,
@@ -94,10 +77,7 @@ impl Explainer<'_> {
                 .search
                 .flakiness()
                 .filter(|tally| tally.passes > 0)
-                .map(|tally| Rate {
-                    failures: tally.fails,
-                    runs: tally.runs(),
-                }),
+                .map(|tally| Rate { failures: tally.fails, runs: tally.runs() }),
             other_failures: self.other_failures()?,
             probes: hunt.account.probes.clone(),
             cost: hunt.account.cost,
@@ -138,10 +118,7 @@ impl Explainer<'_> {
     fn culprit(&mut self, node: Node, blame: Option<&Blame>) -> Result<Culprit> {
         let (hunt, window) = (self.hunt, &self.hunt.window);
         let (revision, parents) = (window.revision(node)?, window.graph.parents(node));
-        let parent = parents
-            .first()
-            .map(|&parent| window.revision(parent))
-            .transpose()?;
+        let parent = parents.first().map(|&parent| window.revision(parent)).transpose()?;
         let commit = window.in_history(&revision)?;
         let git = window.history().git().filter(|_| commit.is_lasting());
         let change = git.map(|git| git.change(&commit)).transpose()?;
@@ -153,9 +130,7 @@ impl Explainer<'_> {
                 .and_then(|time| jiff::Timestamp::from_second(time).ok())
                 .map(|time| time.strftime("%F").to_string()),
             parent: parent.as_ref().map(Commit::from),
-            confirmed: parents
-                .iter()
-                .all(|&parent| hunt.search.tally(parent).runs() > 0),
+            confirmed: parents.iter().all(|&parent| hunt.search.tally(parent).runs() > 0),
             switches: Vec::new(),
             missing_paths: Vec::new(),
         };
@@ -167,9 +142,8 @@ impl Explainer<'_> {
         }
         if let Some((change, parent)) = change.zip(parent) {
             culprit.missing_paths = self.check_build(&revision, &parent, &change)?;
-            culprit.switches = blame
-                .map(|blame| self.check_switch(blame, &change))
-                .unwrap_or_default();
+            culprit.switches =
+                blame.map(|blame| self.check_switch(blame, &change)).unwrap_or_default();
             self.note_contents(&revision, &parent, &change, parents.len())?;
         }
         Ok(culprit)
@@ -194,18 +168,10 @@ impl Explainer<'_> {
         let Some(other) = other.filter(|other| other.kind != Kind::BuildFailed) else {
             return true;
         };
-        let may_hide = hunt
-            .wanted
-            .forms
-            .iter()
-            .any(|form| !comes_later(other, &form.signature));
-        let doubt = if may_hide {
-            "; that may hide this failure, which could then be older"
-        } else {
-            ""
-        };
-        self.notes
-            .push(format!("{who} fails too, in another way: {other}{doubt}"));
+        let may_hide = hunt.wanted.forms.iter().any(|form| !comes_later(other, &form.signature));
+        let doubt =
+            if may_hide { "; that may hide this failure, which could then be older" } else { "" };
+        self.notes.push(format!("{who} fails too, in another way: {other}{doubt}"));
         self.may_be_hidden = may_hide;
         !may_hide
     }
@@ -224,11 +190,8 @@ impl Explainer<'_> {
         if ours.shared_key != theirs.shared_key {
             return Ok(Vec::new());
         }
-        let files: Vec<String> = change
-            .files
-            .iter()
-            .map(|file| file.display().to_string())
-            .collect();
+        let files: Vec<String> =
+            change.files.iter().map(|file| file.display().to_string()).collect();
         let mut shown = files[..files.len().min(SHOWN_FILES)].join(", ");
         if files.len() > SHOWN_FILES {
             shown += &format!(" and {} more", files.len() - SHOWN_FILES);
@@ -247,30 +210,22 @@ impl Explainer<'_> {
             return Vec::new();
         }
         let is_its_file = |pass: &String| {
-            change
-                .files
-                .iter()
-                .any(|file| Name::new(pass).is_in_path(&file.to_string_lossy()))
+            change.files.iter().any(|file| Name::new(pass).is_in_path(&file.to_string_lossy()))
         };
         let passes = blame.passes.join(" or ");
-        self.notes.push(
-            match (
-                self.hunt.settings.goal,
-                blame.passes.iter().any(is_its_file),
-            ) {
-                (Goal::Regression, true) => format!(
-                    "this commit adds {passes} or switches it on: the parent does not run it"
-                ),
-                (Goal::Regression, false) => format!(
-                    "this commit only switches {passes} on, so the fault may be older\n\
+        self.notes.push(match (self.hunt.settings.goal, blame.passes.iter().any(is_its_file)) {
+            (Goal::Regression, true) => {
+                format!("this commit adds {passes} or switches it on: the parent does not run it")
+            }
+            (Goal::Regression, false) => format!(
+                "this commit only switches {passes} on, so the fault may be older\n\
                  to find it, bisect again with a --patch that forces the pass on"
-                ),
-                (Goal::Fix, true) => format!("this commit removes {passes} or switches it off"),
-                (Goal::Fix, false) => format!(
-                    "this commit only switches {passes} off, so the fault may still be there"
-                ),
-            },
-        );
+            ),
+            (Goal::Fix, true) => format!("this commit removes {passes} or switches it off"),
+            (Goal::Fix, false) => {
+                format!("this commit only switches {passes} off, so the fault may still be there")
+            }
+        });
         blame.passes.clone()
     }
 
@@ -282,15 +237,8 @@ impl Explainer<'_> {
         parents: usize,
     ) -> Result<()> {
         if parents > 1 {
-            self.notes
-                .push("it is a merge, and neither side shows this alone".to_owned());
-        } else if self
-            .hunt
-            .window
-            .history()
-            .find(&format!("{}^2", culprit.id))?
-            .is_some()
-        {
+            self.notes.push("it is a merge, and neither side shows this alone".to_owned());
+        } else if self.hunt.window.history().find(&format!("{}^2", culprit.id))?.is_some() {
             self.notes.push(format!(
                 "it is a merge; to search its branch, add --inside, or bisect {parent}..{culprit} without --first-parent"
             ));
@@ -309,10 +257,7 @@ impl Explainer<'_> {
     fn note_ending(&mut self) -> Result<()> {
         let (hunt, window) = (self.hunt, &self.hunt.window);
         let failing_end = window.revision(hunt.search.failing_end())?;
-        let runs = count(
-            hunt.search.samples(hunt.search.failing_end()) as usize,
-            "run",
-        );
+        let runs = count(hunt.search.samples(hunt.search.failing_end()) as usize, "run");
         let note = match &hunt.conclusion {
             Some(Conclusion::NotReproduced) => match hunt.others.get(&hunt.search.failing_end()) {
                 Some(other) if other.kind() == Kind::BuildFailed => {
@@ -336,11 +281,8 @@ impl Explainer<'_> {
     fn both_ends(&self) -> Result<String> {
         let (hunt, window) = (self.hunt, &self.hunt.window);
         let ends = hunt.search.passing_ends();
-        let node = ends
-            .iter()
-            .copied()
-            .find(|&end| hunt.search.tally(end).fails > 0)
-            .unwrap_or(ends[0]);
+        let node =
+            ends.iter().copied().find(|&end| hunt.search.tally(end).fails > 0).unwrap_or(ends[0]);
         let (end, old) = (window.revision(node)?, &window.old);
         Ok(match (hunt.settings.goal, hunt.request.source) {
             (Goal::Fix, _) => format!("it still fails at {end}"),
@@ -354,9 +296,7 @@ impl Explainer<'_> {
 
     fn what_hides(&self, suspects: &[Node]) -> String {
         let hunt = self.hunt;
-        let parents = suspects
-            .iter()
-            .flat_map(|&suspect| hunt.window.graph.parents(suspect));
+        let parents = suspects.iter().flat_map(|&suspect| hunt.window.graph.parents(suspect));
         let mut met = parents.filter_map(|parent| hunt.others.get(parent));
 
         let cause = match hunt.settings.judge {
@@ -380,16 +320,11 @@ impl Explainer<'_> {
         let (hunt, graph) = (self.hunt, &self.hunt.window.graph);
         let mut found: Vec<OtherFailure> = Vec::new();
         let is_failure = |kind| kind != Kind::BuildFailed && hunt.settings.judge != Judge::Script;
-        for (&node, Outcome { signature, .. }) in hunt
-            .others
-            .iter()
-            .filter(|(_, other)| is_failure(other.kind()))
+        for (&node, Outcome { signature, .. }) in
+            hunt.others.iter().filter(|(_, other)| is_failure(other.kind()))
         {
             let commit = self.commit(node)?;
-            if let Some(same) = found
-                .iter_mut()
-                .find(|other| other.signature.matches(signature))
-            {
+            if let Some(same) = found.iter_mut().find(|other| other.signature.matches(signature)) {
                 same.last = commit;
                 continue;
             }
@@ -399,11 +334,7 @@ impl Explainer<'_> {
                     && hunt.search.tally(earlier).runs() > 0
                     && !hunt.others.contains_key(&earlier)
             };
-            let after = (0..node)
-                .rev()
-                .find(is_free)
-                .map(|node| self.commit(node))
-                .transpose()?;
+            let after = (0..node).rev().find(is_free).map(|node| self.commit(node)).transpose()?;
             found.push(OtherFailure {
                 signature: signature.clone(),
                 after,

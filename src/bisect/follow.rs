@@ -28,26 +28,15 @@ pub struct Sequel<'a> {
 
 impl<'a> Sequel<'a> {
     fn new(request: Request<'a>, settings: Settings) -> Self {
-        Self {
-            request,
-            settings,
-            note: None,
-            fallback: None,
-        }
+        Self { request, settings, note: None, fallback: None }
     }
 
     fn noting(self, note: impl Into<String>) -> Self {
-        Self {
-            note: Some(note.into()),
-            ..self
-        }
+        Self { note: Some(note.into()), ..self }
     }
 
     fn or_else(self, fallback: Self) -> Self {
-        Self {
-            fallback: Some(Box::new(fallback)),
-            ..self
-        }
+        Self { fallback: Some(Box::new(fallback)), ..self }
     }
 }
 
@@ -91,12 +80,7 @@ pub fn sequel<'a>(engine: &'a Engine, hunt: &Hunt<'a>) -> Result<Option<Sequel<'
 
 /// A good end that nobody vouched for has turned out bad.
 fn further_back<'a>(engine: &Engine, hunt: &Hunt<'a>) -> Result<Option<Request<'a>>> {
-    let Request {
-        subject,
-        old: bad,
-        source,
-        ..
-    } = &hunt.request;
+    let Request { subject, old: bad, source, .. } = &hunt.request;
     let good = match source {
         _ if hunt.settings.goal == Goal::Fix => None,
         Source::Steps => step_back(engine, *subject, bad, hunt.account.earlier_windows + 1)?,
@@ -104,12 +88,7 @@ fn further_back<'a>(engine: &Engine, hunt: &Hunt<'a>) -> Result<Option<Request<'
         Source::Stored => earlier_stored_pass(engine, *subject, bad)?,
         _ => None,
     };
-    Ok(good.map(|good| Request {
-        subject: *subject,
-        old: good,
-        new: bad.clone(),
-        source: *source,
-    }))
+    Ok(good.map(|good| Request { subject: *subject, old: good, new: bad.clone(), source: *source }))
 }
 
 /// A step back has landed where nothing can be tested, and no pass was seen after that.
@@ -122,17 +101,8 @@ fn past_broken_end<'a>(
         return Ok(None);
     };
     let (request, new) = (&hunt.request, hunt.window.revision(first_bad)?);
-    let old = step_back(
-        engine,
-        request.subject,
-        &request.old,
-        hunt.account.earlier_windows + 1,
-    )?;
-    Ok(old.map(|old| Request {
-        old,
-        new,
-        ..*request
-    }))
+    let old = step_back(engine, request.subject, &request.old, hunt.account.earlier_windows + 1)?;
+    Ok(old.map(|old| Request { old, new, ..*request }))
 }
 
 fn into_merge<'a>(hunt: &Hunt<'a>, culprit: Node) -> Result<Option<Sequel<'a>>> {
@@ -142,32 +112,17 @@ fn into_merge<'a>(hunt: &Hunt<'a>, culprit: Node) -> Result<Option<Sequel<'a>>> 
     let (&[parent], true) = (window.graph.parents(culprit), is_merge) else {
         return Ok(None);
     };
-    let note = format!(
-        "among first parents, the merge {merge} is to blame: {}",
-        merge.subject
-    );
+    let note = format!("among first parents, the merge {merge} is to blame: {}", merge.subject);
     let old = window.revision(parent)?;
-    let request = Request {
-        old,
-        new: merge,
-        source: Source::Merge,
-        ..hunt.request
-    };
-    let settings = Settings {
-        lineage: Lineage::AllParents,
-        ..hunt.settings
-    };
+    let request = Request { old, new: merge, source: Source::Merge, ..hunt.request };
+    let settings = Settings { lineage: Lineage::AllParents, ..hunt.settings };
     Ok(Some(Sequel::new(request, settings).noting(note)))
 }
 
 /// The rest of the tree stays as the culprit has it.
 fn into_submodule<'a>(git: &Git, hunt: &Hunt<'a>, culprit: Node) -> Result<Option<Sequel<'a>>> {
     let host = hunt.window.revision(culprit)?;
-    let moves = if host.is_lasting() {
-        git.change(&host)?.submodules
-    } else {
-        Vec::new()
-    };
+    let moves = if host.is_lasting() { git.change(&host)?.submodules } else { Vec::new() };
     let [moved] = &moves[..] else { return Ok(None) };
     let Some(inner) = git.submodule(&moved.path) else {
         return Ok(None);
@@ -177,26 +132,13 @@ fn into_submodule<'a>(git: &Git, hunt: &Hunt<'a>, culprit: Node) -> Result<Optio
         return Ok(None);
     }
     let [old, new] = [old, new].map(|end| end.inside(&host.id, &moved.path));
-    let request = Request {
-        old,
-        new,
-        source: Source::Submodule,
-        ..hunt.request
-    };
-    let (path, outside) = (
-        moved.path.display(),
-        Settings {
-            inside: false,
-            ..hunt.settings
-        },
-    );
+    let request = Request { old, new, source: Source::Submodule, ..hunt.request };
+    let (path, outside) = (moved.path.display(), Settings { inside: false, ..hunt.settings });
     let elsewhere = Sequel::new(hunt.request.clone(), outside).noting(format!(
         "moving {path} back changes nothing, so the cause is the rest of the commit"
     ));
-    let sequel = Sequel::new(request, hunt.settings).noting(format!(
-        "{host} moves the submodule {path}: {}",
-        host.subject
-    ));
+    let sequel = Sequel::new(request, hunt.settings)
+        .noting(format!("{host} moves the submodule {path}: {}", host.subject));
     Ok(Some(sequel.or_else(elsewhere)))
 }
 
@@ -220,12 +162,7 @@ fn into_source<'a>(
         return Ok(None);
     }
     let subject = subject_on(engine, hunt.request.subject, source)?;
-    let request = Request {
-        subject,
-        old,
-        new,
-        source: Source::Releases,
-    };
+    let request = Request { subject, old, new, source: Source::Releases };
     let note = format!(
         "among the releases of {}, it came after {before} and is in {after}",
         releases.name
@@ -257,12 +194,7 @@ fn narrow_by_releases<'a>(
 ) -> Result<Option<Request<'a>>> {
     let is_cut_from_it =
         |compiler: &&Compiler| compiler.source.as_ref() == Some(&request.new.compiler);
-    let releases = engine
-        .project
-        .config
-        .compilers
-        .values()
-        .find(is_cut_from_it);
+    let releases = engine.project.config.compilers.values().find(is_cut_from_it);
     let Some(releases) = releases.filter(|_| settings.judge != Judge::Snapshot) else {
         return Ok(None);
     };
@@ -292,11 +224,7 @@ fn narrow_by_releases<'a>(
                 narrowed = Some(Request { new: cut, ..window })
             }
             _ => {
-                return Ok(Some(Request {
-                    old: cut,
-                    source: Source::Releases,
-                    ..window
-                }));
+                return Ok(Some(Request { old: cut, source: Source::Releases, ..window }));
             }
         }
     }
@@ -305,10 +233,7 @@ fn narrow_by_releases<'a>(
         Some(window) if window.source == Source::Steps => {
             step_back(engine, window.subject, &window.new, 0)?.map(|old| Request { old, ..window })
         }
-        narrowed => narrowed.map(|window| Request {
-            source: Source::Releases,
-            ..window
-        }),
+        narrowed => narrowed.map(|window| Request { source: Source::Releases, ..window }),
     })
 }
 
@@ -336,24 +261,14 @@ pub fn further_edges<'a>(engine: &Engine, finished: &[Hunt<'a>]) -> Result<Vec<R
     };
     let steady: Vec<&Hunt> = finished.iter().filter(is_steady).collect();
     // The store lists no results of patched builds.
-    let Some(first) = steady
-        .first()
-        .filter(|_| engine.options().patches.is_empty())
-    else {
+    let Some(first) = steady.first().filter(|_| engine.options().patches.is_empty()) else {
         return Ok(Vec::new());
     };
     let mut explained = HashSet::new();
     for hunt in finished {
-        let unresolved = hunt
-            .culprits()
-            .is_empty()
-            .then_some(hunt.request.new.id.as_str());
+        let unresolved = hunt.culprits().is_empty().then_some(hunt.request.new.id.as_str());
         let culprits = hunt.culprits().into_iter().map(|node| hunt.window.id(node));
-        explained.extend(
-            culprits
-                .chain(unresolved)
-                .map(|id| (hunt.title(), id.to_owned())),
-        );
+        explained.extend(culprits.chain(unresolved).map(|id| (hunt.title(), id.to_owned())));
     }
     let mut subjects: Vec<Subject> = steady.iter().map(|hunt| hunt.request.subject).collect();
     subjects.sort_by_key(|subject| (&subject.case.name, &subject.target.name));
@@ -362,10 +277,8 @@ pub fn further_edges<'a>(engine: &Engine, finished: &[Hunt<'a>]) -> Result<Vec<R
     for (edge, signature) in stored_edges(engine, &subjects, first.settings.goal)? {
         let is_about = |hunt: &&&Hunt| {
             let (ours, theirs) = (hunt.request.subject, edge.subject);
-            let inside = hunt
-                .window
-                .node(&edge.new.id)
-                .is_some_and(|node| hunt.window.position(node) > 0);
+            let inside =
+                hunt.window.node(&edge.new.id).is_some_and(|node| hunt.window.position(node) > 0);
             // Given ends ask about one failure. The store is asked about all.
             let wanted = hunt.wanted.includes(&signature) || hunt.request.source == Source::Stored;
             (&ours.case.name, &ours.target.name) == (&theirs.case.name, &theirs.target.name)
@@ -383,17 +296,11 @@ pub fn further_edges<'a>(engine: &Engine, finished: &[Hunt<'a>]) -> Result<Vec<R
 
 /// Windows from the store can overlap, and for a flaky case most of them hold no edge at all.
 pub fn without_repeats(mut finished: Vec<Hunt>) -> Vec<Hunt> {
-    let answered: HashSet<String> = finished
-        .iter()
-        .filter(|hunt| !hunt.culprits().is_empty())
-        .map(Hunt::title)
-        .collect();
+    let answered: HashSet<String> =
+        finished.iter().filter(|hunt| !hunt.culprits().is_empty()).map(Hunt::title).collect();
     let mut seen = HashSet::new();
     finished.retain(|hunt| {
-        let culprit = hunt
-            .culprits()
-            .last()
-            .map(|&node| hunt.window.id(node).to_owned());
+        let culprit = hunt.culprits().last().map(|&node| hunt.window.id(node).to_owned());
         let is_noise = culprit.is_none()
             && hunt.request.source == Source::Stored
             && answered.contains(&hunt.title());

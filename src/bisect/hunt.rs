@@ -122,9 +122,7 @@ impl<'a> Hunt<'a> {
         let graph = &self.window.graph;
         let is_open =
             |end: &Node| graph.old_ends().contains(end) && self.search.tally(*end).runs() == 0;
-        self.culprits()
-            .iter()
-            .any(|&suspect| graph.parents(suspect).iter().any(is_open))
+        self.culprits().iter().any(|&suspect| graph.parents(suspect).iter().any(is_open))
     }
 
     pub fn culprits(&self) -> Vec<Node> {
@@ -163,10 +161,7 @@ impl<'a> Hunt<'a> {
     }
 
     pub fn wish(&mut self, build_seconds: f64, parallel: usize) -> Wish {
-        let guess = self
-            .failing_seconds
-            .or(self.passing_seconds)
-            .unwrap_or(QUICKEST_RUN);
+        let guess = self.failing_seconds.or(self.passing_seconds).unwrap_or(QUICKEST_RUN);
         let costs = Costs {
             build: build_seconds,
             passing_run: self.passing_seconds.unwrap_or(guess),
@@ -191,11 +186,7 @@ impl<'a> Hunt<'a> {
         }
         let pays =
             self.window.history().git().is_some() && self.search.suspects_left() > TOO_FEW_TO_STEER;
-        let clues = if pays {
-            self.clues(engine)?
-        } else {
-            Clues::default()
-        };
+        let clues = if pays { self.clues(engine)? } else { Clues::default() };
         let (prior, hint) = hints::prior(&self.window, &clues)?;
         if let Some(hint) = &hint {
             progress::note(&format!("{}: trying first {hint}", self.title()));
@@ -213,10 +204,7 @@ impl<'a> Hunt<'a> {
                 Comparison::Differs(difference) => vec![difference.pass],
                 Comparison::Same => Vec::new(),
             };
-            return Ok(Clues {
-                passes,
-                frames: Vec::new(),
-            });
+            return Ok(Clues { passes, frames: Vec::new() });
         }
         let Some(form) = self.wanted.forms.first() else {
             return Ok(Clues::default());
@@ -225,10 +213,7 @@ impl<'a> Hunt<'a> {
         if passes.is_empty() && self.can_blame() {
             passes = blame::blame(engine, &question, None)?.passes;
         }
-        Ok(Clues {
-            passes,
-            frames: form.signature.frames.clone(),
-        })
+        Ok(Clues { passes, frames: form.signature.frames.clone() })
     }
 
     pub fn can_blame(&self) -> bool {
@@ -247,9 +232,7 @@ impl<'a> Hunt<'a> {
         self.search.record(node, verdict);
         self.search.offer(node, Availability::Built);
         if verdict != Verdict::Fail && !seen.outcome.passed() {
-            self.others
-                .entry(node)
-                .or_insert_with(|| seen.outcome.clone());
+            self.others.entry(node).or_insert_with(|| seen.outcome.clone());
         }
         let seconds = match verdict {
             Verdict::Pass => &mut self.passing_seconds,
@@ -257,12 +240,7 @@ impl<'a> Hunt<'a> {
             Verdict::Skip => &mut None,
         };
         // Load only ever slows a run down.
-        *seconds = Some(
-            seconds
-                .unwrap_or(f64::MAX)
-                .min(seen.seconds)
-                .max(QUICKEST_RUN),
-        );
+        *seconds = Some(seconds.unwrap_or(f64::MAX).min(seen.seconds).max(QUICKEST_RUN));
         self.note_probe(node, revision, seen, built);
         Ok(())
     }
@@ -284,12 +262,7 @@ impl<'a> Hunt<'a> {
         } else {
             Place::Between
         };
-        Ok(self.wanted.judge(
-            &seen.outcome,
-            place,
-            self.settings.judge,
-            self.settings.goal,
-        ))
+        Ok(self.wanted.judge(&seen.outcome, place, self.settings.judge, self.settings.goal))
     }
 
     fn note_probe(&mut self, node: Node, revision: &Revision, seen: &Observation, built: bool) {
@@ -321,10 +294,7 @@ impl<'a> Hunt<'a> {
             usize::from(!seen.reused && seen.outcome.kind() != Kind::BuildFailed);
         if is_news && source != ProbeSource::Stored && (built || !self.follows_twin) {
             let left = count(probe.suspects_left, "suspect");
-            progress::note(&format!(
-                "{title}: {} at {revision}; {left} left",
-                probe.outcome
-            ));
+            progress::note(&format!("{title}: {} at {revision}; {left} left", probe.outcome));
         }
     }
 }
@@ -332,10 +302,7 @@ impl<'a> Hunt<'a> {
 impl Account {
     /// Folds the runs of one revision into one probe. Says whether its verdict is new.
     fn add(&mut self, probe: Probe) -> bool {
-        let Some(place) = self
-            .probes
-            .iter()
-            .position(|earlier| earlier.revision == probe.revision)
+        let Some(place) = self.probes.iter().position(|earlier| earlier.revision == probe.revision)
         else {
             self.cost.reused += usize::from(probe.source != ProbeSource::Built);
             self.probes.push(probe);

@@ -57,21 +57,12 @@ impl Judge {
         questions: &[Question],
     ) -> Result<Vec<Observation>> {
         let answers = match self {
-            Self::Script => questions
-                .iter()
-                .map(|question| script::answer(engine, question))
-                .collect(),
+            Self::Script => {
+                questions.iter().map(|question| script::answer(engine, question)).collect()
+            }
             _ => engine.answers(questions),
         };
-        let observe = |(
-            question,
-            Answer {
-                outcome,
-                reused,
-                seconds,
-                ..
-            },
-        ): (&Question, Answer)| {
+        let observe = |(question, Answer { outcome, reused, seconds, .. }): (&Question, Answer)| {
             let started = Instant::now();
             let traced =
                 (self == Self::Snapshot && outcome.passed()).then(|| engine.trace(question));
@@ -109,10 +100,7 @@ impl Wanted {
         if place == Place::PassingEnd {
             self.replaced.get_or_insert_with(|| signature.clone());
         }
-        let as_at_good_end = self
-            .replaced
-            .as_ref()
-            .is_some_and(|good| good.matches(signature));
+        let as_at_good_end = self.replaced.as_ref().is_some_and(|good| good.matches(signature));
         let got_further =
             matches!(&self.forms[..], [only] if comes_later(signature, &only.signature));
         let counts_as_pass = match goal {
@@ -120,17 +108,11 @@ impl Wanted {
             // A commit that only fails sooner has fixed nothing.
             Goal::Fix => as_at_good_end && got_further,
         };
-        if counts_as_pass {
-            Verdict::Pass
-        } else {
-            Verdict::Skip
-        }
+        if counts_as_pass { Verdict::Pass } else { Verdict::Skip }
     }
 
     pub fn includes(&self, signature: &Signature) -> bool {
-        self.forms
-            .iter()
-            .any(|form| form.signature.matches(signature))
+        self.forms.iter().any(|form| form.signature.matches(signature))
     }
 }
 
@@ -152,10 +134,8 @@ pub fn compare_snapshots(
     let Some(globs) = globs.filter(|_| old.trace.key != new.trace.key) else {
         return engine.compare(old, new);
     };
-    let is_kept = |step: &Result<Step>| {
-        step.as_ref()
-            .map_or(true, |step| globs.is_match(&step.pass))
-    };
+    let is_kept =
+        |step: &Result<Step>| step.as_ref().map_or(true, |step| globs.is_match(&step.pass));
     first_difference(
         engine.steps(old).filter(is_kept),
         engine.steps(new).filter(is_kept),

@@ -51,12 +51,7 @@ pub struct Settings {
 
 impl<'a> Request<'a> {
     pub fn new(subject: Subject<'a>, good: Revision, bad: Revision) -> Self {
-        Self {
-            subject,
-            old: good,
-            new: bad,
-            source: Source::Given,
-        }
+        Self { subject, old: good, new: bad, source: Source::Given }
     }
 
     fn title(&self) -> String {

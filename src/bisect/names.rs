@@ -5,9 +5,7 @@
 
 use memchr::memmem;
 
-const FILLERS: [&str; 9] = [
-    "do", "opt", "pass", "run", "impl", "ir", "nir", "legacy", "tree",
-];
+const FILLERS: [&str; 9] = ["do", "opt", "pass", "run", "impl", "ir", "nir", "legacy", "tree"];
 /// A shorter name, such as `if`, would be found in any subject.
 const SHORTEST_IN_PROSE: usize = 3;
 
@@ -30,10 +28,7 @@ impl Name {
         let bare = name.split(['<', '(']).next().unwrap_or(name).trim();
         let start = bare.rmatch_indices("::").nth(1).map_or(0, |(at, _)| at + 2);
         let spelling = bare[start..].to_owned();
-        Self {
-            squashed: words(&spelling).concat(),
-            spelling,
-        }
+        Self { squashed: words(&spelling).concat(), spelling }
     }
 
     /// Whether the file, or a folder above it, is named after this.
@@ -75,23 +70,13 @@ impl Name {
                 return None;
             }
             let line_start = memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
-            let rest = after
-                .split(|&byte| byte == b'\n')
-                .next()
-                .unwrap_or(after)
-                .trim_ascii();
+            let rest = after.split(|&byte| byte == b'\n').next().unwrap_or(after).trim_ascii();
             let opens = rest.first().is_some_and(|byte| b"({:<".contains(byte));
             let defines = is_word(source.get(line_start)) && opens && !rest.ends_with(b";");
             let is_title = self.spelling.contains(' ') && before.last() == Some(&b'"');
-            Some(if defines || is_title {
-                Use::Defines
-            } else {
-                Use::Mentions
-            })
+            Some(if defines || is_title { Use::Defines } else { Use::Mentions })
         };
-        memmem::find_iter(source, &self.spelling)
-            .filter_map(classify)
-            .max()
+        memmem::find_iter(source, &self.spelling).filter_map(classify).max()
     }
 }
 
@@ -108,12 +93,8 @@ fn words(text: &str) -> Vec<String> {
         previous = letter;
     }
     // An acronym runs into the suffix: `GVNPass`.
-    let bare = words
-        .iter()
-        .map(|word| word.strip_suffix("pass").unwrap_or(word));
-    bare.filter(|word| !word.is_empty() && !FILLERS.contains(word))
-        .map(str::to_owned)
-        .collect()
+    let bare = words.iter().map(|word| word.strip_suffix("pass").unwrap_or(word));
+    bare.filter(|word| !word.is_empty() && !FILLERS.contains(word)).map(str::to_owned).collect()
 }
 
 #[cfg(test)]
@@ -123,92 +104,44 @@ mod tests {
     #[test]
     fn a_file_is_found_under_another_spelling() {
         for (pass, path, expected) in [
-            (
-                "do_copy_propagation_elements",
-                "src/glsl/opt_copy_propagation_elements.cpp",
-                true,
-            ),
-            (
-                "do_copy_propagation",
-                "src/glsl/opt_copy_propagation_elements.cpp",
-                false,
-            ),
-            (
-                "LoopVectorizePass",
-                "llvm/lib/Transforms/Vectorize/LoopVectorize.cpp",
-                true,
-            ),
-            (
-                "InstCombinePass",
-                "llvm/lib/Transforms/InstCombine/InstCombineCalls.cpp",
-                true,
-            ),
+            ("do_copy_propagation_elements", "src/glsl/opt_copy_propagation_elements.cpp", true),
+            ("do_copy_propagation", "src/glsl/opt_copy_propagation_elements.cpp", false),
+            ("LoopVectorizePass", "llvm/lib/Transforms/Vectorize/LoopVectorize.cpp", true),
+            ("InstCombinePass", "llvm/lib/Transforms/InstCombine/InstCombineCalls.cpp", true),
             ("GVNPass", "llvm/lib/Transforms/Scalar/GVN.cpp", true),
             ("nir_opt_if", "src/compiler/nir/nir_opt_if.c", true),
             ("nir_opt_if", "src/compiler/nir/nir_opt_dce.c", false),
             ("opt", "src/opt/main.c", false),
         ] {
-            assert_eq!(
-                Name::new(pass).is_in_path(path),
-                expected,
-                "{pass} in {path}"
-            );
+            assert_eq!(Name::new(pass).is_in_path(path), expected, "{pass} in {path}");
         }
     }
 
     #[test]
     fn a_subject_names_a_pass_in_whole_words() {
         for (pass, subject, expected) in [
-            (
-                "nir_opt_loop_unroll",
-                "nir/loop_unroll: count one more trip",
-                true,
-            ),
-            (
-                "IndVarSimplifyPass",
-                "[IndVarSimplify] Hoist divisions",
-                true,
-            ),
+            ("nir_opt_loop_unroll", "nir/loop_unroll: count one more trip", true),
+            ("IndVarSimplifyPass", "[IndVarSimplify] Hoist divisions", true),
             ("nir_opt_if", "docs: say if it builds", false),
             ("nir_opt_if", "st: call nir_opt_if earlier", true),
             ("fold", "Unfold the folder", false),
         ] {
-            assert_eq!(
-                Name::new(pass).is_in_subject(subject),
-                expected,
-                "{pass} in {subject}"
-            );
+            assert_eq!(Name::new(pass).is_in_subject(subject), expected, "{pass} in {subject}");
         }
     }
 
     #[test]
     fn a_definition_is_told_from_a_call() {
         for (name, source, expected) in [
-            (
-                "unlink",
-                "static void\nunlink(block *b)\n{",
-                Some(Use::Defines),
-            ),
+            ("unlink", "static void\nunlink(block *b)\n{", Some(Use::Defines)),
             ("unlink", "void unlink(block *b);", Some(Use::Mentions)),
             ("unlink", "   if (unlink(b))", Some(Use::Mentions)),
             ("fold", "parse fold emit", Some(Use::Mentions)),
             ("unlink", "void unlink_all(block *b) {", None),
-            (
-                "js::jit::Phi::type(int)",
-                "Type Phi::type(int n) {",
-                Some(Use::Defines),
-            ),
-            (
-                "Apply types",
-                "    spew(\"Apply types\");",
-                Some(Use::Defines),
-            ),
+            ("js::jit::Phi::type(int)", "Type Phi::type(int n) {", Some(Use::Defines)),
+            ("Apply types", "    spew(\"Apply types\");", Some(Use::Defines)),
         ] {
-            assert_eq!(
-                Name::new(name).use_in(source.as_bytes()),
-                expected,
-                "{name} in {source}"
-            );
+            assert_eq!(Name::new(name).use_in(source.as_bytes()), expected, "{name} in {source}");
         }
     }
 }

@@ -42,10 +42,7 @@ impl<'a> Edge<'a> {
         let parent = window.graph.parents(last).iter().find(is_tested).copied();
         let (failing, passing) = match hunt.settings.goal {
             Goal::Regression => (last, parent),
-            Goal::Fix => (
-                parent.unwrap_or(hunt.search.failing_end()),
-                parent.map(|_| last),
-            ),
+            Goal::Fix => (parent.unwrap_or(hunt.search.failing_end()), parent.map(|_| last)),
         };
         Ok(Some(Self {
             subject: hunt.request.subject,
@@ -63,10 +60,7 @@ impl<'a> Edge<'a> {
         let Some(passing) = &self.passing else {
             return Ok(None);
         };
-        let (old, new) = (
-            engine.trace(&ask(passing))?,
-            engine.trace(&ask(&self.failing))?,
-        );
+        let (old, new) = (engine.trace(&ask(passing))?, engine.trace(&ask(&self.failing))?);
         let Comparison::Differs(difference) = engine.compare(&old, &new)? else {
             return Ok(None);
         };

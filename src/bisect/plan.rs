@@ -66,16 +66,10 @@ impl<'a> Plan<'a> {
         let mut requests: Vec<Request> = edges.into_iter().map(|(request, _)| request).collect();
         if self.named {
             let has_edge = |subject: &&Subject| {
-                requests
-                    .iter()
-                    .any(|it| it.subject.case.name == subject.case.name)
+                requests.iter().any(|it| it.subject.case.name == subject.case.name)
             };
-            let rest: Vec<Subject> = self
-                .subjects
-                .iter()
-                .filter(|subject| !has_edge(subject))
-                .copied()
-                .collect();
+            let rest: Vec<Subject> =
+                self.subjects.iter().filter(|subject| !has_edge(subject)).copied().collect();
             requests.extend(self.between_ends(&rest)?);
         }
         Ok(requests)
@@ -83,10 +77,7 @@ impl<'a> Plan<'a> {
 
     /// Running a sample again would keep the old ones, and a changed test would then look flaky.
     pub fn forget_results(&self) -> Result<()> {
-        let names = self
-            .subjects
-            .iter()
-            .map(|it| (&*it.case.name, &*it.target.name));
+        let names = self.subjects.iter().map(|it| (&*it.case.name, &*it.target.name));
         let names: Vec<_> = names.collect();
         for compiler in compilers_of(&self.subjects) {
             for build in self.engine.store.builds_of(compiler)? {
@@ -104,29 +95,17 @@ impl<'a> Plan<'a> {
                 continue;
             };
             let ask = |revision| Question::new(*subject, revision).with_sharing(Sharing::OwnTree);
-            let answers = self
-                .engine
-                .answers(&revisions.iter().map(ask).collect::<Vec<_>>())?;
-            let outcomes = revisions
-                .iter()
-                .zip(answers)
-                .map(|(revision, answer)| Surveyed {
-                    revision: revision.id.clone(),
-                    label: revision.label.clone(),
-                    outcome: answer.outcome.kind(),
-                });
-            let (case, target) = (subject.case.name.clone(), subject.target.name.clone());
-            surveys.push(Survey {
-                case,
-                target,
-                outcomes: outcomes.collect(),
+            let answers = self.engine.answers(&revisions.iter().map(ask).collect::<Vec<_>>())?;
+            let outcomes = revisions.iter().zip(answers).map(|(revision, answer)| Surveyed {
+                revision: revision.id.clone(),
+                label: revision.label.clone(),
+                outcome: answer.outcome.kind(),
             });
+            let (case, target) = (subject.case.name.clone(), subject.target.name.clone());
+            surveys.push(Survey { case, target, outcomes: outcomes.collect() });
             let edges = stored_edges(self.engine, &[*subject], self.settings.goal)?.into_iter();
-            let inside = |edge: &Request| {
-                revisions[1..]
-                    .iter()
-                    .any(|revision| revision.id == edge.new.id)
-            };
+            let inside =
+                |edge: &Request| revisions[1..].iter().any(|revision| revision.id == edge.new.id);
             requests.extend(edges.map(|(edge, _)| edge).filter(inside));
         }
         if surveys.is_empty() {
@@ -165,28 +144,19 @@ impl<'a> Plan<'a> {
                 "--every tests at most {MOST_SURVEYED} revisions, not {size}; leave it out"
             )));
         }
-        span.ids
-            .iter()
-            .map(|id| history.resolve(id))
-            .collect::<Result<_>>()
-            .map(Some)
+        span.ids.iter().map(|id| history.resolve(id)).collect::<Result<_>>().map(Some)
     }
 
     fn between_ends(&self, subjects: &[Subject<'a>]) -> Result<Vec<Request<'a>>> {
         let bounded = self.bound(subjects)?;
         if self.settings.goal == Goal::Regression {
-            bounded
-                .iter()
-                .try_for_each(|bounded| self.check_order(bounded))?;
+            bounded.iter().try_for_each(|bounded| self.check_order(bounded))?;
         }
         let request = |bounded| match self.settings.goal {
             Goal::Regression => self.regression(bounded),
             Goal::Fix => self.fix(bounded),
         };
-        let requests = bounded
-            .into_iter()
-            .map(request)
-            .collect::<Result<Vec<_>>>()?;
+        let requests = bounded.into_iter().map(request).collect::<Result<Vec<_>>>()?;
         self.those_that_fail(requests)
     }
 
@@ -204,18 +174,13 @@ impl<'a> Plan<'a> {
         let bound = |&subject: &Subject<'a>| {
             let compiler = &subject.target.compiler;
             let resolve = |name: Option<&str>| {
-                name.map(|name| self.engine.history(compiler)?.resolve(name))
-                    .transpose()
+                name.map(|name| self.engine.history(compiler)?.resolve(name)).transpose()
             };
             let bad = match resolve(self.ends.bad)? {
                 Some(bad) => bad,
                 None => self.default_bad_end(subject)?,
             };
-            Ok(Bounded {
-                subject,
-                good: resolve(self.ends.good)?,
-                bad,
-            })
+            Ok(Bounded { subject, good: resolve(self.ends.good)?, bad })
         };
         subjects
             .iter()
@@ -248,12 +213,7 @@ impl<'a> Plan<'a> {
                 "both ends are {bad}; give an earlier --good, or a later --bad"
             )));
         }
-        if bad.is_lasting()
-            && self
-                .engine
-                .history(&bad.compiler)?
-                .descends_from(good, bad)?
-        {
+        if bad.is_lasting() && self.engine.history(&bad.compiler)?.descends_from(good, bad)? {
             return Err(Error::usage(format!(
                 "the good end {good} comes after the bad end {bad}; swap them, or add --fix to find what cured it"
             )));
@@ -266,34 +226,18 @@ impl<'a> Plan<'a> {
             return Ok(Request::new(subject, good, bad));
         }
         if self.settings.judge == Judge::Snapshot {
-            return Err(Error::usage(
-                "--snapshot needs --good, the revision whose IR is right",
-            ));
+            return Err(Error::usage("--snapshot needs --good, the revision whose IR is right"));
         }
         match step_back(self.engine, subject, &bad, 0)? {
-            Some(old) => Ok(Request {
-                subject,
-                old,
-                new: bad,
-                source: Source::Steps,
-            }),
-            None => Err(Error::usage(format!(
-                "nothing comes before {bad}; give a later --bad"
-            ))),
+            Some(old) => Ok(Request { subject, old, new: bad, source: Source::Steps }),
+            None => Err(Error::usage(format!("nothing comes before {bad}; give a later --bad"))),
         }
     }
 
     /// Takes the ends in either order, and those of the regression too: the fix then lies before the pin.
     fn fix(&self, Bounded { subject, good, bad }: Bounded<'a>) -> Result<Request<'a>> {
         let history = self.engine.history(&bad.compiler)?;
-        let request = |old, new| {
-            Ok(Request {
-                subject,
-                old,
-                new,
-                source: Source::Given,
-            })
-        };
+        let request = |old, new| Ok(Request { subject, old, new, source: Source::Given });
         match good {
             Some(good) if !history.descends_from(&bad, &good)? => return request(bad, good),
             Some(good)
@@ -339,10 +283,7 @@ impl<'a> Plan<'a> {
         };
         let doubtful: Vec<&Request> = requests.iter().filter(|request| !alone(request)).collect();
         let ask = |request: &&'_ Request<'a>| {
-            (
-                request.subject,
-                request.failing_end(self.settings.goal).clone(),
-            )
+            (request.subject, request.failing_end(self.settings.goal).clone())
         };
         let asked: Vec<_> = doubtful.iter().map(ask).collect();
         let questions = asked
@@ -350,20 +291,15 @@ impl<'a> Plan<'a> {
             .map(|(subject, end)| Question::new(*subject, end).with_sharing(Sharing::OwnTree));
         let answers = self.answers_until_one_fails(questions.collect())?;
         if let Some((_, end)) = asked.first().filter(|_| {
-            !self.named
-                && answers
-                    .iter()
-                    .all(|it| it.outcome.kind() == Kind::BuildFailed)
+            !self.named && answers.iter().all(|it| it.outcome.kind() == Kind::BuildFailed)
         }) {
             return Err(Error::usage(format!(
                 "{end} does not build; give a bad end that does\n{}",
                 answers[0].outcome.evidence.stderr
             )));
         }
-        let failing = doubtful
-            .iter()
-            .zip(answers)
-            .filter(|(_, answer)| is_failure(answer.outcome.kind()));
+        let failing =
+            doubtful.iter().zip(answers).filter(|(_, answer)| is_failure(answer.outcome.kind()));
         let failing: Vec<String> = failing.map(|(request, _)| request.title()).collect();
         Ok(self.keep(requests, &failing))
     }
@@ -383,17 +319,13 @@ impl<'a> Plan<'a> {
             {
                 return Ok(answers);
             }
-            questions
-                .iter_mut()
-                .for_each(|question| question.sample = sample);
+            questions.iter_mut().for_each(|question| question.sample = sample);
         }
     }
 
     fn those_that_differ(&self, requests: Vec<Request<'a>>) -> Result<Vec<Request<'a>>> {
         let mut differing = Vec::new();
-        for request in requests
-            .iter()
-            .filter(|request| !request.subject.target.dialects.is_empty())
+        for request in requests.iter().filter(|request| !request.subject.target.dialects.is_empty())
         {
             let trace = |end| {
                 self.engine
@@ -411,9 +343,8 @@ impl<'a> Plan<'a> {
     }
 
     fn keep(&self, requests: Vec<Request<'a>>, titles: &[String]) -> Vec<Request<'a>> {
-        let (mut kept, rest): (Vec<_>, Vec<_>) = requests
-            .into_iter()
-            .partition(|it| titles.contains(&it.title()));
+        let (mut kept, rest): (Vec<_>, Vec<_>) =
+            requests.into_iter().partition(|it| titles.contains(&it.title()));
         let shown = kept.len();
         for request in rest.into_iter().filter(|_| self.named) {
             if kept[..shown]

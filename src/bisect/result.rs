@@ -180,16 +180,10 @@ impl Bisection {
     /// A repeat that built nothing keeps the account of the search that did the work.
     pub(super) fn save(&self, store: &Store) -> Result<()> {
         let ends = [&self.window.old.id, &self.window.new.id];
-        let place = self
-            .culprits
-            .last()
-            .cloned()
-            .unwrap_or_else(|| format!("{}..{}", ends[0], ends[1]));
-        let search = format!(
-            "{:?} {:?} {place}",
-            self.goal,
-            self.signature.as_ref().map(|it| it.kind)
-        );
+        let place =
+            self.culprits.last().cloned().unwrap_or_else(|| format!("{}..{}", ends[0], ends[1]));
+        let search =
+            format!("{:?} {:?} {place}", self.goal, self.signature.as_ref().map(|it| it.kind));
         let subject = (self.case.as_str(), self.target.as_str());
         let mut report = serde_json::to_value(self).doing("describe a bisection")?;
         if self.cost.builds == 0

@@ -49,20 +49,13 @@ impl Known {
         let mut seconds = self.build_seconds.clone();
         seconds.sort_by(f64::total_cmp);
         let median = seconds.get(seconds.len().saturating_sub(1) / 2);
-        median.map_or(UNKNOWN_BUILD_SECONDS, |median| {
-            median.max(LEAST_BUILD_SECONDS)
-        })
+        median.map_or(UNKNOWN_BUILD_SECONDS, |median| median.max(LEAST_BUILD_SECONDS))
     }
 }
 
 impl<'a> Rounds<'a> {
     pub fn new(engine: &'a Engine, settings: Settings) -> Self {
-        Self {
-            engine,
-            settings,
-            windows: HashMap::new(),
-            known: BTreeMap::new(),
-        }
+        Self { engine, settings, windows: HashMap::new(), known: BTreeMap::new() }
     }
 
     /// Returns the last search of each request, in their order.
@@ -106,19 +99,9 @@ impl<'a> Rounds<'a> {
     }
 
     fn start(&mut self, sequel: Sequel<'a>) -> Result<Hunt<'a>> {
-        let Sequel {
-            request,
-            settings,
-            note,
-            fallback,
-        } = sequel;
+        let Sequel { request, settings, note, fallback } = sequel;
         let Request { old, new, .. } = &request;
-        let key = (
-            new.compiler.clone(),
-            old.id.clone(),
-            new.id.clone(),
-            settings.lineage,
-        );
+        let key = (new.compiler.clone(), old.id.clone(), new.id.clone(), settings.lineage);
         if !self.windows.contains_key(&key) {
             self.windows.insert(
                 key.clone(),
@@ -130,11 +113,7 @@ impl<'a> Rounds<'a> {
         hunt.account.notes.extend(note);
         self.learn(&key.0)?;
         let window = hunt.window.clone();
-        for node in self.known[&key.0]
-            .ids
-            .iter()
-            .filter_map(|id| window.node(id))
-        {
+        for node in self.known[&key.0].ids.iter().filter_map(|id| window.node(id)) {
             let availability = self.availability(&hunt.question(&window.revision(node)?))?;
             hunt.search.offer(node, availability);
         }
@@ -148,14 +127,10 @@ impl<'a> Rounds<'a> {
         let mut known = Known::default();
         known.ids.extend(self.engine.store.revision_ids(compiler)?);
         let stored = self.engine.store.builds_of(compiler)?;
-        let records = stored
-            .into_iter()
-            .chain(self.engine.cache().records(compiler)?);
+        let records = stored.into_iter().chain(self.engine.cache().records(compiler)?);
         let records: HashMap<_, _> = records.map(|record| (record.key, record)).collect();
         for record in records.into_values() {
-            known
-                .build_seconds
-                .extend(record.failure.is_none().then_some(record.seconds));
+            known.build_seconds.extend(record.failure.is_none().then_some(record.seconds));
             known.ids.insert(record.made_from);
         }
         self.known.insert(compiler.to_owned(), known);
@@ -183,17 +158,10 @@ impl<'a> Rounds<'a> {
         };
         let order = |&node: &Node| {
             let revision = hunt.window.revision(node)?;
-            let question = Question {
-                sample: hunt.search.samples(node),
-                ..hunt.question(&revision)
-            };
+            let question =
+                Question { sample: hunt.search.samples(node), ..hunt.question(&revision) };
             let needs_build = self.availability(&question)? == Availability::Unbuilt;
-            Ok(Order {
-                hunt: index,
-                node,
-                revision,
-                needs_build,
-            })
+            Ok(Order { hunt: index, node, revision, needs_build })
         };
         nodes.iter().map(order).collect()
     }
@@ -222,16 +190,8 @@ impl<'a> Rounds<'a> {
 
     fn carry_out(&mut self, orders: &[Order], hunts: &mut [Hunt<'a>]) -> Result<()> {
         let ask = |order| {
-            let &Order {
-                hunt,
-                node,
-                ref revision,
-                ..
-            } = order;
-            Question {
-                sample: hunts[hunt].search.samples(node),
-                ..hunts[hunt].question(revision)
-            }
+            let &Order { hunt, node, ref revision, .. } = order;
+            Question { sample: hunts[hunt].search.samples(node), ..hunts[hunt].question(revision) }
         };
         let questions: Vec<Question> = orders.iter().map(ask).collect();
         let judge = self.settings.judge;
@@ -268,15 +228,8 @@ impl<'a> Rounds<'a> {
         let record = self.engine.store.build(self.engine.plan(revision)?.key)?;
         let known = self.known.entry(revision.compiler.clone()).or_default();
         known.ids.insert(revision.id.clone());
-        known.build_seconds.extend(
-            record
-                .filter(|it| it.failure.is_none())
-                .map(|it| it.seconds),
-        );
-        for hunt in hunts
-            .iter_mut()
-            .filter(|hunt| hunt.request.new.compiler == revision.compiler)
-        {
+        known.build_seconds.extend(record.filter(|it| it.failure.is_none()).map(|it| it.seconds));
+        for hunt in hunts.iter_mut().filter(|hunt| hunt.request.new.compiler == revision.compiler) {
             if let Some(node) = hunt.window.node(&revision.id) {
                 hunt.search.offer(node, Availability::Built);
             }

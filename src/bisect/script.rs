@@ -60,18 +60,13 @@ impl Script<'_> {
         let home = Key::of_bytes(checkout.as_os_str().as_encoded_bytes());
         let root = Cache::locate()?.root().join("scripts").join(home.short());
         let folder = here.strip_prefix(&checkout).unwrap_or(Path::new(""));
-        let named: Vec<PathBuf> = self
-            .test
-            .iter()
-            .map(|word| here.join(word))
-            .filter(|path| path.is_file())
-            .collect();
+        let named: Vec<PathBuf> =
+            self.test.iter().map(|word| here.join(word)).filter(|path| path.is_file()).collect();
         let mut copied = files_to_copy(&checkout, &named)?;
         let report = self.report.and_then(|path| path.canonicalize().ok());
         copied.retain(|file| Some(checkout.join(file)) != report);
-        let listing = copied
-            .iter()
-            .flat_map(|file| [file.as_os_str().as_encoded_bytes(), b"\0"].concat());
+        let listing =
+            copied.iter().flat_map(|file| [file.as_os_str().as_encoded_bytes(), b"\0"].concat());
         files::write_whole(&root.join("untracked"), listing.collect::<Vec<u8>>())?;
 
         let outside = named
@@ -133,11 +128,7 @@ impl Script<'_> {
 }
 
 fn leaves(path: &Path, project: &Project) -> bool {
-    let checkout = project
-        .config
-        .compilers
-        .get(NAME)
-        .and_then(|compiler| compiler.repo.as_ref());
+    let checkout = project.config.compilers.get(NAME).and_then(|compiler| compiler.repo.as_ref());
     path.canonicalize()
         .ok()
         .zip(checkout)
@@ -167,15 +158,7 @@ fn files_to_copy(checkout: &Path, named: &[PathBuf]) -> Result<Vec<PathBuf>> {
     }
     let inside: Vec<PathBuf> = named
         .iter()
-        .filter_map(|path| {
-            Some(
-                path.canonicalize()
-                    .ok()?
-                    .strip_prefix(checkout)
-                    .ok()?
-                    .to_owned(),
-            )
-        })
+        .filter_map(|path| Some(path.canonicalize().ok()?.strip_prefix(checkout).ok()?.to_owned()))
         .collect();
     if !inside.is_empty() {
         files.extend(untracked_files(checkout, &inside)?);
@@ -200,10 +183,7 @@ pub(super) fn answer(engine: &Engine, question: &Question) -> Result<Answer> {
     if engine.stored_answer(question)?.is_some() || is_in_place(engine, question.revision)? {
         return engine.answer(question);
     }
-    if !engine
-        .cache()
-        .remove_unless_used(engine.plan(question.revision)?.key)?
-    {
+    if !engine.cache().remove_unless_used(engine.plan(question.revision)?.key)? {
         return Err(Error::machine(
             "another passwatch is bisecting this repository; wait for it to end",
         ));
@@ -216,10 +196,7 @@ pub(super) fn answer(engine: &Engine, question: &Question) -> Result<Answer> {
         if !is_testable || started.elapsed().as_secs_f64() + answer.seconds > budget {
             break;
         }
-        engine.answer(&Question {
-            sample,
-            ..question.clone()
-        })?;
+        engine.answer(&Question { sample, ..question.clone() })?;
     }
     Ok(answer)
 }

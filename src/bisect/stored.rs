@@ -36,11 +36,8 @@ fn regressions<'a>(
     let mut edges = Vec::new();
     for window in engine.store.windows()? {
         let is_its = |subject: &&Subject| {
-            (
-                &subject.case.name,
-                &subject.target.name,
-                &subject.target.compiler,
-            ) == (&window.case, &window.target, &window.compiler)
+            (&subject.case.name, &subject.target.name, &subject.target.compiler)
+                == (&window.case, &window.target, &window.compiler)
         };
         let Some(&subject) = subjects.iter().find(is_its) else {
             continue;
@@ -63,15 +60,7 @@ fn regressions<'a>(
                 old = earlier_stored_pass(engine, subject, &old)?.unwrap_or(old);
             }
         }
-        edges.push((
-            Request {
-                subject,
-                old,
-                new,
-                source: Source::Stored,
-            },
-            window.signature,
-        ));
+        edges.push((Request { subject, old, new, source: Source::Stored }, window.signature));
     }
     Ok(edges)
 }
@@ -85,18 +74,12 @@ fn fixes<'a>(engine: &Engine, subject: Subject<'a>) -> Result<Vec<(Request<'a>, 
             continue;
         }
         let history = engine.history(&subject.target.compiler)?;
-        if let Some((old, new)) = history
-            .find(&before.revision)?
-            .zip(history.find(&after.revision)?)
+        if let Some((old, new)) =
+            history.find(&before.revision)?.zip(history.find(&after.revision)?)
             && history.descends_from(&new, &old)?
         {
             edges.push((
-                Request {
-                    subject,
-                    old,
-                    new,
-                    source: Source::Stored,
-                },
+                Request { subject, old, new, source: Source::Stored },
                 before.signature.clone(),
             ));
         }

@@ -58,13 +58,7 @@ impl<'a> Window<'a> {
             ids: span.ids,
             changes: OnceCell::new(),
         };
-        if engine
-            .project
-            .compiler(&new.compiler)?
-            .eras
-            .iter()
-            .any(|era| era.broken)
-        {
+        if engine.project.compiler(&new.compiler)?.eras.iter().any(|era| era.broken) {
             for node in window.graph.suspects() {
                 if engine.plan(&window.revision(node)?)?.broken {
                     window.broken.push(node);
@@ -96,10 +90,7 @@ impl<'a> Window<'a> {
 
     /// The ends keep the names that they were given.
     pub fn revision(&self, node: Node) -> Result<Revision> {
-        match [&self.old, &self.new]
-            .into_iter()
-            .find(|end| end.id == self.ids[node])
-        {
+        match [&self.old, &self.new].into_iter().find(|end| end.id == self.ids[node]) {
             Some(end) => Ok(end.clone()),
             None => {
                 let revision = self.history().resolve(&self.ids[node])?;

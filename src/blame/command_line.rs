@@ -56,31 +56,16 @@ impl CommandLine {
         let (program, mut flags) = (program.clone(), flags.to_vec());
         let (driver, version_runs) = recognise(&program, &folder)?;
         let output = driver.take_output(&mut flags);
-        let sources: Vec<_> = flags
-            .iter()
-            .filter(|arg| driver.is_source(arg))
-            .cloned()
-            .collect();
+        let sources: Vec<_> = flags.iter().filter(|arg| driver.is_source(arg)).cloned().collect();
         if sources.is_empty() {
             return Err(Error::usage(format!(
                 "the command names no file that {program} compiles; add one"
             )));
         }
         if let Some(missing) = sources.iter().find(|source| !folder.join(source).is_file()) {
-            return Err(Error::usage(format!(
-                "there is no file {missing}; check the path"
-            )));
+            return Err(Error::usage(format!("there is no file {missing}; check the path")));
         }
-        let line = Self {
-            request,
-            driver,
-            folder,
-            program,
-            flags,
-            sources,
-            output,
-            version_runs,
-        };
+        let line = Self { request, driver, folder, program, flags, sources, output, version_runs };
         line.check_runnable()?;
         Ok(line)
     }
@@ -94,36 +79,21 @@ impl CommandLine {
             }
             None => return Ok(()),
         };
-        Err(Error::usage(format!(
-            "{cause} judge its output, $EXE, with --test COMMAND"
-        )))
+        Err(Error::usage(format!("{cause} judge its output, $EXE, with --test COMMAND")))
     }
 
     /// The command as it was typed.
     pub fn title(&self) -> String {
-        self.request
-            .words
-            .iter()
-            .map(|word| readable(word))
-            .collect::<Vec<_>>()
-            .join(" ")
+        self.request.words.iter().map(|word| readable(word)).collect::<Vec<_>>().join(" ")
     }
 
     /// The compiler as shell text that works in any folder, and shows which tool it is.
     pub(super) fn starter(&self) -> String {
         let anchored = self.folder.join(&self.program).display().to_string();
-        let program = quote(if self.program.contains('/') {
-            &anchored
-        } else {
-            &self.program
-        });
+        let program = quote(if self.program.contains('/') { &anchored } else { &self.program });
         let name = self.program.rsplit('/').next().unwrap_or_default();
         let shows_tool = name.starts_with(self.driver.tool) && !program.contains(' ');
-        if shows_tool {
-            program
-        } else {
-            format!(": {} ; {program}", self.driver.tool)
-        }
+        if shows_tool { program } else { format!(": {} ; {program}", self.driver.tool) }
     }
 
     /// Several sources that are not linked have an output each, and take no `-o`.
@@ -157,10 +127,7 @@ impl CommandLine {
             return BTreeMap::new();
         };
         let output = self.tested_path().unwrap_or_default();
-        BTreeMap::from([
-            ("TEST".to_owned(), test.clone()),
-            ("OUTPUT".to_owned(), output),
-        ])
+        BTreeMap::from([("TEST".to_owned(), test.clone()), ("OUTPUT".to_owned(), output)])
     }
 
     /// Where the test looks for the compiler's output, unless it only uses `$EXE`.
@@ -168,14 +135,8 @@ impl CommandLine {
         let Oracle::Test(test) = &self.request.oracle else {
             return None;
         };
-        let usual = self
-            .driver
-            .default_output(&self.sources[0])
-            .filter(|name| test.contains(name));
-        self.output
-            .clone()
-            .or(usual)
-            .filter(|path| !path.starts_with("/dev/") && path != "-")
+        let usual = self.driver.default_output(&self.sources[0]).filter(|name| test.contains(name));
+        self.output.clone().or(usual).filter(|path| !path.starts_with("/dev/") && path != "-")
     }
 
     /// Commands in the user's own words, in place of those that go through the made-up project.
@@ -183,16 +144,10 @@ impl CommandLine {
         let Some(outcome) = &blame.recipe.outcome else {
             return;
         };
-        let output = self
-            .output
-            .clone()
-            .or_else(|| self.driver.default_output(&self.sources[0]));
+        let output = self.output.clone().or_else(|| self.driver.default_output(&self.sources[0]));
         let output = output.unwrap_or_else(|| "output".to_owned());
-        let path = quote(&if output.contains('/') {
-            output.clone()
-        } else {
-            format!("./{output}")
-        });
+        let path =
+            quote(&if output.contains('/') { output.clone() } else { format!("./{output}") });
         let afterwards = match &self.request.oracle {
             _ if outcome.signature.stage != STAGE_RUN => String::new(),
             Oracle::Test(test) => format!(" && EXE={path} sh -c {}", quote(test)),
@@ -203,20 +158,13 @@ impl CommandLine {
                 .fold(format!(" && {path}"), |all, arg| all + " " + &quote(arg)),
         };
         let command = |controls: &Controls| {
-            let own = Invocation {
-                args: self.flags.clone(),
-                ..Invocation::default()
-            };
+            let own = Invocation { args: self.flags.clone(), ..Invocation::default() };
             let Invocation { mut args, env } = dialects.by_hand(own, controls, outcome);
             if self.output.is_some() || self.driver.default_output(&self.sources[0]).is_none() {
                 args.extend(["-o".to_owned(), output.clone()]);
             }
-            let env = env
-                .iter()
-                .map(|(name, value)| format!("{name}={}", quote(value)));
-            let words = std::iter::once(&self.program)
-                .chain(&args)
-                .map(|word| readable(word));
+            let env = env.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+            let words = std::iter::once(&self.program).chain(&args).map(|word| readable(word));
             env.chain(words).collect::<Vec<_>>().join(" ") + &afterwards
         };
         blame.repeat = Some(command(&blame.recipe.failing));
@@ -231,10 +179,8 @@ fn recognise(program: &str, folder: &Path) -> Result<(&'static Driver, usize)> {
         output_bytes: Some(1 << 20),
         ..Limits::default()
     };
-    let lookup = Command {
-        args: vec![program.to_owned()],
-        ..Command::new(r#"command -v -- "$1""#, folder)
-    };
+    let lookup =
+        Command { args: vec![program.to_owned()], ..Command::new(r#"command -v -- "$1""#, folder) };
     if !lookup.capture(&limits)?.succeeded() {
         return Err(Error::machine(format!(
             "there is no program {program}; install it, or give its path"
@@ -258,9 +204,5 @@ fn recognise(program: &str, folder: &Path) -> Result<(&'static Driver, usize)> {
 /// A shell takes `=` and `,` as they are, and flags are full of them.
 fn readable(word: &str) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_=,./+:@".contains(letter);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        word.to_owned()
-    } else {
-        quote(word)
-    }
+    if !word.is_empty() && word.chars().all(is_plain) { word.to_owned() } else { quote(word) }
 }

@@ -39,16 +39,11 @@ impl Compared {
 
 impl Inquiry<'_> {
     pub(super) fn compare_with(&self, revision: &Revision) -> Result<Compared> {
-        let good = self.engine.trace(&Question {
-            revision,
-            ..self.question.clone()
-        })?;
+        let good = self.engine.trace(&Question { revision, ..self.question.clone() })?;
         let bad = self.trace(&Controls::default())?;
         let has_steps = good.trace.steps > 0 && bad.trace.steps > 0;
         Ok(Compared {
-            comparison: has_steps
-                .then(|| self.engine.compare(&good, &bad))
-                .transpose()?,
+            comparison: has_steps.then(|| self.engine.compare(&good, &bad)).transpose()?,
             label: revision.label.clone(),
             is_distant: matches!(revision.origin, Origin::Release),
             ends_after: Some(bad.trace.steps)
@@ -66,39 +61,21 @@ impl Inquiry<'_> {
             }
         }
         if !blame.passes.is_empty() {
-            let ran: HashSet<_> = self
-                .outline(&compared.good)?
-                .into_iter()
-                .map(|step| step.pass)
-                .collect();
-            let absent = blame
-                .passes
-                .iter()
-                .find(|pass| !ran.contains(*pass))
-                .cloned();
+            let ran: HashSet<_> =
+                self.outline(&compared.good)?.into_iter().map(|step| step.pass).collect();
+            let absent = blame.passes.iter().find(|pass| !ran.contains(*pass)).cloned();
             blame.ran_at_good = Some(absent.is_none());
             if let Some(pass) = absent {
-                blame.note(
-                    Source::Difference,
-                    format!("{pass} did not run at {}", compared.label),
-                );
+                blame.note(Source::Difference, format!("{pass} did not run at {}", compared.label));
             }
         }
         Ok(())
     }
 
     fn weigh_sameness(&self, compared: &Compared, blame: &mut Blame) -> Result<()> {
-        let Compared {
-            good,
-            label,
-            ends_after,
-            ..
-        } = compared;
+        let Compared { good, label, ends_after, .. } = compared;
         let extent = ends_after.map_or("", |_| ", as far as it gets");
-        blame.note(
-            Source::Difference,
-            format!("the IR is the same as at {label}{extent}"),
-        );
+        blame.note(Source::Difference, format!("the IR is the same as at {label}{extent}"));
         let is_open = blame.passes.is_empty() || blame.confidence == Confidence::Unconfirmed;
         if !is_open {
             return Ok(());
@@ -108,10 +85,7 @@ impl Inquiry<'_> {
             .filter(|_| self.dies_compiling())
             .and_then(|steps| self.engine.steps(good).nth(steps));
         if let Some(next) = next.transpose()? {
-            blame.note(
-                Source::Difference,
-                format!("at {label}, the next pass is {}", next.pass),
-            );
+            blame.note(Source::Difference, format!("at {label}, the next pass is {}", next.pass));
             blame.conclude(Fault::Pass, vec![next.pass], Confidence::Likely);
         } else {
             let confidence = ends_after.map_or(Confidence::Confirmed, |_| Confidence::Likely);
@@ -143,11 +117,7 @@ impl Inquiry<'_> {
         } else if pass != INPUT && blame.fault == Fault::Unknown {
             blame.conclude(Fault::Pass, vec![pass.clone()], Confidence::Unconfirmed);
         }
-        blame.first_difference = Some(FirstDifference {
-            pass,
-            unit,
-            diff: difference.diff(),
-        });
+        blame.first_difference = Some(FirstDifference { pass, unit, diff: difference.diff() });
         Ok(())
     }
 
@@ -157,13 +127,7 @@ impl Inquiry<'_> {
         if is_named && (blame.confidence == Confidence::Confirmed || self.stops_the_compiler()) {
             return Ok(());
         }
-        let Difference {
-            pass,
-            unit,
-            before,
-            new,
-            ..
-        } = difference.clone();
+        let Difference { pass, unit, before, new, .. } = difference.clone();
         let removal = self.remove(&pass)?;
         let confidence = match removal {
             // Each of two passes is needed, and either may hold the fault.
@@ -174,22 +138,13 @@ impl Inquiry<'_> {
             Removal::StillFails => Confidence::Unconfirmed,
             Removal::CannotTell => Confidence::Likely,
         };
-        let cure = if let Removal::Cures(controls) = removal {
-            Some(controls)
-        } else {
-            None
-        };
+        let cure = if let Removal::Cures(controls) = removal { Some(controls) } else { None };
         if cure.is_some() && !blame.needs.contains(&pass) {
             blame.note(Source::Removal, format!("it passes without {pass}"));
             blame.needs.push(pass.clone());
         }
         blame.conclude(Fault::Pass, vec![pass.clone()], confidence);
-        blame.ir = Some(Excerpt {
-            pass,
-            unit,
-            before,
-            after: Some(new),
-        });
+        blame.ir = Some(Excerpt { pass, unit, before, after: Some(new) });
         (blame.recipe.failing, blame.recipe.cured) = (Controls::default(), cure);
         Ok(())
     }

@@ -40,10 +40,7 @@ impl Inquiry<'_> {
     }
 
     fn failing_trace(&self) -> Result<Traced> {
-        let listing = Controls {
-            view: View::Listing,
-            ..Controls::default()
-        };
+        let listing = Controls { view: View::Listing, ..Controls::default() };
         let mut traced = self.trace(&listing)?;
         for sample in (self.lucky + 1..).take(TRIES as usize) {
             if !traced.is_cut_short() {
@@ -59,10 +56,7 @@ impl Inquiry<'_> {
             Kind::InvalidIr => (Source::Validator, "after"),
             _ => (Source::Trace, "in"),
         };
-        blame.note(
-            source,
-            format!("the compiler reports the failure {place} {named}"),
-        );
+        blame.note(source, format!("the compiler reports the failure {place} {named}"));
         let pass = match last.filter(|last| holds_name(&last.pass, named)) {
             Some(last) => (last.pass.clone(), Confidence::Confirmed),
             None => (named.to_owned(), Confidence::Likely),
@@ -70,11 +64,7 @@ impl Inquiry<'_> {
         blame.ir.take_if(|ir| ir.pass != pass.0);
         blame.shows_at = Some(pass.0.clone());
         let is_same = blame.fault == Fault::BackEnd && blame.passes == [&*pass.0];
-        blame.conclude(
-            if is_same { Fault::BackEnd } else { Fault::Pass },
-            vec![pass.0],
-            pass.1,
-        );
+        blame.conclude(if is_same { Fault::BackEnd } else { Fault::Pass }, vec![pass.0], pass.1);
     }
 
     fn blame_last(
@@ -99,16 +89,9 @@ impl Inquiry<'_> {
             }
             return Ok(());
         }
-        blame.note(
-            Source::Trace,
-            format!("the trace ends in {}", on_unit(&last.pass, &last.unit)),
-        );
+        blame.note(Source::Trace, format!("the trace ends in {}", on_unit(&last.pass, &last.unit)));
         let steerings = dialects.steerings();
-        let survey = steerings
-            .first()
-            .map(|it| self.survey(it, steps))
-            .transpose()?
-            .flatten();
+        let survey = steerings.first().map(|it| self.survey(it, steps)).transpose()?.flatten();
         let check = match &survey {
             Some(survey) if survey.ends_with(last) => self.stop_before(survey, last, blame)?,
             Some(survey) if self.failure.kind() == Kind::Hang => {
@@ -129,11 +112,7 @@ impl Inquiry<'_> {
             blame.ir = Some(self.excerpt_of_ending(traced, last)?);
         }
         let is_confirmed = check == Verdict::Cured || frame.is_some();
-        let confidence = if is_confirmed {
-            Confidence::Confirmed
-        } else {
-            Confidence::Likely
-        };
+        let confidence = if is_confirmed { Confidence::Confirmed } else { Confidence::Likely };
         blame.shows_at = Some(last.pass.clone());
         let fault = if selects { Fault::BackEnd } else { Fault::Pass };
         blame.conclude(fault, vec![last.pass.clone()], confidence);
@@ -144,24 +123,15 @@ impl Inquiry<'_> {
     fn stop_before(&self, survey: &Survey, last: &Step, blame: &mut Blame) -> Result<Verdict> {
         let (file, count) = survey.end();
         let limited = |count| survey.controls(&Variation::Limit(count));
-        let focused = |count| Controls {
-            view: View::Unit(last.unit.clone()),
-            ..limited(count)
-        };
+        let focused = |count| Controls { view: View::Unit(last.unit.clone()), ..limited(count) };
         if !survey.announces_passes() && self.verdict(&limited(count), 0)? == Verdict::Cured {
             blame.note(Source::Prefix, "stopped just after that pass, it compiles");
             return Ok(Verdict::Fails);
         }
         let mut traced = self.trace(&focused(count - 1))?;
-        let verdict = if traced.is_cut_short() {
-            self.judge(&traced.outcome)
-        } else {
-            Verdict::Cured
-        };
-        blame.note(
-            Source::Prefix,
-            format!("stopped just before that pass, {}", result(verdict)),
-        );
+        let verdict =
+            if traced.is_cut_short() { self.judge(&traced.outcome) } else { Verdict::Cured };
+        blame.note(Source::Prefix, format!("stopped just before that pass, {}", result(verdict)));
         let mut limit = count - 1;
         if verdict == Verdict::Cured {
             (blame.recipe.failing, blame.recipe.cured) = (limited(count), Some(limited(limit)));
@@ -180,10 +150,7 @@ impl Inquiry<'_> {
             return Ok(Verdict::Unknown);
         };
         let verdict = self.verdict(&controls, 0)?;
-        blame.note(
-            Source::Removal,
-            format!("without that pass, {}", result(verdict)),
-        );
+        blame.note(Source::Removal, format!("without that pass, {}", result(verdict)));
         if verdict == Verdict::Cured {
             blame.needs.push(last.pass.clone());
             blame.recipe.cured = Some(controls);
@@ -192,11 +159,7 @@ impl Inquiry<'_> {
     }
 
     fn blame_cycle(&self, traced: &Traced, cycle: &Cycle, blame: &mut Blame) -> Result<()> {
-        let Cycle {
-            start,
-            period,
-            passes,
-        } = cycle;
+        let Cycle { start, period, passes } = cycle;
         blame.note(
             Source::Trace,
             format!("the IR comes back to the same state every {period} steps"),
@@ -209,18 +172,12 @@ impl Inquiry<'_> {
     fn blame_restless(&self, traced: &Traced, steps: &[Step], blame: &mut Blame) -> Result<()> {
         let from = steps.len() - RESTLESS_RUNS;
         let mut passes = Vec::new();
-        for step in steps[from..]
-            .iter()
-            .filter(|step| step.effect == Effect::Changed)
-        {
+        for step in steps[from..].iter().filter(|step| step.effect == Effect::Changed) {
             if !passes.contains(&step.pass) {
                 passes.push(step.pass.clone());
             }
         }
-        blame.note(
-            Source::Trace,
-            "the passes go round and round, and the IR never settles",
-        );
+        blame.note(Source::Trace, "the passes go round and round, and the IR never settles");
         blame.ir = self.changes_by(traced, &passes, from)?.into_iter().next();
         blame.conclude(Fault::Cycle, passes, Confidence::Likely);
         Ok(())
@@ -237,10 +194,7 @@ fn result(verdict: Verdict) -> &'static str {
 
 /// Whatever the spelling: `IndVarSimplifyPass` holds `indvars`, and `ApplyTypeInfo` `Apply types`.
 fn holds_name(text: &str, name: &str) -> bool {
-    let squeezed = |text: &str| {
-        text.to_lowercase()
-            .replace(|c: char| !c.is_alphanumeric(), "")
-    };
+    let squeezed = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     squeezed(text).contains(squeezed(name).trim_end_matches('s'))
 }
 
@@ -249,9 +203,7 @@ fn is_restless(steps: &[Step]) -> bool {
     let Some(last) = steps.last() else {
         return false;
     };
-    let repeats = steps
-        .iter()
-        .filter(|step| step.pass == last.pass && step.unit == last.unit);
+    let repeats = steps.iter().filter(|step| step.pass == last.pass && step.unit == last.unit);
     let mut recent = steps.iter().rev().take(RESTLESS_RUNS);
     repeats.count() > RESTLESS_RUNS && recent.any(|step| step.effect == Effect::Changed)
 }

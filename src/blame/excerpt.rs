@@ -15,34 +15,17 @@ struct Replay<Steps> {
 
 impl<Steps: Iterator<Item = Result<Step>>> Replay<Steps> {
     fn new(steps: Steps) -> Self {
-        Self {
-            steps,
-            latest: HashMap::new(),
-        }
+        Self { steps, latest: HashMap::new() }
     }
 
     /// The next step, with the IR before it if it changed that.
     fn next(&mut self) -> Result<Option<Excerpt>> {
-        let Some(Step {
-            pass,
-            unit,
-            effect,
-            ir,
-            ..
-        }) = self.steps.next().transpose()?
-        else {
+        let Some(Step { pass, unit, effect, ir, .. }) = self.steps.next().transpose()? else {
             return Ok(None);
         };
         let after = (effect == Effect::Changed).then_some(ir);
-        let before = after
-            .clone()
-            .and_then(|ir| self.latest.insert(unit.clone(), ir));
-        Ok(Some(Excerpt {
-            pass,
-            unit,
-            before: before.unwrap_or_default(),
-            after,
-        }))
+        let before = after.clone().and_then(|ir| self.latest.insert(unit.clone(), ir));
+        Ok(Some(Excerpt { pass, unit, before: before.unwrap_or_default(), after }))
     }
 
     /// Reads until `runs` have gone by, and says whether they all did. The trace may hold other
@@ -63,18 +46,8 @@ impl<Steps: Iterator<Item = Result<Step>>> Replay<Steps> {
     /// A part of a unit, such as `loop in f`, may have no IR but that of the whole.
     fn given_to(&self, run: &Step) -> Excerpt {
         let whole = || self.latest.get(run.unit.rsplit(' ').next()?);
-        let before = self
-            .latest
-            .get(&run.unit)
-            .or_else(whole)
-            .cloned()
-            .unwrap_or_default();
-        Excerpt {
-            pass: run.pass.clone(),
-            unit: run.unit.clone(),
-            before,
-            after: None,
-        }
+        let before = self.latest.get(&run.unit).or_else(whole).cloned().unwrap_or_default();
+        Excerpt { pass: run.pass.clone(), unit: run.unit.clone(), before, after: None }
     }
 }
 
@@ -82,14 +55,7 @@ impl Inquiry<'_> {
     /// The steps without their IR.
     pub(super) fn outline(&self, traced: &Traced) -> Result<Vec<Step>> {
         let steps = self.engine.steps(traced);
-        steps
-            .map(|step| {
-                Ok(Step {
-                    ir: String::new(),
-                    ..step?
-                })
-            })
-            .collect()
+        steps.map(|step| Ok(Step { ir: String::new(), ..step? })).collect()
     }
 
     /// What `run` did, or only what it was given, if it changed nothing or never happened.
@@ -106,10 +72,7 @@ impl Inquiry<'_> {
         let given = replay.given_to(run);
         // A pass on a module or a loop makes a step for each function that it changed.
         let mut reached = false;
-        while let Some(step) = replay
-            .next()?
-            .filter(|step| !reached || step.pass == run.pass)
-        {
+        while let Some(step) = replay.next()?.filter(|step| !reached || step.pass == run.pass) {
             if step.pass == run.pass && step.after.is_some() {
                 return Ok(step);
             }
@@ -124,11 +87,7 @@ impl Inquiry<'_> {
         let mut last = replay.given_to(run);
         while let Some(step) = replay.next()? {
             if is_run(&step, run) {
-                last = if step.after.is_some() {
-                    step
-                } else {
-                    replay.given_to(run)
-                };
+                last = if step.after.is_some() { step } else { replay.given_to(run) };
             }
         }
         Ok(last)

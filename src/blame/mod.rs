@@ -143,11 +143,7 @@ pub fn blame(engine: &Engine, question: &Question, good: Option<&Revision>) -> R
 
 /// Such as `sccp on main`.
 pub fn on_unit(pass: &str, unit: &str) -> String {
-    if unit.is_empty() {
-        pass.to_owned()
-    } else {
-        format!("{pass} on {unit}")
-    }
+    if unit.is_empty() { pass.to_owned() } else { format!("{pass} on {unit}") }
 }
 
 impl Blame {
@@ -157,10 +153,7 @@ impl Blame {
     }
 
     fn note(&mut self, source: Source, text: impl Into<String>) {
-        self.evidence.push(Evidence {
-            source,
-            text: text.into(),
-        });
+        self.evidence.push(Evidence { source, text: text.into() });
     }
 
     fn conclude(&mut self, fault: Fault, passes: Vec<String>, confidence: Confidence) {
@@ -171,19 +164,9 @@ impl Blame {
 impl<'a> Inquiry<'a> {
     fn reproduce(engine: &'a Engine, question: &'a Question<'a>) -> Result<Option<Self>> {
         for sample in 0..TRIES {
-            let failure = engine
-                .answer(&Question {
-                    sample,
-                    ..question.clone()
-                })?
-                .outcome;
+            let failure = engine.answer(&Question { sample, ..question.clone() })?.outcome;
             if !failure.passed() {
-                return Ok(Some(Self {
-                    engine,
-                    question,
-                    failure,
-                    lucky: sample,
-                }));
+                return Ok(Some(Self { engine, question, failure, lucky: sample }));
             }
         }
         Ok(None)
@@ -197,19 +180,14 @@ impl<'a> Inquiry<'a> {
             return Ok(());
         }
         if self.question.target.dialects.is_empty() {
-            blame.note(
-                Source::Trace,
-                "the target has no `dialect`, so its passes are unknown",
-            );
+            blame.note(Source::Trace, "the target has no `dialect`, so its passes are unknown");
             return Ok(());
         }
         let comparison = good.map(|good| self.compare_with(good)).transpose()?;
         if self.stops_the_compiler() {
             self.read_ending(blame)?;
         }
-        let healthy = comparison
-            .as_ref()
-            .is_some_and(difference::Compared::is_healthy);
+        let healthy = comparison.as_ref().is_some_and(difference::Compared::is_healthy);
         let never_started = blame.fault == Fault::NoPass && self.dies_compiling();
         if blame.passes.is_empty() && !healthy && !never_started {
             let (fault, confidence) = (blame.fault, blame.confidence);
@@ -223,13 +201,10 @@ impl<'a> Inquiry<'a> {
     }
 
     fn write_commands(&self, blame: &mut Blame) -> Result<()> {
-        let Question {
-            revision, sharing, ..
-        } = *self.question;
+        let Question { revision, sharing, .. } = *self.question;
         if let Some(build) = self.engine.cached_build(revision, sharing)? {
             let command = |controls: &Controls| {
-                self.engine
-                    .repeat_command(&self.with(controls, 0), &self.failure, &build.folder)
+                self.engine.repeat_command(&self.with(controls, 0), &self.failure, &build.folder)
             };
             blame.repeat = Some(command(&blame.recipe.failing));
             blame.repeat_cured = blame.recipe.cured.as_ref().map(command);
@@ -242,10 +217,8 @@ impl<'a> Inquiry<'a> {
     }
 
     fn stops_the_compiler(&self) -> bool {
-        matches!(
-            self.failure.kind(),
-            Kind::Crash | Kind::Hang | Kind::InvalidIr
-        ) && !self.is_in_program(&self.failure)
+        matches!(self.failure.kind(), Kind::Crash | Kind::Hang | Kind::InvalidIr)
+            && !self.is_in_program(&self.failure)
     }
 
     /// Unlike in a JIT or a driver, the failure cannot be in the generated code.
@@ -269,11 +242,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn with(&self, controls: &Controls, sample: u32) -> Question<'a> {
-        Question {
-            controls: controls.clone(),
-            sample,
-            ..self.question.clone()
-        }
+        Question { controls: controls.clone(), sample, ..self.question.clone() }
     }
 
     fn verdict(&self, controls: &Controls, sample: u32) -> Result<Verdict> {

@@ -53,22 +53,11 @@ pub fn reduce(
     name: &str,
     options: &[String],
 ) -> Result<Reduction> {
-    let Question {
-        case,
-        target,
-        revision,
-        sharing,
-        ..
-    } = *question;
+    let Question { case, target, revision, sharing, .. } = *question;
     engine.project.check_new_case(name)?;
     let work = process::scratch_folder()?;
-    if !Command::new("command -v cvise", work.path())
-        .capture(&Limits::default())?
-        .succeeded()
-    {
-        return Err(Error::machine(
-            "C-Vise is missing; on Debian, install the package `cvise`",
-        ));
+    if !Command::new("command -v cvise", work.path()).capture(&Limits::default())?.succeeded() {
+        return Err(Error::machine("C-Vise is missing; on Debian, install the package `cvise`"));
     }
     let blame = blame(engine, question, None)?;
     let Some(failure) = blame.failure.clone() else {
@@ -88,10 +77,8 @@ pub fn reduce(
         passes: blame.passes.clone(),
         removal: blame.recipe.removal.clone(),
     };
-    let (original, candidate) = (
-        case.folder.join(&case.table.input),
-        work.path().join(bare_name(case)),
-    );
+    let (original, candidate) =
+        (case.folder.join(&case.table.input), work.path().join(bare_name(case)));
     fs::copy(&original, &candidate).on_path("copy", &original)?;
     let kept = process::scratch_folder()?;
     let judged = |candidate| goal.judge(candidate, kept.path());
@@ -111,17 +98,9 @@ pub fn reduce(
         known_failure: None,
         ..reduced.table
     };
-    engine.project.save_case(&Case::new(
-        name,
-        kept.path(),
-        table,
-        &engine.project.config,
-    )?)?;
-    let size = |path: &Path| {
-        fs::metadata(path)
-            .map(|metadata| metadata.len())
-            .on_path("measure", path)
-    };
+    engine.project.save_case(&Case::new(name, kept.path(), table, &engine.project.config)?)?;
+    let size =
+        |path: &Path| fs::metadata(path).map(|metadata| metadata.len()).on_path("measure", path);
     Ok(Reduction {
         blame,
         folder: engine.project.case_folder(name),
@@ -134,9 +113,7 @@ pub fn judge(goal_file: &Path) -> Result<Result<(), String>> {
     let text = fs::read(goal_file).on_path("read", goal_file)?;
     let goal: Goal = serde_json::from_slice(&text).on_path("read", goal_file)?;
     let candidate = bare_name(&goal.engine()?.project.case(&goal.case)?).to_owned();
-    Ok(goal
-        .judge(Path::new(&candidate), process::scratch_folder()?.path())?
-        .map(drop))
+    Ok(goal.judge(Path::new(&candidate), process::scratch_folder()?.path())?.map(drop))
 }
 
 fn run_cvise(
@@ -152,11 +129,7 @@ fn run_cvise(
     files::write_whole(&script, JUDGE)?;
     fs::set_permissions(&script, fs::Permissions::from_mode(0o700)).on_path("prepare", &script)?;
     let patience = (question.case.timeout() * JUDGE_TIMEOUTS).as_secs().max(60);
-    let mut words = vec![
-        "cvise".to_owned(),
-        "--tidy".to_owned(),
-        "--skip-key-off".to_owned(),
-    ];
+    let mut words = vec!["cvise".to_owned(), "--tidy".to_owned(), "--skip-key-off".to_owned()];
     words.extend([format!("--n={jobs}"), format!("--timeout={patience}")]);
     words.extend(
         (question.target.dialects.language() != Some(Language::C)).then(|| "--not-c".to_owned()),
@@ -168,28 +141,17 @@ fn run_cvise(
         bare_name(question.case).to_owned(),
     ]);
     let command = Command::program(words, work)
-        .env(
-            "PASSWATCH_PROGRAM",
-            std::env::current_exe().doing("find passwatch's own program")?,
-        )
+        .env("PASSWATCH_PROGRAM", std::env::current_exe().doing("find passwatch's own program")?)
         .env("PASSWATCH_GOAL", goal_file)
         .env("TMPDIR", tools.path());
-    let (task, mut last_words) = (
-        progress::Task::start("C-Vise is running".to_owned()),
-        String::new(),
-    );
-    let ending = process::run(
-        &command,
-        &Limits::default(),
-        Wiring::Merged,
-        &mut |_, bytes| {
-            task.show_output(bytes);
-            last_words =
-                report::last_lines(&(last_words.clone() + &String::from_utf8_lossy(bytes)), 12)
-                    + "\n";
-            Ok(ControlFlow::Continue(()))
-        },
-    )?;
+    let (task, mut last_words) =
+        (progress::Task::start("C-Vise is running".to_owned()), String::new());
+    let ending = process::run(&command, &Limits::default(), Wiring::Merged, &mut |_, bytes| {
+        task.show_output(bytes);
+        last_words =
+            report::last_lines(&(last_words.clone() + &String::from_utf8_lossy(bytes)), 12) + "\n";
+        Ok(ControlFlow::Continue(()))
+    })?;
     match ending {
         process::Ending::Exited(0) => Ok(()),
         _ => Err(Error::machine(format!("C-Vise failed:\n{last_words}"))),
@@ -198,37 +160,27 @@ fn run_cvise(
 
 impl Goal {
     fn engine(&self) -> Result<Engine> {
-        let project = Project::new(
-            &self.project,
-            Document::read(&self.project.join(config::FILE_NAME))?,
-        )?;
+        let project =
+            Project::new(&self.project, Document::read(&self.project.join(config::FILE_NAME))?)?;
         Engine::new(
             project,
             Store::in_memory()?,
-            engine::Options {
-                jobs: 1,
-                ..engine::Options::default()
-            },
+            engine::Options { jobs: 1, ..engine::Options::default() },
         )
     }
 
     /// Makes a case of `candidate` in `folder`. The inner error says what it has lost.
     fn judge(&self, candidate: &Path, folder: &Path) -> Result<Result<Case, String>> {
         let engine = self.engine()?;
-        let (original, target) = (
-            engine.project.case(&self.case)?,
-            engine.project.target(&self.target)?,
-        );
+        let (original, target) =
+            (engine.project.case(&self.case)?, engine.project.target(&self.target)?);
         for name in original.files() {
             let source = if *name == original.table.input {
                 candidate.to_owned()
             } else {
                 original.folder.join(name)
             };
-            files::write_whole(
-                &folder.join(name),
-                fs::read(&source).on_path("read", &source)?,
-            )?;
+            files::write_whole(&folder.join(name), fs::read(&source).on_path("read", &source)?)?;
         }
         let mut table = original.table.clone();
         let mut program = self.program(&original, target, folder);
@@ -239,41 +191,21 @@ impl Goal {
                     reference = Some(output)
                 }
                 Ok(_) => {
-                    return Ok(Err(
-                        "without optimisation it has another exit code".to_owned()
-                    ));
+                    return Ok(Err("without optimisation it has another exit code".to_owned()));
                 }
                 Err(why) => return Ok(Err(format!("without optimisation it {why}"))),
             }
             let stdout = reference.as_ref().map(|output| output.stdout.clone());
-            table.expect = Expect {
-                stdout,
-                exit: table.expect.exit,
-                ..Expect::default()
-            };
+            table.expect = Expect { stdout, exit: table.expect.exit, ..Expect::default() };
         }
         let case = Case::new(&original.name, folder, table, &engine.project.config)?;
         let revision = Revision::build_folder(&target.compiler, &self.build)?;
-        let question = Question::new(
-            Subject {
-                case: &case,
-                target,
-            },
-            &revision,
-        );
+        let question = Question::new(Subject { case: &case, target }, &revision);
         let signature = engine.answer(&question)?.outcome.signature;
         if !signature.matches(&self.failure) {
-            return Ok(Err(format!(
-                "it gives {signature} in place of {}",
-                self.failure
-            )));
+            return Ok(Err(format!("it gives {signature} in place of {}", self.failure)));
         }
-        if let Some(why) = program
-            .zip(reference)
-            .map(invalidity)
-            .transpose()?
-            .flatten()
-        {
+        if let Some(why) = program.zip(reference).map(invalidity).transpose()?.flatten() {
             return Ok(Err(why));
         }
         Ok(if self.keeps_pass(&engine, &question)? {
@@ -297,26 +229,20 @@ impl Goal {
             .iter()
             .chain(&case.table.env)
             .map(|(name, value)| (name.clone(), value.into()));
-        let compile = Command {
-            env: env.collect(),
-            ..Command::new(&target.compiling, folder)
-        }
-        .env("BUILD", &self.build)
-        .env("PROJECT", &self.project)
-        .env("INPUT", format!("./{}", case.table.input));
+        let compile = Command { env: env.collect(), ..Command::new(&target.compiling, folder) }
+            .env("BUILD", &self.build)
+            .env("PROJECT", &self.project)
+            .env("INPUT", format!("./{}", case.table.input));
         Some(Program {
             compile,
             system_compile: format!(
                 r#"{} "$INPUT" "$@" -o "$EXE""#,
                 Language::system_compiler(&case.table.input)
             ),
-            run: target.program.as_deref().map(|run| {
-                if run.trim() == r#""$EXE""# {
-                    r#""$EXE" "$@""#
-                } else {
-                    run
-                }
-            })?,
+            run: target
+                .program
+                .as_deref()
+                .map(|run| if run.trim() == r#""$EXE""# { r#""$EXE" "$@""# } else { run })?,
             args: &case.table.args,
             flags: &case.table.flags,
             language,
@@ -329,10 +255,7 @@ impl Goal {
         match (&self.removal, self.fault) {
             (_, Fault::Unknown) => Ok(true),
             (Some(controls), _) => {
-                let without = Question {
-                    controls: controls.clone(),
-                    ..question.clone()
-                };
+                let without = Question { controls: controls.clone(), ..question.clone() };
                 Ok(engine.answer(&without)?.outcome.passed())
             }
             (None, _) => blame(engine, question, None)
@@ -349,10 +272,9 @@ fn invalidity((mut program, reference): (Program, Output)) -> Result<Option<Stri
         Sanitized::Clean(output) if output == reference => None,
         Sanitized::Clean(_) => Some("its output depends on uninitialised memory".to_owned()),
         Sanitized::Undefined(report) => Some(format!("it has undefined behaviour: {report}")),
-        Sanitized::Unchecked => Some(format!(
-            "it does not build and run with sanitizers and {}",
-            strict.join(" ")
-        )),
+        Sanitized::Unchecked => {
+            Some(format!("it does not build and run with sanitizers and {}", strict.join(" ")))
+        }
     })
 }
 

@@ -44,10 +44,7 @@ pub enum Sanitized {
 impl Program<'_> {
     /// The error says why it is no reference.
     pub fn unoptimised(&mut self) -> Result<Result<Output, String>> {
-        let (script, flags) = (
-            self.compile.script.clone(),
-            self.language.unoptimised(self.flags),
-        );
+        let (script, flags) = (self.compile.script.clone(), self.language.unoptimised(self.flags));
         let runs = match self.build_and_run(&script, flags, 2)? {
             Ok(runs) => runs,
             Err(stderr) => return Ok(Err(format!("does not compile:\n{stderr}"))),
@@ -68,16 +65,8 @@ impl Program<'_> {
         let (own, system) = (self.compile.script.clone(), self.system_compile.clone());
         let mut run = |script: &str, sanitizer: &[&str]| -> Result<Option<Captured>> {
             let mut flags = self.language.unoptimised(self.flags);
-            flags.extend(
-                sanitizer
-                    .iter()
-                    .chain(more_flags)
-                    .map(|flag| (*flag).to_owned()),
-            );
-            Ok(self
-                .build_and_run(script, flags, 1)?
-                .ok()
-                .and_then(|mut runs| runs.pop()))
+            flags.extend(sanitizer.iter().chain(more_flags).map(|flag| (*flag).to_owned()));
+            Ok(self.build_and_run(script, flags, 1)?.ok().and_then(|mut runs| runs.pop()))
         };
         let first = judge(run(&own, reporting)?);
         if !matches!(first, Sanitized::Unchecked) {
@@ -108,33 +97,21 @@ impl Program<'_> {
             ..Limits::default()
         };
         let command = |script: &str, args| self.command(script, args, scratch.path());
-        let (compile, run) = (
-            command(script, flags),
-            command(self.run, self.args.to_vec()),
-        );
+        let (compile, run) = (command(script, flags), command(self.run, self.args.to_vec()));
         self.compiler_starts += 1;
         let compiled = compile.capture(&limits)?;
         if !compiled.succeeded() {
-            return Ok(Err(String::from_utf8_lossy(&compiled.stderr)
-                .trim_end()
-                .to_owned()));
+            return Ok(Err(String::from_utf8_lossy(&compiled.stderr).trim_end().to_owned()));
         }
-        (0..runs)
-            .map(|_| run.capture(&limits))
-            .collect::<Result<_>>()
-            .map(Ok)
+        (0..runs).map(|_| run.capture(&limits)).collect::<Result<_>>().map(Ok)
     }
 
     fn command(&self, script: &str, args: Vec<String>, scratch: &Path) -> Command {
-        Command {
-            script: script.to_owned(),
-            args,
-            ..self.compile.clone()
-        }
-        .env("EXE", scratch.join("program"))
-        .env("TMPDIR", scratch)
-        // A leak is no undefined behaviour.
-        .env("ASAN_OPTIONS", "detect_leaks=0")
+        Command { script: script.to_owned(), args, ..self.compile.clone() }
+            .env("EXE", scratch.join("program"))
+            .env("TMPDIR", scratch)
+            // A leak is no undefined behaviour.
+            .env("ASAN_OPTIONS", "detect_leaks=0")
     }
 }
 
@@ -155,8 +132,5 @@ fn output_of(run: &Captured) -> Result<Output, String> {
         Ending::Stopped(_) => return Err("does not end within its limits".to_owned()),
     };
     let stdout = String::from_utf8(run.stdout.clone());
-    Ok(Output {
-        stdout: stdout.map_err(|_| "prints bytes that are not UTF-8".to_owned())?,
-        exit,
-    })
+    Ok(Output { stdout: stdout.map_err(|_| "prints bytes that are not UTF-8".to_owned())?, exit })
 }

@@ -20,23 +20,15 @@ pub struct Destination {
 impl Destination {
     /// Checks the name before the search is spent on it.
     pub fn new(name: &str, line: &CommandLine) -> Result<Self> {
-        let root = Project::root_above(&line.folder)
-            .unwrap_or(&line.folder)
-            .to_owned();
+        let root = Project::root_above(&line.folder).unwrap_or(&line.folder).to_owned();
         let path = root.join(config::FILE_NAME);
         let configuration = if path.exists() {
             std::fs::read_to_string(&path).on_path("read", &path)?
         } else {
             String::new()
         };
-        let destination = Self {
-            name: name.to_owned(),
-            root,
-            configuration,
-        };
-        destination
-            .project(&destination.configuration)?
-            .check_new_case(name)?;
+        let destination = Self { name: name.to_owned(), root, configuration };
+        destination.project(&destination.configuration)?.check_new_case(name)?;
         Ok(destination)
     }
 
@@ -55,10 +47,7 @@ impl Destination {
 
     fn project(&self, configuration: &str) -> Result<Project> {
         let text = configuration.trim_start_matches('\u{feff}');
-        Project::new(
-            &self.root,
-            Document::in_memory(&self.root.join(config::FILE_NAME), text),
-        )
+        Project::new(&self.root, Document::in_memory(&self.root.join(config::FILE_NAME), text))
     }
 
     /// A target that does what the command did, and the tables to add if there is none yet.
@@ -66,11 +55,8 @@ impl Destination {
         let config = self.project(&self.configuration)?.config;
         let compile = format!(r#"{} "$INPUT" "$@"{}"#, line.starter(), line.output_flag());
         let program = line.program.rsplit('/').next().unwrap_or_default();
-        let stem: String = program
-            .chars()
-            .filter(|c| c.is_alphanumeric() || "-+".contains(*c))
-            .take(32)
-            .collect();
+        let stem: String =
+            program.chars().filter(|c| c.is_alphanumeric() || "-+".contains(*c)).take(32).collect();
         let table = line.target_table("", compile.clone());
         let run = table.get("run").and_then(toml::Value::as_str);
         let is_same = |target: &&config::Target| {
@@ -87,61 +73,28 @@ impl Destination {
         let name = names.into_iter().find(is_free).unwrap_or_default();
         let toolchain = format!("{} --version", line.starter());
         let compiler = toml::toml! { releases = ["installed"] build = ":" toolchain = toolchain };
-        let (key, target) = (
-            toml::Value::from(name.as_str()),
-            line.target_table(&name, compile),
-        );
-        Ok((
-            name,
-            format!("\n[compiler.{key}]\n{compiler}\n[target.{key}]\n{target}"),
-        ))
+        let (key, target) = (toml::Value::from(name.as_str()), line.target_table(&name, compile));
+        Ok((name, format!("\n[compiler.{key}]\n{compiler}\n[target.{key}]\n{target}")))
     }
 }
 
 /// The table, and the folder that its files are relative to.
 fn case_table(line: &CommandLine, blamed: &Blamed, target: String) -> Result<(PathBuf, Table)> {
     let resolve = |source: &String| {
-        line.folder
-            .join(source)
-            .canonicalize()
-            .on_path("resolve", Path::new(source))
+        line.folder.join(source).canonicalize().on_path("resolve", Path::new(source))
     };
-    let sources = line
-        .sources
-        .iter()
-        .map(resolve)
-        .collect::<Result<Vec<_>>>()?;
+    let sources = line.sources.iter().map(resolve).collect::<Result<Vec<_>>>()?;
     let paths = with_local_headers(sources.clone());
     let holds_all = |folder: &&Path| paths.iter().all(|path| path.starts_with(folder));
-    let folder = sources[0]
-        .ancestors()
-        .skip(1)
-        .find(holds_all)
-        .unwrap_or(Path::new("/"));
-    let relative = |path: &PathBuf| {
-        path.strip_prefix(folder)
-            .unwrap_or(path)
-            .display()
-            .to_string()
-    };
+    let folder = sources[0].ancestors().skip(1).find(holds_all).unwrap_or(Path::new("/"));
+    let relative = |path: &PathBuf| path.strip_prefix(folder).unwrap_or(path).display().to_string();
     let names: Vec<_> = paths.iter().map(relative).collect();
     if names.iter().any(|name| name == corpus::FILE_NAME) {
-        return Err(Error::usage(format!(
-            "an input is called {}; rename it",
-            corpus::FILE_NAME
-        )));
+        return Err(Error::usage(format!("an input is called {}; rename it", corpus::FILE_NAME)));
     }
-    let options: Vec<_> = line
-        .flags
-        .iter()
-        .filter(|arg| !line.sources.contains(arg))
-        .cloned()
-        .collect();
-    let flags = [
-        &names[1..sources.len()],
-        &line.driver.anchor(&options, &line.folder),
-    ]
-    .concat();
+    let options: Vec<_> =
+        line.flags.iter().filter(|arg| !line.sources.contains(arg)).cloned().collect();
+    let flags = [&names[1..sources.len()], &line.driver.anchor(&options, &line.folder)].concat();
 
     let table = Table {
         about: Some(format!(
@@ -156,12 +109,7 @@ fn case_table(line: &CommandLine, blamed: &Blamed, target: String) -> Result<(Pa
         args: line.program_args(),
         timeout: line.request.timeout,
         passes: Some(corpus::ByTarget::All(
-            blamed
-                .blame
-                .passes
-                .iter()
-                .map(|pass| globset::escape(pass))
-                .collect(),
+            blamed.blame.passes.iter().map(|pass| globset::escape(pass)).collect(),
         )),
         env: line.test_env(),
         expect: blamed.expect.clone(),

@@ -46,24 +46,13 @@ impl CommandLine {
         let engine = self.engine()?;
         let target = engine.project.target(NAME)?;
         let scratch = process::scratch_folder()?;
-        let baseline = self.baseline(
-            &self.case(&engine, Expect::default())?,
-            target,
-            scratch.path(),
-        )?;
+        let baseline =
+            self.baseline(&self.case(&engine, Expect::default())?, target, scratch.path())?;
         let case = self.case(&engine, baseline.expect.clone())?;
-        let _borrowed = self
-            .tested_path()
-            .map(|path| Borrowed::new(self.folder.join(path)))
-            .transpose()?;
+        let _borrowed =
+            self.tested_path().map(|path| Borrowed::new(self.folder.join(path))).transpose()?;
         let revision = Revision::build_folder(NAME, scratch.path())?;
-        let question = Question::new(
-            Subject {
-                case: &case,
-                target,
-            },
-            &revision,
-        );
+        let question = Question::new(Subject { case: &case, target }, &revision);
         refuse_rejection(&engine.answer(&question)?.outcome)?;
         let mut blame = super::blame(&engine, &question, None)?;
         self.write_commands(&target.dialects, &mut blame);
@@ -77,11 +66,7 @@ impl CommandLine {
             blame.confidence = Confidence::Unconfirmed;
         }
         blame.runs = engine.runs() + self.version_runs + baseline.compiler_starts;
-        Ok(Blamed {
-            blame,
-            warnings: Vec::from_iter(baseline.warning),
-            expect: baseline.expect,
-        })
+        Ok(Blamed { blame, warnings: Vec::from_iter(baseline.warning), expect: baseline.expect })
     }
 
     fn baseline(&self, case: &Case, target: &Target, scratch: &Path) -> Result<Baseline> {
@@ -126,14 +111,8 @@ impl CommandLine {
             baseline.expect = expectation(stated.as_deref(), reference)?;
             baseline.is_wrong_too = ran && baseline.expect.stdout.is_none();
         }
-        baseline
-            .warning
-            .iter()
-            .for_each(|warning| report::progress::warn(warning));
-        Ok(Baseline {
-            compiler_starts: program.compiler_starts,
-            ..baseline
-        })
+        baseline.warning.iter().for_each(|warning| report::progress::warn(warning));
+        Ok(Baseline { compiler_starts: program.compiler_starts, ..baseline })
     }
 
     fn engine(&self) -> Result<Engine> {
@@ -142,28 +121,19 @@ impl CommandLine {
         let text = format!(
             "[compiler.{NAME}]\nreleases = ['installed']\nbuild = ':'\n[target.{NAME}]\n{target}"
         );
-        let project = Project::new(
-            &self.folder,
-            Document::in_memory(Path::new(config::FILE_NAME), &text),
-        )?;
+        let project =
+            Project::new(&self.folder, Document::in_memory(Path::new(config::FILE_NAME), &text))?;
         Engine::new(
             project,
             Store::in_memory()?,
-            engine::Options {
-                jobs: 1,
-                ..engine::Options::default()
-            },
+            engine::Options { jobs: 1, ..engine::Options::default() },
         )
     }
 
     fn case(&self, engine: &Engine, expect: Expect) -> Result<Case> {
         let source = self.folder.join(&self.sources[0]);
         let table = Table {
-            input: source
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned(),
+            input: source.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             targets: vec![NAME.to_owned()],
             flags: self.driver.anchor(&self.flags, &self.folder),
             args: self.program_args(),
@@ -172,12 +142,7 @@ impl CommandLine {
             expect,
             ..Table::default()
         };
-        Case::new(
-            NAME,
-            source.parent().unwrap_or(&self.folder),
-            table,
-            &engine.project.config,
-        )
+        Case::new(NAME, source.parent().unwrap_or(&self.folder), table, &engine.project.config)
     }
 
     fn advice(&self) -> &'static str {
@@ -233,10 +198,7 @@ fn expectation(stated: Option<&str>, reference: Result<Output, String>) -> Resul
         (Some(stated), _) => {
             // A line end at the very end is hard to type, and so is not held against it.
             let pattern = format!(r"\A{}\s*\z", regex::escape(stated.trim_end()));
-            Ok(Expect {
-                stdout_matches: Some(pattern),
-                ..Expect::default()
-            })
+            Ok(Expect { stdout_matches: Some(pattern), ..Expect::default() })
         }
     }
 }

@@ -24,10 +24,7 @@ impl Inquiry<'_> {
     pub(super) fn switch_passes(&self, blame: &mut Blame) -> Result<()> {
         let steerings = self.question.target.dialects.steerings();
         if steerings.is_empty() {
-            blame.note(
-                Source::Removal,
-                "the dialect has no `skip` or `limit` to try",
-            );
+            blame.note(Source::Removal, "the dialect has no `skip` or `limit` to try");
         }
         let rank = |blame: &Blame| {
             let names_a_pass = !blame.passes.is_empty();
@@ -80,27 +77,15 @@ impl Inquiry<'_> {
             }
         }
         let mut shown = Vec::new();
-        if let Some(Shows {
-            failing: count @ 1..,
-            ..
-        }) = finding.shows
-        {
+        if let Some(Shows { failing: count @ 1.., .. }) = finding.shows {
             shown = self.runs_that_changed(&survey, count)?;
             // The search took the run's name from the longest source file.
-            if shown
-                .first()
-                .is_some_and(|run| survey.rename_run(count - 1, &run.pass))
-            {
+            if shown.first().is_some_and(|run| survey.rename_run(count - 1, &run.pass)) {
                 search.revise(survey.pipeline.clone());
                 finding = self.drive(&mut search, &survey)?;
             }
         }
-        Ok(Some(Searched {
-            survey,
-            listing,
-            finding,
-            shown,
-        }))
+        Ok(Some(Searched { survey, listing, finding, shown }))
     }
 
     fn drive(&self, search: &mut Search, survey: &Survey) -> Result<Finding> {
@@ -123,10 +108,7 @@ impl Inquiry<'_> {
             [(_, run)] => View::Unit(run.unit.clone()),
             _ => View::Everything,
         };
-        let traced = self.trace(&Controls {
-            view,
-            ..survey.controls(&Variation::Limit(count))
-        })?;
+        let traced = self.trace(&Controls { view, ..survey.controls(&Variation::Limit(count)) })?;
         let excerpt = |&(file, run): &(usize, &Step)| {
             self.excerpt_of_run(&traced, survey.steps_before(file, count - 1, count), run)
         };
@@ -138,12 +120,7 @@ impl Inquiry<'_> {
     }
 
     fn illustrate(&self, searched: &Searched, passes: &[String]) -> Result<Option<Excerpt>> {
-        let Searched {
-            survey,
-            listing,
-            finding,
-            shown,
-        } = searched;
+        let Searched { survey, listing, finding, shown } = searched;
         if let Some(excerpt) = shown.iter().find(|excerpt| passes.contains(&excerpt.pass)) {
             return Ok(Some(excerpt.clone()));
         }
@@ -155,10 +132,7 @@ impl Inquiry<'_> {
             changes = self.changes_by(&traced, passes, 0)?;
         }
         // Where a pass can be turned off in one function, that tells which change is the wrong one.
-        for change in changes
-            .iter()
-            .filter(|_| changes.len() > 1 && !finding.needs.is_empty())
-        {
+        for change in changes.iter().filter(|_| changes.len() > 1 && !finding.needs.is_empty()) {
             if let Some(controls) = survey.skipping_in(&change.pass, &change.unit)
                 && self.verdict(&controls, 0)? == Verdict::Cured
             {
@@ -171,17 +145,12 @@ impl Inquiry<'_> {
 
 impl Searched {
     fn explain(&self, blame: &mut Blame) {
-        let Self {
-            survey, finding, ..
-        } = self;
+        let Self { survey, finding, .. } = self;
         let (fault, passes) = match &finding.culprit {
             Culprit::Run(run) => {
                 let name = &survey.pipeline.runs[*run].name;
                 let selects = survey.back_end.as_ref() == Some(name);
-                (
-                    if selects { Fault::BackEnd } else { Fault::Pass },
-                    vec![name.clone()],
-                )
+                (if selects { Fault::BackEnd } else { Fault::Pass }, vec![name.clone()])
             }
             Culprit::Switches(set) => (Fault::Pass, names(survey, set)),
             Culprit::BackEnd => (Fault::BackEnd, Vec::from_iter(survey.back_end.clone())),
@@ -189,12 +158,7 @@ impl Searched {
             Culprit::Unknown => (Fault::Unknown, Vec::new()),
         };
         blame.conclude(fault, passes, finding.confidence);
-        if let Some(Flakiness {
-            failures,
-            runs,
-            confirmations,
-        }) = finding.flakiness
-        {
+        if let Some(Flakiness { failures, runs, confirmations }) = finding.flakiness {
             let text = format!(
                 "it is flaky, and failed {failures} times in {runs}; \
                  the cure had to pass {confirmations} times in a row"
@@ -210,14 +174,9 @@ impl Searched {
 
     /// Two ways to compile that differ only in the blamed pass, and are short enough to read.
     fn choose_commands(&self, blame: &mut Blame) {
-        let Self {
-            survey, finding, ..
-        } = self;
+        let Self { survey, finding, .. } = self;
         let controls = |variation| survey.controls(&variation);
-        let blamed = finding
-            .needs
-            .iter()
-            .find(|set| names(survey, set) == blame.passes);
+        let blamed = finding.needs.iter().find(|set| names(survey, set) == blame.passes);
         let removal = blamed.map(|set| controls(Variation::Without(set.clone())));
         let prefix = finding.shows.filter(|shows| match finding.culprit {
             Culprit::Switches(_) => false,
@@ -236,25 +195,13 @@ impl Searched {
     }
 
     fn explain_prefix(&self, shows: Shows, blame: &mut Blame) {
-        let Self {
-            survey,
-            finding,
-            shown,
-            ..
-        } = self;
+        let Self { survey, finding, shown, .. } = self;
 
-        let Some(run) = shows
-            .failing
-            .checked_sub(1)
-            .map(|run| &survey.pipeline.runs[run])
-        else {
+        let Some(run) = shows.failing.checked_sub(1).map(|run| &survey.pipeline.runs[run]) else {
             return blame.note(Source::Prefix, "it fails with every optional pass off");
         };
         let (failing, all) = (shows.failing, survey.pipeline.runs.len());
-        let fails = format!(
-            "fails after {failing} of {all} passes, the last being {}",
-            run.name
-        );
+        let fails = format!("fails after {failing} of {all} passes, the last being {}", run.name);
         let text = match shows.cured {
             Some(cured) if shows.is_exact() => format!("it passes after {cured} and {fails}"),
             _ => format!("it {fails}; the prefixes just before that give no verdict"),
@@ -262,10 +209,8 @@ impl Searched {
         blame.note(Source::Prefix, text);
         blame.shows_at = Some(run.name.clone());
         if let Some(rival) = shown.iter().find(|excerpt| excerpt.pass != run.name) {
-            let text = format!(
-                "in another source file that pass is {} on {}",
-                rival.pass, rival.unit
-            );
+            let text =
+                format!("in another source file that pass is {} on {}", rival.pass, rival.unit);
             blame.note(Source::Prefix, text);
             if matches!(finding.culprit, Culprit::Run(_)) && finding.needs.is_empty() {
                 blame.confidence = Confidence::Unconfirmed;
@@ -281,15 +226,10 @@ impl Searched {
     }
 
     fn explain_removal(&self, blame: &mut Blame) {
-        let Self {
-            survey, finding, ..
-        } = self;
+        let Self { survey, finding, .. } = self;
         for set in &finding.needs {
             let names = names(survey, set);
-            blame.note(
-                Source::Removal,
-                format!("it passes without {}", names.join(" and ")),
-            );
+            blame.note(Source::Removal, format!("it passes without {}", names.join(" and ")));
             blame.needs.extend(names);
         }
 
@@ -314,10 +254,7 @@ impl Searched {
 }
 
 fn names(survey: &Survey, switches: &[usize]) -> Vec<String> {
-    switches
-        .iter()
-        .map(|&index| survey.pipeline.switches[index].name.clone())
-        .collect()
+    switches.iter().map(|&index| survey.pipeline.switches[index].name.clone()).collect()
 }
 
 fn describe(survey: &Survey, variation: &Variation) -> String {

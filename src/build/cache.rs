@@ -49,17 +49,14 @@ struct Finished {
 
 impl Cache {
     pub fn locate() -> Result<Self> {
-        let chosen = std::env::var_os(VARIABLE)
-            .filter(|folder| !folder.is_empty())
-            .map(PathBuf::from);
+        let chosen =
+            std::env::var_os(VARIABLE).filter(|folder| !folder.is_empty()).map(PathBuf::from);
         let Some(root) = chosen.or_else(|| Some(dirs::cache_dir()?.join("passwatch"))) else {
             return Err(Error::usage(format!(
                 "there is no home folder for the cache; set {VARIABLE}"
             )));
         };
-        Ok(Self {
-            root: std::path::absolute(&root).on_path("resolve", &root)?,
-        })
+        Ok(Self { root: std::path::absolute(&root).on_path("resolve", &root)? })
     }
 
     pub fn root(&self) -> &Path {
@@ -136,9 +133,7 @@ impl Cache {
 
     pub(super) fn lock_for_building(&self, shared_key: Key, name: &str) -> Result<Lock> {
         let path = self.root.join("locks").join(format!("{shared_key}.build"));
-        wait_for(&format!("another build of {name}"), || {
-            Lock::try_alone(&path)
-        })
+        wait_for(&format!("another build of {name}"), || Lock::try_alone(&path))
     }
 
     pub(super) fn begin(&self, key: Key) -> Result<Entry> {
@@ -150,44 +145,25 @@ impl Cache {
         files::write_whole(&log, "")?;
         let out_name = format!("out-{}", Key::unique().short());
         files::make_folder(&folder.join(&out_name))?;
-        Ok(Entry {
-            out: folder.join(&out_name),
-            log,
-            out_name,
-            in_use,
-        })
+        Ok(Entry { out: folder.join(&out_name), log, out_name, in_use })
     }
 
     pub(super) fn finish(&self, entry: Entry, mut record: Record) -> Result<Build> {
         if let Some(failure) = &mut record.failure {
-            *failure = format!(
-                "{}\n(the whole log: {})",
-                failure.trim_end(),
-                entry.log.display()
-            );
+            *failure = format!("{}\n(the whole log: {})", failure.trim_end(), entry.log.display());
         } else if self.find_shared(record.shared_key)?.is_none() {
             files::write_whole(&self.pointer(record.shared_key), record.key.to_string())?;
         }
-        let finished = Finished {
-            record,
-            out: entry.out_name,
-        };
+        let finished = Finished { record, out: entry.out_name };
         let json = serde_json::to_vec_pretty(&finished).doing("describe a build")?;
         files::write_whole(&self.folder_of(finished.record.key).join(RECORD), json)?;
-        Ok(Build {
-            record: finished.record,
-            folder: entry.out,
-            _in_use: Some(entry.in_use),
-        })
+        Ok(Build { record: finished.record, folder: entry.out, _in_use: Some(entry.in_use) })
     }
 
     /// Protects a build from `gc`, wherever that is run, for as long as `config` exists.
     pub fn pin(&self, config: &Path, compiler: &str, key: Key) -> Result<()> {
         let pin = (config.as_os_str(), key);
-        let path = self
-            .root
-            .join("pins")
-            .join(Key::of(&(pin.0, compiler)).to_string());
+        let path = self.root.join("pins").join(Key::of(&(pin.0, compiler)).to_string());
         files::write_whole(&path, serde_json::to_vec(&pin).on_path("write", &path)?)
     }
 

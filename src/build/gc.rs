@@ -41,10 +41,8 @@ pub fn collect_garbage(cache: &Cache, most_bytes: u64) -> Result<Collected> {
     let mut items = builds(cache)?;
     items.extend(trees(cache)?);
     items.sort_by_key(|item| item.last_used);
-    let mut collected = Collected {
-        kept_bytes: items.iter().map(|item| item.bytes).sum(),
-        ..Collected::default()
-    };
+    let mut collected =
+        Collected { kept_bytes: items.iter().map(|item| item.bytes).sum(), ..Collected::default() };
     for item in items {
         if collected.kept_bytes <= most_bytes && item.last_used.is_some() {
             break;
@@ -67,9 +65,8 @@ pub fn collect_garbage(cache: &Cache, most_bytes: u64) -> Result<Collected> {
 
 /// A folder is ours only if it has a key's name, and we have locked that key before.
 fn builds(cache: &Cache) -> Result<Vec<Item>> {
-    let keys = files::names_in(&cache.builds())?
-        .into_iter()
-        .filter_map(|name| Key::try_from(name).ok());
+    let keys =
+        files::names_in(&cache.builds())?.into_iter().filter_map(|name| Key::try_from(name).ok());
     let item = |key| {
         let folder = cache.folder_of(key);
         let is_ours = cache.use_lock(key).exists() || folder.join(RECORD).exists();
@@ -83,23 +80,13 @@ fn builds(cache: &Cache) -> Result<Vec<Item>> {
 }
 
 fn trees(cache: &Cache) -> Result<Vec<Item>> {
-    let slots = walkdir::WalkDir::new(cache.trees())
-        .min_depth(2)
-        .max_depth(2)
-        .into_iter()
-        .flatten();
+    let slots =
+        walkdir::WalkDir::new(cache.trees()).min_depth(2).max_depth(2).into_iter().flatten();
     let mut items = Vec::new();
-    for slot in slots
-        .filter(|entry| entry.file_type().is_dir())
-        .map(walkdir::DirEntry::into_path)
-    {
+    for slot in slots.filter(|entry| entry.file_type().is_dir()).map(walkdir::DirEntry::into_path) {
         if slot.join(tree::LOCK).exists() && files::names_in(&slot)?.len() > 1 {
             let (bytes, last_used) = (size(&slot), modified(&slot.join(tree::STATE)));
-            items.push(Item {
-                kind: Kind::Tree(slot),
-                bytes,
-                last_used,
-            });
+            items.push(Item { kind: Kind::Tree(slot), bytes, last_used });
         }
     }
     Ok(items)
@@ -111,10 +98,7 @@ fn empty_unless_used(slot: &Path) -> Result<bool> {
         return Ok(false);
     };
     files::remove(&slot.join(tree::STATE))?;
-    for name in files::names_in(slot)?
-        .iter()
-        .filter(|name| *name != tree::LOCK)
-    {
+    for name in files::names_in(slot)?.iter().filter(|name| *name != tree::LOCK) {
         files::remove(&slot.join(name))?;
     }
     Ok(true)
@@ -123,14 +107,9 @@ fn empty_unless_used(slot: &Path) -> Result<bool> {
 /// Space on disk. Links are not followed.
 fn size(folder: &Path) -> u64 {
     let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
-    entries
-        .filter_map(|entry| entry.metadata().ok())
-        .map(|metadata| metadata.blocks() * 512)
-        .sum()
+    entries.filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.blocks() * 512).sum()
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata()
-        .and_then(|metadata| metadata.modified())
-        .ok()
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }

@@ -38,20 +38,14 @@ pub(super) enum JobEnd {
 impl Job<'_> {
     pub fn run(&self, launcher: Option<&str>) -> Result<JobEnd> {
         let Some(launcher) = launcher else {
-            let limits = Limits {
-                cpu: self.timeout,
-                idle: self.timeout,
-                ..Limits::default()
-            };
+            let limits = Limits { cpu: self.timeout, idle: self.timeout, ..Limits::default() };
             let (ending, log_end) = self.run_logged(&self.command, limits)?;
             return Ok(judge(ending, &log_end));
         };
         // A launcher's exit code may be its own, so the job leaves the command's in a file.
         let name = format!("job-{}", Key::unique().short());
-        let (script, status) = (
-            self.log.with_file_name(&name),
-            self.log.with_file_name(name + ".status"),
-        );
+        let (script, status) =
+            (self.log.with_file_name(&name), self.log.with_file_name(name + ".status"));
         let path = |path: &Path| quote(&path.to_string_lossy());
         let text = format!(
             "cd {} || exit\n{} </dev/null\necho $? >{}\n",
@@ -65,9 +59,7 @@ impl Job<'_> {
         let (ending, log_end) = self.run_logged(&launch, Limits::default())?;
         Ok(
             match (
-                std::fs::read_to_string(&status)
-                    .ok()
-                    .and_then(|code| code.trim().parse().ok()),
+                std::fs::read_to_string(&status).ok().and_then(|code| code.trim().parse().ok()),
                 ending,
             ) {
                 // A cancelled job's build tool can report its killed children as an ordinary failure.
@@ -88,16 +80,10 @@ impl Job<'_> {
     }
 
     fn run_logged(&self, command: &Command, limits: Limits) -> Result<(Ending, String)> {
-        let mut log = File::options()
-            .append(true)
-            .create(true)
-            .open(self.log)
-            .on_path("open", self.log)?;
+        let mut log =
+            File::options().append(true).create(true).open(self.log).on_path("open", self.log)?;
         let mut end = Vec::new();
-        let limits = Limits {
-            output_bytes: Some(MOST_LOG_BYTES),
-            ..limits
-        };
+        let limits = Limits { output_bytes: Some(MOST_LOG_BYTES), ..limits };
         let ending = process::run(command, &limits, Wiring::Merged, &mut |_, bytes| {
             log.write_all(bytes).on_path("write", self.log)?;
             end.extend_from_slice(bytes);
@@ -136,8 +122,5 @@ fn judge(ending: Ending, log_end: &str) -> JobEnd {
 fn last_lines(text: &str) -> String {
     let lines: Vec<&str> = text.trim_end().lines().collect();
     let shown = lines[lines.len().saturating_sub(SHOWN_LINES)..].iter();
-    shown
-        .map(|line| line.chars().take(300).collect::<String>())
-        .collect::<Vec<_>>()
-        .join("\n")
+    shown.map(|line| line.chars().take(300).collect::<String>()).collect::<Vec<_>>().join("\n")
 }

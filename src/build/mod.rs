@@ -84,13 +84,7 @@ pub struct Builder {
 impl Builder {
     pub fn new(cache: Cache, options: Options, project_root: &Path) -> Self {
         let (renewed, made) = Default::default();
-        Self {
-            cache,
-            options,
-            project_root: project_root.to_owned(),
-            renewed,
-            made,
-        }
+        Self { cache, options, project_root: project_root.to_owned(), renewed, made }
     }
 
     /// How many revisions this process has built.
@@ -171,16 +165,10 @@ impl Builder {
         let seconds = started.elapsed().as_secs_f64();
         task.finish(&format!(
             "{} {name} in {seconds:.1} s",
-            if failure.is_some() {
-                "could not build"
-            } else {
-                "built"
-            }
+            if failure.is_some() { "could not build" } else { "built" }
         ));
         self.made.fetch_add(1, Ordering::Relaxed);
-        let build = self
-            .cache
-            .finish(entry, plan.record(revision, seconds, failure))?;
+        let build = self.cache.finish(entry, plan.record(revision, seconds, failure))?;
         parallel::lock(&self.renewed).insert(plan.key);
         Ok(build)
     }
@@ -199,11 +187,7 @@ struct Attempt<'a> {
 impl Attempt<'_> {
     /// Returns why the revision does not build, if it does not.
     fn until_verdict(&self, tree: &mut WorkTree) -> Result<Option<String>> {
-        let mut sources = self
-            .history
-            .git()
-            .map(|git| git.sources(self.revision))
-            .transpose()?;
+        let mut sources = self.history.git().map(|git| git.sources(self.revision)).transpose()?;
         if let Some(sources) = &mut sources
             && let Some(refusal) = patch::apply_all(&self.plan.patches, sources)?
         {
@@ -250,12 +234,7 @@ impl Attempt<'_> {
             .env("OUT", self.out)
             .env("REV", self.revision.base())
             .env("PROJECT", &self.builder.project_root);
-        let job = Job {
-            command,
-            timeout: self.plan.timeout,
-            log: self.log,
-            task: self.task,
-        };
+        let job = Job { command, timeout: self.plan.timeout, log: self.log, task: self.task };
         tree.mark_busy()?;
         let mut end = job.run(self.builder.options.launcher.as_deref());
         // A build can succeed with a file cut short, so its own disk counts either way.

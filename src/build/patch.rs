@@ -31,15 +31,9 @@ impl Patch {
                 path.display()
             ))
         })?;
-        let mut text = bytes
-            .strip_prefix("\u{feff}".as_bytes())
-            .unwrap_or(&bytes)
-            .to_vec();
+        let mut text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec();
         // A patch to a CRLF file has LF on its own header lines, and is left as it is.
-        if text
-            .split_inclusive(|&byte| byte == b'\n')
-            .all(|line| line.ends_with(b"\r\n"))
-        {
+        if text.split_inclusive(|&byte| byte == b'\n').all(|line| line.ends_with(b"\r\n")) {
             text = text
                 .split_inclusive(|&byte| byte == b'\n')
                 .flat_map(|line| [&line[..line.len() - 2], b"\n"])
@@ -56,10 +50,7 @@ impl Patch {
     }
 
     pub(super) fn where_it_applies(self) -> Self {
-        Self {
-            optional: true,
-            ..self
-        }
+        Self { optional: true, ..self }
     }
 
     pub(super) fn key(&self) -> (Key, bool) {
@@ -89,9 +80,7 @@ impl Patch {
         for path in touched {
             sources.remove(&path);
             if let Some((mode, bytes)) = SourceFile::read(&folder.join(&path))? {
-                sources
-                    .files
-                    .insert(path, SourceFile::in_memory(mode, bytes)?);
+                sources.files.insert(path, SourceFile::in_memory(mode, bytes)?);
             }
         }
         Ok(None)
@@ -128,11 +117,7 @@ pub(super) fn apply_all(patches: &[Patch], sources: &mut Sources) -> Result<Opti
 }
 
 fn git_apply(folder: &Path, flags: &[&str]) -> Result<Captured> {
-    let words = ["git", "apply"]
-        .iter()
-        .chain(flags)
-        .chain(&["../patch"])
-        .copied();
+    let words = ["git", "apply"].iter().chain(flags).chain(&["../patch"]).copied();
     let output = Command::program(words, folder)
         .env("GIT_CEILING_DIRECTORIES", folder.parent().unwrap_or(folder))
         .env("GIT_CONFIG_GLOBAL", "/dev/null")
@@ -140,10 +125,7 @@ fn git_apply(folder: &Path, flags: &[&str]) -> Result<Captured> {
     let stderr = String::from_utf8_lossy(&output.stderr);
     let gave_verdict = matches!(output.ending, Ending::Exited(0 | 1 | 128));
     if !gave_verdict || crate::outcome::machine_trouble(&stderr).is_some() {
-        return Err(Error::machine(format!(
-            "cannot apply a patch with git: {}",
-            stderr.trim()
-        )));
+        return Err(Error::machine(format!("cannot apply a patch with git: {}", stderr.trim())));
     }
     Ok(output)
 }

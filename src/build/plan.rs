@@ -67,14 +67,7 @@ impl Plan {
         failure: Option<String>,
     ) -> Record {
         let (compiler, made_from) = (self.compiler.clone(), revision.id.clone());
-        Record {
-            key: self.key,
-            shared_key: self.shared_key,
-            compiler,
-            made_from,
-            seconds,
-            failure,
-        }
+        Record { key: self.key, shared_key: self.shared_key, compiler, made_from, seconds, failure }
     }
 
     /// The plan for a build that the user has, which needs no history.
@@ -105,18 +98,12 @@ impl Planner {
         extra_patches: &[Patch],
     ) -> Result<Self> {
         let read = |names: &[String]| -> Result<Vec<Patch>> {
-            names
-                .iter()
-                .map(|name| Patch::read(&project.root.join(name)))
-                .collect()
+            names.iter().map(|name| Patch::read(&project.root.join(name))).collect()
         };
         let bound = |name: &Option<String>| {
             let resolved = name.as_ref().map(|name| history.resolve(name)).transpose();
             resolved.map_err(|cause| {
-                project
-                    .config
-                    .document
-                    .error(&["compiler", &compiler.name, "era"], cause)
+                project.config.document.error(&["compiler", &compiler.name, "era"], cause)
             })
         };
         let resolve = |era: &Era| {
@@ -124,10 +111,7 @@ impl Planner {
                 from: bound(&era.from)?,
                 until: bound(&era.until)?,
                 build: era.build.clone(),
-                patches: read(&era.patches)?
-                    .into_iter()
-                    .map(Patch::where_it_applies)
-                    .collect(),
+                patches: read(&era.patches)?.into_iter().map(Patch::where_it_applies).collect(),
                 broken: era.broken,
             })
         };
@@ -155,21 +139,11 @@ impl Planner {
             }
         }
         patches.extend(self.patches.iter().chain(&self.extra_patches).cloned());
-        let toolchain = if broken {
-            Key::default()
-        } else {
-            self.toolchain(history, revision)?
-        };
+        let toolchain = if broken { Key::default() } else { self.toolchain(history, revision)? };
         let patch_keys: Vec<_> = patches.iter().map(Patch::key).collect();
         let timeout = self.compiler.build_timeout;
-        let recipe = Key::of(&(
-            command,
-            patch_keys,
-            &self.compiler.file_keys,
-            toolchain,
-            timeout,
-            broken,
-        ));
+        let recipe =
+            Key::of(&(command, patch_keys, &self.compiler.file_keys, toolchain, timeout, broken));
         let (content, home): (_, &Path) = match history.git() {
             Some(git) => (git.content_keys(revision)?, &git.folder),
             None => {
@@ -179,13 +153,7 @@ impl Planner {
                 let project = (command.contains("PROJECT") && !is_described)
                     .then_some(self.project_root.as_os_str());
                 let key = Key::of(&(&self.compiler.name, &revision.id, project));
-                (
-                    ContentKeys {
-                        whole: key,
-                        shared: key,
-                    },
-                    &self.project_root,
-                )
+                (ContentKeys { whole: key, shared: key }, &self.project_root)
             }
         };
         Ok(Plan {
@@ -233,10 +201,7 @@ impl Planner {
 impl ResolvedEra {
     fn holds(&self, history: &History, revision: &Revision) -> Result<bool> {
         let reached = |bound: &Option<Revision>| {
-            bound
-                .as_ref()
-                .map(|bound| history.descends_from(revision, bound))
-                .transpose()
+            bound.as_ref().map(|bound| history.descends_from(revision, bound)).transpose()
         };
         Ok(reached(&self.from)?.unwrap_or(true) && !reached(&self.until)?.unwrap_or(false))
     }

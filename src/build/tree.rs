@@ -68,11 +68,7 @@ impl WorkTree {
         })?;
         let state: Option<State> = read_json(&slot.join(STATE));
         let is_known = state.is_some();
-        let mut tree = Self {
-            slot,
-            state: state.unwrap_or_default(),
-            _lock: lock,
-        };
+        let mut tree = Self { slot, state: state.unwrap_or_default(), _lock: lock };
         if tree.state.busy {
             tree.abandon()?;
         } else if !is_known || tree.state.spoiled || !tree.folder().is_dir() {
@@ -127,34 +123,20 @@ impl WorkTree {
     pub fn check_out(&mut self, sources: &Sources) -> Result<()> {
         let (folder, manifest_path) = (self.folder(), self.slot.join(MANIFEST));
         let listed: Vec<(OsString, Written)> = read_json(&manifest_path).unwrap_or_default();
-        let mut manifest: BTreeMap<PathBuf, Written> = listed
-            .into_iter()
-            .map(|(path, written)| (path.into(), written))
-            .collect();
-        let gone: Vec<PathBuf> = manifest
-            .keys()
-            .filter(|path| !sources.files.contains_key(*path))
-            .cloned()
-            .collect();
+        let mut manifest: BTreeMap<PathBuf, Written> =
+            listed.into_iter().map(|(path, written)| (path.into(), written)).collect();
+        let gone: Vec<PathBuf> =
+            manifest.keys().filter(|path| !sources.files.contains_key(*path)).cloned().collect();
         for path in gone {
             remove_source(&folder, &path)?;
             manifest.remove(&path);
         }
         let mut stale = Vec::new();
         for (path, file) in &sources.files {
-            let wanted = Written {
-                key: file.key,
-                mode: file.mode,
-                stamp: stamp(&folder.join(path)),
-            };
+            let wanted =
+                Written { key: file.key, mode: file.mode, stamp: stamp(&folder.join(path)) };
             if wanted.stamp.is_none() || manifest.get(path) != Some(&wanted) {
-                manifest.insert(
-                    path.clone(),
-                    Written {
-                        stamp: None,
-                        ..wanted
-                    },
-                );
+                manifest.insert(path.clone(), Written { stamp: None, ..wanted });
                 stale.push((path, file));
             }
         }
@@ -165,11 +147,7 @@ impl WorkTree {
             write_source(&folder, path, file.mode, &sources.read(file)?)?;
             manifest.insert(
                 path.clone(),
-                Written {
-                    key: file.key,
-                    mode: file.mode,
-                    stamp: stamp(&folder.join(path)),
-                },
+                Written { key: file.key, mode: file.mode, stamp: stamp(&folder.join(path)) },
             );
         }
         write_manifest(&manifest_path, &manifest)
@@ -192,16 +170,9 @@ pub(super) fn write_source(root: &Path, path: &Path, mode: Mode, bytes: &[u8]) -
         if mode == Mode::Link {
             return std::os::unix::fs::symlink(OsStr::from_bytes(bytes), &full);
         }
-        let permissions = if mode == Mode::Executable {
-            0o777
-        } else {
-            0o666
-        };
-        let mut file = File::options()
-            .write(true)
-            .create_new(true)
-            .mode(permissions)
-            .open(&full)?;
+        let permissions = if mode == Mode::Executable { 0o777 } else { 0o666 };
+        let mut file =
+            File::options().write(true).create_new(true).mode(permissions).open(&full)?;
         file.write_all(bytes)?;
         // The file system's clock is coarse: the last build's output could look as new as this.
         file.set_modified(SystemTime::now())
@@ -210,11 +181,7 @@ pub(super) fn write_source(root: &Path, path: &Path, mode: Mode, bytes: &[u8]) -
 }
 
 fn remove_source(root: &Path, path: &Path) -> Result<()> {
-    let folders = || {
-        path.ancestors()
-            .skip(1)
-            .filter(|folder| *folder != Path::new(""))
-    };
+    let folders = || path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
     if folders().all(|folder| is_real_folder(&root.join(folder))) {
         files::remove(&root.join(path))?;
         // Stops at the first folder that still holds something.
@@ -224,8 +191,7 @@ fn remove_source(root: &Path, path: &Path) -> Result<()> {
 }
 
 fn is_real_folder(path: &Path) -> bool {
-    path.symlink_metadata()
-        .is_ok_and(|metadata| metadata.is_dir())
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
 }
 
 fn stamp(path: &Path) -> Option<(u64, i64, i64)> {
@@ -236,10 +202,7 @@ fn stamp(path: &Path) -> Option<(u64, i64, i64)> {
 fn write_manifest(path: &Path, manifest: &BTreeMap<PathBuf, Written>) -> Result<()> {
     write_json(
         path,
-        &manifest
-            .iter()
-            .map(|(path, written)| (path.as_os_str(), written))
-            .collect::<Vec<_>>(),
+        &manifest.iter().map(|(path, written)| (path.as_os_str(), written)).collect::<Vec<_>>(),
     )
 }
 

@@ -64,11 +64,9 @@ impl Args {
             .collect::<Result<Vec<_>>>()?;
         let reference = self.reference(&engine, &drafts[0])?;
         let references = match &reference {
-            Some(reference) => self
-                .reference_runs(&engine, &drafts, reference)?
-                .into_iter()
-                .map(Some)
-                .collect(),
+            Some(reference) => {
+                self.reference_runs(&engine, &drafts, reference)?.into_iter().map(Some).collect()
+            }
             None => vec![None; drafts.len()],
         };
         let (mut text, mut added, mut refused) = (String::new(), Vec::new(), Vec::new());
@@ -83,12 +81,7 @@ impl Args {
                 None => {}
             }
             engine.project.save_case(&case)?;
-            text += &format!(
-                "added {}/{}/{}\n",
-                corpus::FOLDER,
-                case.name,
-                corpus::FILE_NAME
-            );
+            text += &format!("added {}/{}/{}\n", corpus::FOLDER, case.name, corpus::FILE_NAME);
             added.push(case.name);
         }
         if let Some((_, revision)) = reference.filter(|_| !added.is_empty()) {
@@ -114,11 +107,7 @@ impl Args {
                 file.display()
             )));
         };
-        let targets = project
-            .config
-            .targets
-            .values()
-            .filter(|target| filter.admits(target));
+        let targets = project.config.targets.values().filter(|target| filter.admits(target));
         let mut targets: Vec<String> = targets.map(|target| target.name.clone()).collect();
         targets.sort_by_key(|name| self.target.iter().position(|given| given == name));
         let table = Table {
@@ -126,18 +115,10 @@ impl Args {
             targets,
             flags: split(&self.flags.join(" "))?,
             timeout: self.timeout,
-            expect: Expect {
-                stdout: self.expect.clone(),
-                ..Expect::default()
-            },
+            expect: Expect { stdout: self.expect.clone(), ..Expect::default() },
             ..Table::default()
         };
-        Case::new(
-            name,
-            file.parent().unwrap_or(Path::new(".")),
-            table,
-            &project.config,
-        )
+        Case::new(name, file.parent().unwrap_or(Path::new(".")), table, &project.config)
     }
 
     /// The target and revision of the reference run. There is none if the output is stated,
@@ -147,11 +128,7 @@ impl Args {
         engine: &'a Engine,
         case: &Case,
     ) -> Result<Option<(&'a Target, Revision)>> {
-        let targets = case
-            .table
-            .targets
-            .iter()
-            .map(|name| &engine.project.config.targets[name]);
+        let targets = case.table.targets.iter().map(|name| &engine.project.config.targets[name]);
         let mut executing: Vec<&Target> = targets.filter(|target| !target.compile_only).collect();
         if executing.is_empty() || self.expect.is_some() {
             return Ok(None);
@@ -159,15 +136,11 @@ impl Args {
         if self.at.rev.is_none() {
             executing.truncate(1);
         }
-        let subjects: Vec<_> = executing
-            .iter()
-            .map(|target| Subject { case, target })
-            .collect();
+        let subjects: Vec<_> = executing.iter().map(|target| Subject { case, target }).collect();
         let revisions = self.at.revisions(engine, &subjects)?;
         Ok(executing.into_iter().find_map(|target| {
-            let revision = revisions
-                .iter()
-                .find(|revision| revision.compiler == target.compiler)?;
+            let revision =
+                revisions.iter().find(|revision| revision.compiler == target.compiler)?;
             Some((target, revision.clone()))
         }))
     }
@@ -185,33 +158,19 @@ impl Args {
             )));
         }
         let for_reference = |draft: &Case| {
-            let flags = self
-                .reference_flags
-                .as_deref()
-                .map_or(Ok(draft.table.flags.clone()), split)?;
+            let flags =
+                self.reference_flags.as_deref().map_or(Ok(draft.table.flags.clone()), split)?;
             Case::new(
                 &draft.name,
                 &draft.folder,
-                Table {
-                    flags,
-                    ..draft.table.clone()
-                },
+                Table { flags, ..draft.table.clone() },
                 &engine.project.config,
             )
         };
-        let cases = drafts
-            .iter()
-            .map(for_reference)
-            .collect::<Result<Vec<_>>>()?;
-        let questions: Vec<_> = cases
-            .iter()
-            .map(|case| Question::new(Subject { case, target }, revision))
-            .collect();
-        Ok(engine
-            .answers(&questions)?
-            .into_iter()
-            .map(|answer| answer.outcome)
-            .collect())
+        let cases = drafts.iter().map(for_reference).collect::<Result<Vec<_>>>()?;
+        let questions: Vec<_> =
+            cases.iter().map(|case| Question::new(Subject { case, target }, revision)).collect();
+        Ok(engine.answers(&questions)?.into_iter().map(|answer| answer.outcome).collect())
     }
 }
 
@@ -230,11 +189,7 @@ fn split(flags: &str) -> Result<Vec<String>> {
 
 /// Each file gives its name to a case: without the extension, unless that is ambiguous.
 fn inputs_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
-    let mut names = if folder.is_dir() {
-        files::names_in(folder)?
-    } else {
-        Vec::new()
-    };
+    let mut names = if folder.is_dir() { files::names_in(folder)? } else { Vec::new() };
     names.retain(|name| !name.starts_with('.') && !folder.join(name).is_dir());
     if names.is_empty() {
         return Err(Error::usage(format!(
@@ -242,24 +197,13 @@ fn inputs_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
             folder.display()
         )));
     }
-    let stem = |name: &str| {
-        name.rsplit_once('.')
-            .map_or(name, |(stem, _)| stem)
-            .to_owned()
-    };
+    let stem = |name: &str| name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned();
     let mut uses: HashMap<String, usize> = HashMap::new();
     for name in &names {
         *uses.entry(stem(name)).or_default() += 1;
     }
     let input = |name: &String| {
-        (
-            if uses[&stem(name)] == 1 {
-                stem(name)
-            } else {
-                name.clone()
-            },
-            folder.join(name),
-        )
+        (if uses[&stem(name)] == 1 { stem(name) } else { name.clone() }, folder.join(name))
     };
     Ok(names.iter().map(input).collect())
 }
@@ -276,13 +220,6 @@ fn expectation(reference: &Outcome) -> Result<Expect, String> {
     if reference.evidence.stdout_is_clipped {
         return Err("its output is over 64 KiB, or not UTF-8; use --expect, then `stdout_matches` or `same_as`\n".to_owned());
     }
-    let exit = reference
-        .evidence
-        .exit
-        .and_then(|code| u8::try_from(code).ok());
-    Ok(Expect {
-        stdout: Some(reference.evidence.stdout.clone()),
-        exit,
-        ..Expect::default()
-    })
+    let exit = reference.evidence.exit.and_then(|code| u8::try_from(code).ok());
+    Ok(Expect { stdout: Some(reference.evidence.stdout.clone()), exit, ..Expect::default() })
 }

@@ -68,20 +68,10 @@ pub struct Args {
     #[command(flatten)]
     work: Work,
     /// The command that builds the tree
-    #[arg(
-        long,
-        value_name = "COMMAND",
-        requires = "test",
-        help_heading = "With no configuration"
-    )]
+    #[arg(long, value_name = "COMMAND", requires = "test", help_heading = "With no configuration")]
     build: Option<String>,
     /// Try first the commits that change this file or folder; may be repeated
-    #[arg(
-        long,
-        value_name = "PATH",
-        requires = "test",
-        help_heading = "With no configuration"
-    )]
+    #[arg(long, value_name = "PATH", requires = "test", help_heading = "With no configuration")]
     path: Vec<String>,
     /// The test, as for `git bisect run`: 0 is good, 125 skips, up to 127 is bad
     #[arg(last = true, help_heading = "With no configuration",
@@ -103,9 +93,7 @@ impl Args {
         let (engine, cases) = self.open(global)?;
         let plan = Plan {
             engine: &engine,
-            subjects: engine
-                .project
-                .subjects(&cases, &global.filter(&self.target))?,
+            subjects: engine.project.subjects(&cases, &global.filter(&self.target))?,
             named: !self.cases.is_empty() || !self.test.is_empty(),
             ends: self.ends(),
             settings: self.settings(),
@@ -113,63 +101,38 @@ impl Args {
         if self.fresh {
             plan.forget_results()?;
         }
-        let (surveys, requests) = if self.every {
-            plan.survey()?
-        } else {
-            (Vec::new(), plan.requests()?)
-        };
+        let (surveys, requests) =
+            if self.every { plan.survey()? } else { (Vec::new(), plan.requests()?) };
         let bisections = bisect::bisect(&engine, requests, plan.settings)?;
         engine.place_revisions()?;
-        let findings = Findings {
-            bisections,
-            surveys,
-            builds: engine.builds(),
-            runs: engine.runs(),
-        };
+        let findings =
+            Findings { bisections, surveys, builds: engine.builds(), runs: engine.runs() };
         global.print(&findings, || Ok(self.text(&findings)))?;
         if let Some(path) = &self.markdown {
             files::write_output(path, self.bug_report(&findings.bisections, &cases))?;
         }
-        let mut probes = findings
-            .bisections
-            .iter()
-            .flat_map(|bisection| &bisection.probes);
+        let mut probes = findings.bisections.iter().flat_map(|bisection| &bisection.probes);
         if !self.test.is_empty() && probes.any(|probe| probe.source == bisect::ProbeSource::Stored)
         {
             progress::warn(
                 "verdicts of an earlier command were used; if anything that the test reads has changed, its environment too, add --fresh",
             );
         }
-        let is_answered = findings
-            .bisections
-            .iter()
-            .all(|bisection| bisection.status == Status::Found);
-        Ok(if is_answered {
-            Exit::Clean
-        } else {
-            Exit::NoAnswer
-        })
+        let is_answered =
+            findings.bisections.iter().all(|bisection| bisection.status == Status::Found);
+        Ok(if is_answered { Exit::Clean } else { Exit::NoAnswer })
     }
 
     fn open(&self, global: &Global) -> Result<(Engine, Vec<Case>)> {
-        let patches = self
-            .patch
-            .iter()
-            .map(|path| Patch::read(path))
-            .collect::<Result<_>>()?;
-        let options = engine::Options {
-            patches,
-            ..self.work.options()
-        };
+        let patches = self.patch.iter().map(|path| Patch::read(path)).collect::<Result<_>>()?;
+        let options = engine::Options { patches, ..self.work.options() };
         if self.test.is_empty() {
             let engine = global.engine(options)?;
             let cases = engine.project.cases(&self.cases)?;
             return Ok((engine, cases));
         }
         if self.fix && self.bad.is_none() {
-            return Err(Error::usage(
-                "--fix needs --bad, a revision at which the test fails",
-            ));
+            return Err(Error::usage("--fix needs --bad, a revision at which the test fails"));
         }
         let script = Script {
             build: self.build.as_deref(),
@@ -183,10 +146,7 @@ impl Args {
 
     fn ends(&self) -> Ends<'_> {
         let checked_out = (!self.test.is_empty()).then_some("HEAD");
-        Ends {
-            good: self.good.as_deref(),
-            bad: self.bad.as_deref().or(checked_out),
-        }
+        Ends { good: self.good.as_deref(), bad: self.bad.as_deref().or(checked_out) }
     }
 
     fn settings(&self) -> Settings {
@@ -200,39 +160,20 @@ impl Args {
             Judge::SameFailure
         };
         Settings {
-            goal: if self.fix {
-                Goal::Fix
-            } else {
-                Goal::Regression
-            },
+            goal: if self.fix { Goal::Fix } else { Goal::Regression },
             judge,
-            lineage: if self.first_parent {
-                Lineage::FirstParents
-            } else {
-                Lineage::AllParents
-            },
+            lineage: if self.first_parent { Lineage::FirstParents } else { Lineage::AllParents },
             inside: self.inside,
         }
     }
 
-    fn text(
-        &self,
-        Findings {
-            bisections,
-            surveys,
-            builds,
-            runs,
-        }: &Findings,
-    ) -> String {
+    fn text(&self, Findings { bisections, surveys, builds, runs }: &Findings) -> String {
         let surveyed: String = surveys.iter().map(report::bisect::survey).collect();
         if bisections.is_empty() {
             return surveyed + self.nothing_to_do() + "\n";
         }
-        let total = format!(
-            "\n{} and {} in all\n",
-            count(*builds, "build"),
-            count(*runs, "compiler run")
-        );
+        let total =
+            format!("\n{} and {} in all\n", count(*builds, "build"), count(*runs, "compiler run"));
         let several = report::bisect::groups(bisections).len() > 1;
         surveyed + &report::bisect::text(bisections) + if several { &total } else { "" }
     }
@@ -257,22 +198,15 @@ impl Args {
                 .filter(|_| self.test.is_empty());
             let input = case.and_then(|case| {
                 let content = std::fs::read_to_string(case.folder.join(&case.table.input)).ok()?;
-                let command = [std::slice::from_ref(&case.table.input), &case.table.flags]
-                    .concat()
-                    .join(" ");
+                let command =
+                    [std::slice::from_ref(&case.table.input), &case.table.flags].concat().join(" ");
                 Some((command, report::first_lines(&content, MOST_INPUT_LINES)))
             });
             report::bisect::markdown(
                 group,
-                input
-                    .as_ref()
-                    .map(|(command, content)| (&**command, &**content)),
+                input.as_ref().map(|(command, content)| (&**command, &**content)),
             )
         };
-        report::bisect::groups(bisections)
-            .iter()
-            .map(section)
-            .collect::<Vec<_>>()
-            .join("\n---\n\n")
+        report::bisect::groups(bisections).iter().map(section).collect::<Vec<_>>().join("\n---\n\n")
     }
 }

@@ -74,19 +74,11 @@ impl Args {
         let revisions = self.at.revisions(&engine, &subjects)?;
         let question = first_failing(&engine, suite::questions(&subjects, &revisions))?;
         let history = || engine.history(&question.target.compiler);
-        let good = self
-            .good
-            .as_ref()
-            .map(|good| history()?.resolve(good))
-            .transpose()?;
+        let good = self.good.as_ref().map(|good| history()?.resolve(good)).transpose()?;
         let mut blame = blame::blame(&engine, &question, good.as_ref())?;
         blame.runs = engine.runs();
         engine.place_revisions()?;
-        let title = format!(
-            "{} at {}",
-            report::run::subject_title(&question),
-            question.revision
-        );
+        let title = format!("{} at {}", report::run::subject_title(&question), question.revision);
         let about = json!({"case": case.name, "target": question.target.name, "revision": question.revision.id});
         print(global, &title, &blame, about, "")
     }
@@ -103,26 +95,13 @@ impl Args {
             args: self.arg,
             timeout: self.timeout,
         })?;
-        let destination = self
-            .save
-            .map(|name| Destination::new(&name, &line))
-            .transpose()?;
+        let destination = self.save.map(|name| Destination::new(&name, &line)).transpose()?;
         let blamed = line.blame()?;
 
-        let saved = destination
-            .map(|destination| destination.save(&line, &blamed))
-            .transpose()?;
-        let last_line = saved
-            .as_ref()
-            .map(|folder| field("saved", &folder.display().to_string()));
+        let saved = destination.map(|destination| destination.save(&line, &blamed)).transpose()?;
+        let last_line = saved.as_ref().map(|folder| field("saved", &folder.display().to_string()));
         let about = json!({"command": line.title(), "warnings": blamed.warnings, "saved": saved});
-        print(
-            global,
-            &line.title(),
-            &blamed.blame,
-            about,
-            &last_line.unwrap_or_default(),
-        )
+        print(global, &line.title(), &blamed.blame, about, &last_line.unwrap_or_default())
     }
 }
 
@@ -132,10 +111,8 @@ pub(super) fn first_failing<'a>(
     mut questions: Vec<Question<'a>>,
 ) -> Result<Question<'a>> {
     questions.sort_by_key(|question| question.target.dialects.is_empty());
-    let questions: Vec<_> = questions
-        .into_iter()
-        .map(|it| it.with_sharing(Sharing::OwnTree))
-        .collect();
+    let questions: Vec<_> =
+        questions.into_iter().map(|it| it.with_sharing(Sharing::OwnTree)).collect();
     for question in &questions {
         if !engine.answer(question)?.outcome.passed() {
             return Ok(question.clone());
@@ -158,19 +135,9 @@ fn print(
     if let (Some(document), serde_json::Value::Object(about)) = (document.as_object_mut(), about) {
         document.extend(about);
     }
-    let failure = blame
-        .failure
-        .as_ref()
-        .map_or("it passes".to_owned(), ToString::to_string);
+    let failure = blame.failure.as_ref().map_or("it passes".to_owned(), ToString::to_string);
     global.print(&document, || {
-        Ok(format!(
-            "{title}: {failure}\n{}{last_line}",
-            report::blame::full(blame)
-        ))
+        Ok(format!("{title}: {failure}\n{}{last_line}", report::blame::full(blame)))
     })?;
-    Ok(if blame.is_answer() {
-        Exit::Clean
-    } else {
-        Exit::NoAnswer
-    })
+    Ok(if blame.is_answer() { Exit::Clean } else { Exit::NoAnswer })
 }

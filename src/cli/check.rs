@@ -50,15 +50,9 @@ impl Args {
             self.at.revisions(&engine, &subjects)?
         } else {
             let checked_out = |compiler| {
-                engine
-                    .history(compiler)?
-                    .find(WORKTREE)?
-                    .map_or_else(|| engine.pin(compiler), Ok)
+                engine.history(compiler)?.find(WORKTREE)?.map_or_else(|| engine.pin(compiler), Ok)
             };
-            suite::compilers_of(&subjects)
-                .into_iter()
-                .map(checked_out)
-                .collect::<Result<_>>()?
+            suite::compilers_of(&subjects).into_iter().map(checked_out).collect::<Result<_>>()?
         };
         let run = |subjects| {
             let questions = suite::questions(subjects, &revisions).into_iter();
@@ -77,18 +71,10 @@ impl Args {
             .transpose()?;
         let tested: Vec<_> = subjects
             .iter()
-            .map(|it| Subject {
-                case: variant.as_ref().unwrap_or(&case),
-                ..*it
-            })
+            .map(|it| Subject { case: variant.as_ref().unwrap_or(&case), ..*it })
             .collect();
         let items = run(&tested)?;
-        let findings = Findings {
-            engine: &engine,
-            items: &items,
-            pending: 0,
-            orphans: Vec::new(),
-        };
+        let findings = Findings { engine: &engine, items: &items, pending: 0, orphans: Vec::new() };
         global.print(&findings.document(), || findings.text())?;
         engine.place_revisions()?;
         let fails =
@@ -96,19 +82,11 @@ impl Args {
         if self.cvise {
             let fails_alike = |(original, item): (&Item, &Item)| {
                 fails(item)
-                    && item
-                        .answer
-                        .outcome
-                        .signature
-                        .matches(&original.answer.outcome.signature)
+                    && item.answer.outcome.signature.matches(&original.answer.outcome.signature)
             };
-            return Ok(Exit::clean_if(
-                run(&subjects)?.iter().zip(&items).any(fails_alike),
-            ));
+            return Ok(Exit::clean_if(run(&subjects)?.iter().zip(&items).any(fails_alike)));
         }
-        let unbuilt = items
-            .iter()
-            .any(|item| item.answer.outcome.kind() == Kind::BuildFailed);
+        let unbuilt = items.iter().any(|item| item.answer.outcome.kind() == Kind::BuildFailed);
         Ok(if unbuilt && !items.iter().any(fails) {
             Exit::Code(SKIP)
         } else {
@@ -120,23 +98,12 @@ impl Args {
 /// A copy of `case` in `folder` with another input.
 fn with_input(engine: &Engine, case: &Case, input: &Path, folder: &Path) -> Result<Case> {
     for name in case.files() {
-        let source = if *name == case.table.input {
-            input.to_owned()
-        } else {
-            case.folder.join(name)
-        };
+        let source =
+            if *name == case.table.input { input.to_owned() } else { case.folder.join(name) };
         let content = std::fs::read(&source).map_err(|cause| {
-            Error::usage(format!(
-                "cannot read {}: {cause}; check the path",
-                source.display()
-            ))
+            Error::usage(format!("cannot read {}: {cause}; check the path", source.display()))
         })?;
         files::write_whole(&folder.join(name), content)?;
     }
-    Case::new(
-        &case.name,
-        folder,
-        case.table.clone(),
-        &engine.project.config,
-    )
+    Case::new(&case.name, folder, case.table.clone(), &engine.project.config)
 }

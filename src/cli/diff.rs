@@ -36,17 +36,10 @@ impl Args {
         // A shared build would be compared with itself.
         let new =
             first_traceable(suite::questions(&subjects, &news))?.with_sharing(Sharing::OwnTree);
-        let old_revision = engine
-            .history(&new.revision.compiler)?
-            .resolve(&self.rev_a)?;
-        let old = Question {
-            revision: &old_revision,
-            ..new.clone()
-        };
+        let old_revision = engine.history(&new.revision.compiler)?.resolve(&self.rev_a)?;
+        let old = Question { revision: &old_revision, ..new.clone() };
         let outcomes = [engine.answer(&old)?.outcome, engine.answer(&new)?.outcome];
-        let unbuilt = outcomes
-            .iter()
-            .find(|outcome| outcome.kind() == Kind::BuildFailed);
+        let unbuilt = outcomes.iter().find(|outcome| outcome.kind() == Kind::BuildFailed);
         let difference = match engine.compare(&engine.trace(&old)?, &engine.trace(&new)?)? {
             Comparison::Differs(difference) => Some(difference),
             Comparison::Same => None,
@@ -65,10 +58,7 @@ impl Args {
             let mut text = format!("{}\n", subject_title(&new));
             for (sign, question, outcome) in [("-", &old, &outcomes[0]), ("+", &new, &outcomes[1])]
             {
-                text += &field(
-                    sign,
-                    &format!("{}: {}", question.revision, outcome.signature),
-                );
+                text += &field(sign, &format!("{}: {}", question.revision, outcome.signature));
             }
             Ok(text
                 + &match (unbuilt, &difference) {
@@ -76,11 +66,9 @@ impl Args {
                     (None, None) => {
                         "the IR is the same after every pass that both reach\n".to_owned()
                     }
-                    (None, Some(found)) if found.unit.is_empty() => format!(
-                        "the IR first differs after {}\n{}",
-                        found.pass,
-                        found.diff()
-                    ),
+                    (None, Some(found)) if found.unit.is_empty() => {
+                        format!("the IR first differs after {}\n{}", found.pass, found.diff())
+                    }
                     (None, Some(found)) => format!(
                         "the IR first differs after {} on {}\n{}",
                         found.pass,

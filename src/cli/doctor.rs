@@ -40,18 +40,10 @@ impl Args {
             doctor.attempt("database", |_| Store::open(&database)?.check_integrity())?;
         }
         let cases = doctor.load_cases()?;
-        let targets: Vec<&Target> = project
-            .config
-            .targets
-            .values()
-            .filter(|target| filter.admits(target))
-            .collect();
+        let targets: Vec<&Target> =
+            project.config.targets.values().filter(|target| filter.admits(target)).collect();
         for compiler in project.config.compilers.values() {
-            if filter
-                .compiler
-                .as_ref()
-                .is_none_or(|chosen| *chosen == compiler.name)
-            {
+            if filter.compiler.as_ref().is_none_or(|chosen| *chosen == compiler.name) {
                 let its_own: Vec<_> = targets
                     .iter()
                     .copied()
@@ -61,11 +53,7 @@ impl Args {
             }
         }
         let is_sound = doctor.worst() <= Level::Warning;
-        let building = if self.no_build {
-            Building::Never
-        } else {
-            Building::IfNeeded
-        };
+        let building = if self.no_build { Building::Never } else { Building::IfNeeded };
         for target in targets.into_iter().filter(|_| is_sound) {
             doctor.attempt(&format!("target {}", target.name), |doctor| {
                 doctor.check_target(target, &cases, &self.revision(&engine, target)?, building)
@@ -97,8 +85,5 @@ fn line(Finding { level, about, text }: &Finding) -> String {
         Level::Problem => "PROBLEM",
         Level::Missing => "MISSING",
     };
-    format!(
-        "{word:<8}{about}: {}\n",
-        text.trim_end().replace('\n', "\n        ")
-    )
+    format!("{word:<8}{about}: {}\n", text.trim_end().replace('\n', "\n        "))
 }

@@ -31,13 +31,9 @@ impl Args {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let engine = global.engine(engine::Options::default())?;
         let cases = engine.project.cases(&self.cases)?;
-        let subjects = engine
-            .project
-            .subjects(&cases, &global.filter(&self.target))?;
-        let names: Vec<_> = subjects
-            .iter()
-            .map(|subject| (&*subject.case.name, &*subject.target.name))
-            .collect();
+        let subjects = engine.project.subjects(&cases, &global.filter(&self.target))?;
+        let names: Vec<_> =
+            subjects.iter().map(|subject| (&*subject.case.name, &*subject.target.name)).collect();
         let mut forgotten = 0;
         for name in &self.rev {
             for revision in engine.resolve_in(crate::suite::compilers_of(&subjects), name)? {

@@ -56,23 +56,15 @@ impl Args {
         let project = &engine.project;
         let cases = project.cases(&self.cases)?;
         let mut subjects = project.subjects(&cases, &global.filter(&self.target))?;
-        let sides = Sides::resolve(
-            &engine,
-            suite::compilers_of(&subjects),
-            &self.base,
-            &self.head,
-        )?;
+        let sides =
+            Sides::resolve(&engine, suite::compilers_of(&subjects), &self.base, &self.head)?;
         subjects.retain(|subject| {
-            sides
-                .iter()
-                .any(|sides| sides.head.compiler == subject.target.compiler)
+            sides.iter().any(|sides| sides.head.compiler == subject.target.compiler)
         });
         let flags = sides
             .iter()
             .map(|Sides { base, head }| format!("--base {:.12} --head {:.12}", base.id, head.id));
-        let shard = self
-            .shard
-            .map(|shard| (shard, shard::job_name("gate", flags, &subjects)));
+        let shard = self.shard.map(|shard| (shard, shard::job_name("gate", flags, &subjects)));
         if let Some((shard, job)) = &shard {
             engine.store.start_shard(job, *shard)?;
             subjects = shard.select(&subjects);
@@ -82,10 +74,7 @@ impl Args {
             judged.extend(gate::judge(&engine, &subjects, sides)?);
         }
         let failing = suite::failing_cases(
-            judged
-                .iter()
-                .filter(|it| it.finding != Finding::KnownFailure)
-                .map(|it| &it.head),
+            judged.iter().filter(|it| it.finding != Finding::KnownFailure).map(|it| &it.head),
         );
         let pending = suite::replace_pending(project, judged.iter().map(|it| &it.head), &failing)?;
         if !self.no_bisect {
@@ -100,11 +89,7 @@ impl Args {
         if let Some((shard, job)) = &shard {
             engine.store.finish_shard(job, *shard)?;
         }
-        let verdict = Verdict {
-            sides: &sides,
-            judged: &judged,
-            pending,
-        };
+        let verdict = Verdict { sides: &sides, judged: &judged, pending };
         let mut document = verdict.document();
         document["builds"] = engine.builds().into();
         document["runs"] = engine.runs().into();

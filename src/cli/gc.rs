@@ -57,9 +57,7 @@ fn protect_pins(global: &Global) -> Result<()> {
     let engine = global.engine(engine::Options::default())?;
     for compiler in engine.project.config.compilers.keys() {
         if let Err(cause) = engine.protect_pin(compiler) {
-            progress::warn(&format!(
-                "cannot tell which build is the pin of {compiler}: {cause}"
-            ));
+            progress::warn(&format!("cannot tell which build is the pin of {compiler}: {cause}"));
         }
     }
     Ok(())

@@ -10,10 +10,8 @@ use crate::{config, corpus, files};
 
 const CONFIG: &str = include_str!("templates/passwatch.toml");
 const CARGO_STUB: &str = include_str!("templates/cargo-stub.toml");
-const GITHUB: (&str, &str) = (
-    ".github/workflows/passwatch.yml",
-    include_str!("../../ci/templates/github.yml"),
-);
+const GITHUB: (&str, &str) =
+    (".github/workflows/passwatch.yml", include_str!("../../ci/templates/github.yml"));
 const GITLAB: &str = include_str!("../../ci/templates/gitlab.yml");
 const IGNORED: [&str; 2] = [".passwatch/", "*.snap.new"];
 
@@ -31,11 +29,7 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let default_repo = if Path::new(".git").exists() {
-            "."
-        } else {
-            "../mine"
-        };
+        let default_repo = if Path::new(".git").exists() { "." } else { "../mine" };
         let repo = self.repo.as_deref().unwrap_or(default_repo);
         if self.repo.is_some() && !Path::new(repo).is_dir() {
             return Err(Error::usage(format!(
@@ -47,9 +41,8 @@ impl Args {
         if self.ci {
             wanted.extend([GITHUB, (gitlab_file(), GITLAB)]);
         }
-        let (kept, missing): (Vec<_>, Vec<_>) = wanted
-            .into_iter()
-            .partition(|(name, _)| Path::new(name).symlink_metadata().is_ok());
+        let (kept, missing): (Vec<_>, Vec<_>) =
+            wanted.into_iter().partition(|(name, _)| Path::new(name).symlink_metadata().is_ok());
         let mut written = Vec::new();
         for (name, content) in missing {
             files::write_whole(&Path::new(".").join(name), content)?;
@@ -84,28 +77,15 @@ fn extend_gitignore() -> Result<Option<PathBuf>> {
     let path = PathBuf::from(".gitignore");
     let present = String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default()).into_owned();
     let lacks = |pattern: &&str| {
-        !present
-            .lines()
-            .any(|line| line.trim().trim_matches('/') == pattern.trim_matches('/'))
+        !present.lines().any(|line| line.trim().trim_matches('/') == pattern.trim_matches('/'))
     };
-    let lines: String = IGNORED
-        .into_iter()
-        .filter(lacks)
-        .map(|pattern| format!("{pattern}\n"))
-        .collect();
+    let lines: String =
+        IGNORED.into_iter().filter(lacks).map(|pattern| format!("{pattern}\n")).collect();
     if lines.is_empty() {
         return Ok(None);
     }
-    let line_end = if present.is_empty() || present.ends_with('\n') {
-        ""
-    } else {
-        "\n"
-    };
-    let file = std::fs::File::options()
-        .append(true)
-        .create(true)
-        .open(&path);
-    file.and_then(|mut file| write!(file, "{line_end}{lines}"))
-        .on_path("write", &path)?;
+    let line_end = if present.is_empty() || present.ends_with('\n') { "" } else { "\n" };
+    let file = std::fs::File::options().append(true).create(true).open(&path);
+    file.and_then(|mut file| write!(file, "{line_end}{lines}")).on_path("write", &path)?;
     Ok(Some(path))
 }

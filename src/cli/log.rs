@@ -24,19 +24,14 @@ impl Args {
         engine.project.check_filter(&filter)?;
         engine.place_revisions()?;
         let is_chosen = |compiler: &String, target: &String| {
-            filter
-                .compiler
-                .as_ref()
-                .is_none_or(|chosen| chosen == compiler)
+            filter.compiler.as_ref().is_none_or(|chosen| chosen == compiler)
                 && (filter.targets.is_empty() || filter.targets.contains(target))
         };
         let Some(name) = &self.case else {
             let mut windows = engine.store.windows()?;
             windows.retain(|window| is_chosen(&window.compiler, &window.target));
             return global
-                .print(&json!({"regressions": windows}), || {
-                    Ok(windows_text(&windows))
-                })
+                .print(&json!({"regressions": windows}), || Ok(windows_text(&windows)))
                 .map(|()| Exit::Clean);
         };
         // A case that was removed keeps its history.
@@ -46,9 +41,7 @@ impl Args {
         }
         results.retain(|result| is_chosen(&result.compiler, &result.target));
         global
-            .print(&json!({"results": results}), || {
-                Ok(results_text(&engine, name, &results))
-            })
+            .print(&json!({"results": results}), || Ok(results_text(&engine, name, &results)))
             .map(|()| Exit::Clean)
     }
 }
@@ -58,14 +51,7 @@ fn windows_text(windows: &[Window]) -> String {
         return "the stored results show no regression\n".to_owned();
     }
     let row = |window: &Window| {
-        let Window {
-            case,
-            target,
-            good_label,
-            bad_label,
-            signature,
-            ..
-        } = window;
+        let Window { case, target, good_label, bad_label, signature, .. } = window;
         vec![
             format!("{good_label}..{bad_label}"),
             case.clone(),
@@ -82,16 +68,10 @@ fn results_text(engine: &Engine, name: &str, results: &[Listed]) -> String {
     }
     let case = engine.project.case(name).ok();
     let row = |result: &Listed| {
-        let present = case
-            .as_ref()
-            .zip(engine.project.target(&result.target).ok());
+        let present = case.as_ref().zip(engine.project.target(&result.target).ok());
         let is_stale =
             present.is_some_and(|(case, target)| engine::setup_key(case, target) != result.setup);
-        let stale = if is_stale {
-            " (before the case or target was edited)"
-        } else {
-            ""
-        };
+        let stale = if is_stale { " (before the case or target was edited)" } else { "" };
         let flaky = if result.flaky { " (flaky)" } else { "" };
         let shared = if result.exact {
             String::new()
@@ -107,18 +87,10 @@ fn results_text(engine: &Engine, name: &str, results: &[Listed]) -> String {
     };
     let of_target = |results: &[Listed]| {
         let Listed { case, target, .. } = &results[0];
-        let compile_only = engine
-            .project
-            .target(target)
-            .is_ok_and(|target| target.compile_only);
-        let title = format!(
-            "{case} on {target}{}\n",
-            if compile_only { " (compile only)" } else { "" }
-        );
+        let compile_only = engine.project.target(target).is_ok_and(|target| target.compile_only);
+        let title =
+            format!("{case} on {target}{}\n", if compile_only { " (compile only)" } else { "" });
         title + &table(&results.iter().map(row).collect::<Vec<_>>())
     };
-    results
-        .chunk_by(|a, b| a.target == b.target)
-        .map(of_target)
-        .collect()
+    results.chunk_by(|a, b| a.target == b.target).map(of_target).collect()
 }

@@ -32,32 +32,24 @@ impl Args {
         }
         engine.place_revisions()?;
         let mut missing = Vec::new();
-        for (job, shards) in engine
-            .store
-            .missing_shards()?
-            .into_iter()
-            .filter(|(job, _)| jobs.contains(job))
+        for (job, shards) in
+            engine.store.missing_shards()?.into_iter().filter(|(job, _)| jobs.contains(job))
         {
             missing.extend(shards.iter().map(|shard| (job.clone(), shard.to_string())));
         }
-        let listed: Vec<_> = missing
-            .iter()
-            .map(|(job, shard)| json!({"job": job, "shard": shard}))
-            .collect();
-        global.print(
-            &json!({"added_runs": added, "missing_shards": listed}),
-            || {
-                let complaints = missing.iter().map(|(job, shard)| {
-                    format!("shard {shard} of `{job}` is missing; run it, and merge again\n")
-                });
-                let merged = format!(
-                    "merged {}: {}\n",
-                    count(self.databases.len(), "database"),
-                    count(added, "new run")
-                );
-                Ok(merged + &complaints.collect::<String>())
-            },
-        )?;
+        let listed: Vec<_> =
+            missing.iter().map(|(job, shard)| json!({"job": job, "shard": shard})).collect();
+        global.print(&json!({"added_runs": added, "missing_shards": listed}), || {
+            let complaints = missing.iter().map(|(job, shard)| {
+                format!("shard {shard} of `{job}` is missing; run it, and merge again\n")
+            });
+            let merged = format!(
+                "merged {}: {}\n",
+                count(self.databases.len(), "database"),
+                count(added, "new run")
+            );
+            Ok(merged + &complaints.collect::<String>())
+        })?;
         Ok(Exit::clean_if(missing.is_empty()))
     }
 }

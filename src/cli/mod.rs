@@ -86,11 +86,7 @@ enum Exit {
 
 impl Exit {
     fn clean_if(condition: bool) -> Self {
-        if condition {
-            Self::Clean
-        } else {
-            Self::Findings
-        }
+        if condition { Self::Clean } else { Self::Findings }
     }
 }
 
@@ -99,11 +95,7 @@ pub fn main() -> ExitCode {
         Ok(cli) => process::prepare().and_then(|()| dispatch(cli)),
         Err(error) => {
             let _ = error.print();
-            Ok(Exit::Code(if error.use_stderr() {
-                failure_code(2)
-            } else {
-                0
-            }))
+            Ok(Exit::Code(if error.use_stderr() { failure_code(2) } else { 0 }))
         }
     };
     process::clean_up();

@@ -59,21 +59,12 @@ pub struct At {
 
 impl Work {
     pub fn options(&self) -> engine::Options {
-        let jobs = self
-            .jobs
-            .or_else(|| std::thread::available_parallelism().ok())
-            .map_or(1, usize::from);
+        let jobs =
+            self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let parallel = self.parallel.map_or(1, usize::from);
-        let build = build::Options {
-            rebuild: self.rebuild,
-            launcher: self.launcher.clone(),
-            parallel,
-        };
-        engine::Options {
-            jobs,
-            build,
-            ..engine::Options::default()
-        }
+        let build =
+            build::Options { rebuild: self.rebuild, launcher: self.launcher.clone(), parallel };
+        engine::Options { jobs, build, ..engine::Options::default() }
     }
 }
 
@@ -102,16 +93,11 @@ impl Global {
     }
 
     pub fn database(&self, project: &Project) -> PathBuf {
-        self.db
-            .clone()
-            .unwrap_or_else(|| project.default_database())
+        self.db.clone().unwrap_or_else(|| project.default_database())
     }
 
     pub fn filter(&self, targets: &[String]) -> Filter {
-        Filter {
-            targets: targets.to_vec(),
-            compiler: self.compiler.clone(),
-        }
+        Filter { targets: targets.to_vec(), compiler: self.compiler.clone() }
     }
 
     /// The subjects of one case that the flags let through.
@@ -121,9 +107,7 @@ impl Global {
         case: &'a Case,
         targets: &[String],
     ) -> Result<Vec<Subject<'a>>> {
-        engine
-            .project
-            .subjects(std::slice::from_ref(case), &self.filter(targets))
+        engine.project.subjects(std::slice::from_ref(case), &self.filter(targets))
     }
 
     /// Prints `document` with `--json`, and otherwise the text.
@@ -132,11 +116,7 @@ impl Global {
         document: &impl Serialize,
         text: impl FnOnce() -> Result<String>,
     ) -> Result<()> {
-        if self.json {
-            report::print_json(document)
-        } else {
-            report::print(&text()?)
-        }
+        if self.json { report::print_json(document) } else { report::print(&text()?) }
     }
 }
 
@@ -149,10 +129,9 @@ impl At {
                 "--build-dir is the build of one compiler; add --compiler with one of {}",
                 Vec::from_iter(compilers).join(", ")
             ))),
-            (Some(folder), _) => compilers
-                .into_iter()
-                .map(|name| Revision::build_folder(name, folder))
-                .collect(),
+            (Some(folder), _) => {
+                compilers.into_iter().map(|name| Revision::build_folder(name, folder)).collect()
+            }
             (None, Some(name)) => engine.resolve_in(compilers, name),
             (None, None) => compilers.into_iter().map(|name| engine.pin(name)).collect(),
         }

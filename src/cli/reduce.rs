@@ -46,20 +46,13 @@ impl Args {
             return Ok(Exit::clean_if(judgement.is_ok()));
         }
         let engine = global.engine(self.work.options())?;
-        let case = engine
-            .project
-            .case(self.case.as_deref().unwrap_or_default())?;
+        let case = engine.project.case(self.case.as_deref().unwrap_or_default())?;
         let subjects = global.subjects_of(&engine, &case, self.target.as_slice())?;
         let revisions = self.at.revisions(&engine, &subjects)?;
         let question = first_failing(&engine, suite::questions(&subjects, &revisions))?;
-        let name = self
-            .name
-            .unwrap_or_else(|| format!("{}-reduced", case.name));
-        let Reduction {
-            blame,
-            folder,
-            sizes: (before, after),
-        } = reduce::reduce(&engine, &question, &name, &self.options)?;
+        let name = self.name.unwrap_or_else(|| format!("{}-reduced", case.name));
+        let Reduction { blame, folder, sizes: (before, after) } =
+            reduce::reduce(&engine, &question, &name, &self.options)?;
         engine.place_revisions()?;
         let document = json!({"case": name, "folder": folder, "passes": blame.passes, "bytes_before": before, "bytes_after": after});
         global.print(&document, || {

@@ -46,25 +46,16 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let engine = global.engine(engine::Options {
-            fresh: self.fresh,
-            ..self.work.options()
-        })?;
+        let engine = global.engine(engine::Options { fresh: self.fresh, ..self.work.options() })?;
         let project = &engine.project;
         let cases = project.cases(&self.cases)?;
         let mut subjects = project.subjects(&cases, &global.filter(&self.target))?;
         let revisions = self.revisions(&engine, &subjects)?;
         subjects.retain(|subject| {
-            revisions
-                .iter()
-                .any(|revision| revision.compiler == subject.target.compiler)
+            revisions.iter().any(|revision| revision.compiler == subject.target.compiler)
         });
-        let flags = revisions
-            .iter()
-            .map(|revision| format!("--rev {:.12}", revision.id));
-        let shard = self
-            .shard
-            .map(|shard| (shard, shard::job_name("run", flags, &subjects)));
+        let flags = revisions.iter().map(|revision| format!("--rev {:.12}", revision.id));
+        let shard = self.shard.map(|shard| (shard, shard::job_name("run", flags, &subjects)));
         if let Some((shard, job)) = &shard {
             engine.store.start_shard(job, *shard)?;
             subjects = shard.select(&subjects);
@@ -76,36 +67,22 @@ impl Args {
             orphans = suite::orphans(project, &cases)?;
         }
         let failing = suite::failing_cases(items.iter());
-        let settled = items
-            .iter()
-            .filter(|item| !self.no_snapshots || item.failed_unexpectedly());
+        let settled = items.iter().filter(|item| !self.no_snapshots || item.failed_unexpectedly());
         let pending = suite::replace_pending(project, settled, &failing)?;
         engine.place_revisions()?;
 
         if let Some((shard, job)) = &shard {
             engine.store.finish_shard(job, *shard)?;
         }
-        let orphans = orphans
-            .iter()
-            .map(|(_, path)| Folder::of(project).relative(path))
-            .collect();
-        let findings = Findings {
-            engine: &engine,
-            items: &items,
-            pending,
-            orphans,
-        };
+        let orphans = orphans.iter().map(|(_, path)| Folder::of(project).relative(path)).collect();
+        let findings = Findings { engine: &engine, items: &items, pending, orphans };
         global.print(&findings.document(), || findings.text())?;
         Ok(Exit::clean_if(items.iter().all(Item::is_clean)))
     }
 
     fn revisions(&self, engine: &Engine, subjects: &[Subject]) -> Result<Vec<Revision>> {
         if self.rev.is_empty() {
-            return At {
-                rev: None,
-                build_dir: self.build_dir.clone(),
-            }
-            .revisions(engine, subjects);
+            return At { rev: None, build_dir: self.build_dir.clone() }.revisions(engine, subjects);
         }
         let mut revisions = Vec::new();
         for name in &self.rev {

@@ -45,11 +45,7 @@ impl Which {
     ) -> Result<()> {
         let filter = global.filter(&self.target);
         project.check_filter(&filter)?;
-        let chosen = project
-            .config
-            .targets
-            .values()
-            .filter(|target| filter.admits(target));
+        let chosen = project.config.targets.values().filter(|target| filter.admits(target));
         let targets: Vec<Option<&str>> = if filter.targets.is_empty() && filter.compiler.is_none() {
             vec![None]
         } else {
@@ -58,11 +54,7 @@ impl Which {
         let cases = if self.cases.is_empty() {
             Folder::of(project).cases()?
         } else {
-            project
-                .cases(&self.cases)?
-                .into_iter()
-                .map(|case| case.name)
-                .collect()
+            project.cases(&self.cases)?.into_iter().map(|case| case.name).collect()
         };
         cases
             .iter()
@@ -74,9 +66,8 @@ impl Accept {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let project = Project::find()?;
         let (folder, mut settled) = (Folder::of(&project), Settled::default());
-        self.which.each(global, &project, |case, target| {
-            folder.accept(case, target, &mut settled)
-        })?;
+        self.which
+            .each(global, &project, |case, target| folder.accept(case, target, &mut settled))?;
         if self.prune {
             let cases = project.cases(&self.which.cases)?;
             for (name, path) in suite::orphans(&project, &cases)? {
@@ -95,10 +86,7 @@ impl Reject {
         let (folder, mut settled) = (Folder::of(&project), Settled::default());
         self.which.each(global, &project, |case, target| {
             settled.settled.extend(
-                folder
-                    .clear_pending(case, target)?
-                    .iter()
-                    .map(|path| folder.relative(path)),
+                folder.clear_pending(case, target)?.iter().map(|path| folder.relative(path)),
             );
             Ok(())
         })?;
@@ -107,10 +95,7 @@ impl Reject {
 }
 
 fn print(global: &Global, verb: &str, settled: &Settled) -> Result<Exit> {
-    let removed = settled
-        .removed
-        .iter()
-        .map(|path| format!("removed {}\n", path.display()));
+    let removed = settled.removed.iter().map(|path| format!("removed {}\n", path.display()));
     let text = || {
         Ok(removed.collect::<String>()
             + &format!("{verb} {}\n", count(settled.settled.len(), "snapshot")))

@@ -50,24 +50,15 @@ impl Args {
         if self.snapshots {
             return show_snapshots(global, &engine, &question, &traced);
         }
-        let is_chosen = |step: &Step| {
-            self.pass
-                .as_ref()
-                .is_none_or(|glob| glob.is_match(&step.pass))
-        };
+        let is_chosen =
+            |step: &Step| self.pass.as_ref().is_none_or(|glob| glob.is_match(&step.pass));
         let steps = engine
             .steps(&traced)
             .enumerate()
             .filter(|(_, step)| step.as_ref().map_or(true, is_chosen));
         if global.json {
             let entry = |(index, step): (usize, Result<Step>)| {
-                let Step {
-                    pass,
-                    unit,
-                    effect,
-                    ir,
-                    instructions,
-                } = step?;
+                let Step { pass, unit, effect, ir, instructions } = step?;
                 let ir = (effect == Effect::Changed && !self.list).then_some(ir);
                 Ok(
                     json!({"step": index + 1, "pass": pass, "unit": unit, "effect": effect, "instructions": instructions, "ir": ir}),
@@ -106,11 +97,8 @@ impl Args {
     }
 
     fn describe(&self, index: usize, step: &Step) -> String {
-        let on_unit = if step.unit.is_empty() {
-            String::new()
-        } else {
-            format!(" on {}", step.unit)
-        };
+        let on_unit =
+            if step.unit.is_empty() { String::new() } else { format!(" on {}", step.unit) };
         let (number, pass) = (index + 1, &step.pass);
         match (step.effect, self.list) {
             (Effect::Unfinished, _) => {
@@ -131,10 +119,8 @@ impl Args {
 
 /// With none that has a dialect, the first of all, so that tracing it says what is missing.
 pub(super) fn first_traceable(questions: Vec<Question>) -> Result<Question> {
-    let index = questions
-        .iter()
-        .position(|question| !question.target.dialects.is_empty())
-        .unwrap_or(0);
+    let index =
+        questions.iter().position(|question| !question.target.dialects.is_empty()).unwrap_or(0);
     questions
         .into_iter()
         .nth(index)
@@ -151,12 +137,7 @@ fn show_snapshots(
         Some(passes) => snapshot::produce(question.subject_name(), &passes, engine.steps(traced))?,
         None => Vec::new(),
     };
-    let text = || {
-        Ok(snapshots
-            .iter()
-            .map(|snapshot| format!("{}\n\n", snapshot.text))
-            .collect())
-    };
+    let text = || Ok(snapshots.iter().map(|snapshot| format!("{}\n\n", snapshot.text)).collect());
     global.print(&json!({"snapshots": snapshots}), text)?;
     Ok(Exit::clean_if(!traced.is_cut_short()))
 }

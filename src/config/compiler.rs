@@ -61,10 +61,7 @@ pub struct Era {
 impl Compiler {
     /// The revision that commands use when given none.
     pub fn pin(&self) -> &str {
-        self.pin
-            .as_ref()
-            .or(self.releases.last())
-            .map_or("HEAD", String::as_str)
+        self.pin.as_ref().or(self.releases.last()).map_or("HEAD", String::as_str)
     }
 
     /// Checks the table, and resolves its paths against `root`.
@@ -111,15 +108,8 @@ impl Compiler {
             return refuse("patches", "releases have no source tree; remove `patches`");
         }
         let mut seen = BTreeSet::new();
-        if let Some(twice) = self
-            .releases
-            .iter()
-            .find(|release| !seen.insert(release.as_str()))
-        {
-            return refuse(
-                "releases",
-                &format!("release `{twice}` is listed twice; remove one"),
-            );
+        if let Some(twice) = self.releases.iter().find(|release| !seen.insert(release.as_str())) {
+            return refuse("releases", &format!("release `{twice}` is listed twice; remove one"));
         }
         let named = self.tags.keys().map(|release| ("tags", release.as_str()));
         for (key, release) in named.chain([("pin", self.pin())]) {
@@ -135,26 +125,17 @@ impl Compiler {
         all: &BTreeMap<String, Self>,
         document: &Document,
     ) -> Result<()> {
-        let in_git = || {
-            all.values()
-                .filter(|other| other.repo.is_some())
-                .map(|other| &*other.name)
-        };
+        let in_git = || all.values().filter(|other| other.repo.is_some()).map(|other| &*other.name);
         let (key, message) = match &self.source {
             None if self.tags.is_empty() => return Ok(()),
-            None => (
-                "tags",
-                "add `source`, the compiler whose repository has these tags".to_owned(),
-            ),
-            Some(_) if self.repo.is_some() => (
-                "source",
-                "only releases have a `source`; remove it".to_owned(),
-            ),
+            None => {
+                ("tags", "add `source`, the compiler whose repository has these tags".to_owned())
+            }
+            Some(_) if self.repo.is_some() => {
+                ("source", "only releases have a `source`; remove it".to_owned())
+            }
             Some(source) if in_git().any(|name| name == source) => return Ok(()),
-            Some(source) => (
-                "source",
-                unknown("compiler with a `repo`", source, in_git()),
-            ),
+            Some(source) => ("source", unknown("compiler with a `repo`", source, in_git())),
         };
         Err(document.error(&["compiler", &self.name, key], message))
     }
@@ -174,9 +155,5 @@ fn tidy_paths(paths: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
         tidy.insert(parts().collect::<PathBuf>());
     }
     let whole_tree = tidy.contains(Path::new(""));
-    Ok(if whole_tree {
-        Vec::new()
-    } else {
-        tidy.into_iter().collect()
-    })
+    Ok(if whole_tree { Vec::new() } else { tidy.into_iter().collect() })
 }

@@ -26,33 +26,23 @@ impl Document {
             .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
             .map_err(|cause| refuse(&format!("{cause}; it must be a readable TOML file")))?;
         if bytes.len() as u64 > MOST_BYTES {
-            return Err(refuse(
-                &"the file is over the limit of 4 MiB; make it smaller",
-            ));
+            return Err(refuse(&"the file is over the limit of 4 MiB; make it smaller"));
         }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
         if malformed {
             let line = line_at(&text, text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
-            return Err(refuse(&format!(
-                "line {line} is not UTF-8; save the file as UTF-8"
-            )));
+            return Err(refuse(&format!("line {line} is not UTF-8; save the file as UTF-8")));
         }
         Ok(Self::in_memory(path, &text))
     }
 
     pub fn in_memory(path: &Path, text: &str) -> Self {
-        Self {
-            path: path.to_owned(),
-            text: text.replace("\r\n", "\n"),
-        }
+        Self { path: path.to_owned(), text: text.replace("\r\n", "\n") }
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| {
-            self.error_at(
-                error.span().map(|span| span.start),
-                &with_cure(error.message()),
-            )
+            self.error_at(error.span().map(|span| span.start), &with_cure(error.message()))
         })
     }
 
@@ -81,22 +71,11 @@ impl Document {
     fn error_at(&self, offset: Option<usize>, message: &dyn Display) -> Error {
         let path = self.path.display();
         let line = line_at(&self.text, offset.unwrap_or(0));
-        let source: String = self
-            .text
-            .lines()
-            .nth(line - 1)
-            .unwrap_or("")
-            .chars()
-            .take(160)
-            .collect();
-        let invisible = source
-            .chars()
-            .find(|letter| letter.is_whitespace() && !letter.is_ascii());
+        let source: String =
+            self.text.lines().nth(line - 1).unwrap_or("").chars().take(160).collect();
+        let invisible = source.chars().find(|letter| letter.is_whitespace() && !letter.is_ascii());
         let note = invisible.map(|space| {
-            format!(
-                "\n  this line has {}, which is no plain space",
-                space.escape_unicode()
-            )
+            format!("\n  this line has {}, which is no plain space", space.escape_unicode())
         });
         Error::usage(format!(
             "{path}:{line}: {message}\n  {line} | {source}{}",
@@ -106,11 +85,7 @@ impl Document {
 }
 
 fn line_at(text: &str, offset: usize) -> usize {
-    1 + text
-        .bytes()
-        .take(offset)
-        .filter(|&byte| byte == b'\n')
-        .count()
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
 /// Rewords serde's complaints about keys, which quote each name in backticks.
@@ -130,10 +105,7 @@ pub fn unknown<'a>(thing: &str, typed: &str, known: impl IntoIterator<Item = &'a
     const MOST_LISTED: usize = 16;
     let known: Vec<&str> = known.into_iter().collect();
     let likeness = |name: &str| strsim::jaro_winkler(&typed.to_lowercase(), &name.to_lowercase());
-    let cure = match known
-        .iter()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-    {
+    let cure = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         None => "none is defined yet".to_owned(),
         Some(nearest) if likeness(nearest) > 0.75 || known.len() > MOST_LISTED => {
             format!("did you mean `{nearest}`?")

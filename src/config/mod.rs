@@ -36,11 +36,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self {
-            memory_mib: 4096,
-            output_mib: 16,
-            trace_mib: 4096,
-        }
+        Self { memory_mib: 4096, output_mib: 16, trace_mib: 4096 }
     }
 }
 
@@ -60,12 +56,7 @@ struct Tables {
 impl Config {
     /// `root` is the folder that the document's paths are relative to.
     pub fn parse(document: Document, root: &Path) -> Result<Self> {
-        let Tables {
-            compiler: mut compilers,
-            target,
-            dialect,
-            limits,
-        } = document.parse()?;
+        let Tables { compiler: mut compilers, target, dialect, limits } = document.parse()?;
         if [limits.memory_mib, limits.output_mib, limits.trace_mib].contains(&0) {
             return Err(document.error(&["limits"], "a limit of 0 stops every case; use 1 or more"));
         }
@@ -85,12 +76,7 @@ impl Config {
             let target = Target::new(&name, table, &dialect, limits, root, &document)?;
             targets.insert(name, target);
         }
-        Ok(Self {
-            compilers,
-            targets,
-            limits,
-            document,
-        })
+        Ok(Self { compilers, targets, limits, document })
     }
 }
 
@@ -113,10 +99,7 @@ fn keys_of_files(root: &Path, names: &[String]) -> Result<Vec<Key>, String> {
     for name in names {
         let top = root.join(name);
         let unreadable = |cause: &dyn std::fmt::Display| {
-            format!(
-                "cannot read {}: {cause}; give a path relative to {FILE_NAME}",
-                top.display()
-            )
+            format!("cannot read {}: {cause}; give a path relative to {FILE_NAME}", top.display())
         };
         for entry in walkdir::WalkDir::new(&top).sort_by_file_name() {
             let path = entry.map_err(|cause| unreadable(&cause))?.into_path();
@@ -136,14 +119,9 @@ fn keys_of_files(root: &Path, names: &[String]) -> Result<Vec<Key>, String> {
 pub fn check_environment(env: &BTreeMap<String, String>) -> Result<(), String> {
     let is_valid = |name: &str| {
         name.starts_with(|letter: char| !letter.is_ascii_digit())
-            && name
-                .chars()
-                .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
     };
-    match env
-        .iter()
-        .find(|(name, value)| !is_valid(name) || value.contains('\0'))
-    {
+    match env.iter().find(|(name, value)| !is_valid(name) || value.contains('\0')) {
         Some((name, _)) => Err(format!(
             "`{name}` cannot be set; name a variable with letters, digits and `_`, \
              and keep NUL out of its value"

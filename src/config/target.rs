@@ -130,11 +130,7 @@ impl Target {
 
 fn stage_pattern(text: &str) -> Result<Regex, String> {
     let pattern = Regex::new(text).map_err(|cause| format!("correct the pattern: {cause}"))?;
-    if pattern
-        .capture_names()
-        .flatten()
-        .any(|name| name == "stage")
-    {
+    if pattern.capture_names().flatten().any(|name| name == "stage") {
         Ok(pattern)
     } else {
         Err(r"the pattern names no stage; add a group such as `(?<stage>\w+)`".to_owned())

@@ -13,11 +13,7 @@ use super::steering::{Levers, Limit, Skip, role_by_name};
 use super::{Controls, Dialect, Ending, Invocation, Parser, Streams};
 use crate::search::passes::Role;
 
-const NUMBERED: Scheme = Scheme {
-    family: 'n',
-    prefix: "",
-    glue: "",
-};
+const NUMBERED: Scheme = Scheme { family: 'n', prefix: "", glue: "" };
 
 /// A `[dialect.NAME]` table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,11 +90,7 @@ impl Definition {
             instruction: optional("instruction", &self.instruction)?,
             numbered: self.numbered.clone(),
         };
-        if !grammar
-            .header
-            .capture_names()
-            .any(|capture| capture == Some("pass"))
-        {
+        if !grammar.header.capture_names().any(|capture| capture == Some("pass")) {
             return Err(format!(
                 "`header` of [dialect.{name}] does not capture the pass; \
                  put (?<pass>...) around its name, as in '^=== (?<pass>\\S+)'"
@@ -110,39 +102,26 @@ impl Definition {
                  which would rename every constant; remove it"
             ));
         }
-        for (key, switch, hole) in [
-            ("skip", &self.skip, "{passes}"),
-            ("limit", &self.limit, "{n}"),
-        ] {
+        for (key, switch, hole) in [("skip", &self.skip, "{passes}"), ("limit", &self.limit, "{n}")]
+        {
             if switch.as_ref().is_some_and(|switch| !switch.mentions(hole)) {
                 return Err(format!(
                     "`{key}` of [dialect.{name}] never uses {hole}; put it in `args` or `env`"
                 ));
             }
         }
-        Ok(Defined {
-            name: name.to_owned(),
-            definition: self.clone(),
-            grammar: Arc::new(grammar),
-        })
+        Ok(Defined { name: name.to_owned(), definition: self.clone(), grammar: Arc::new(grammar) })
     }
 }
 
 impl Switch {
     fn mentions(&self, hole: &str) -> bool {
-        self.args
-            .iter()
-            .chain(self.env.values())
-            .any(|text| text.contains(hole))
+        self.args.iter().chain(self.env.values()).any(|text| text.contains(hole))
     }
 
     fn apply(&self, call: &mut Invocation, fill: impl Fn(&str) -> String) {
         call.add(self.args.iter().map(|arg| fill(arg)));
-        call.env.extend(
-            self.env
-                .iter()
-                .map(|(name, value)| (name.clone(), fill(value))),
-        );
+        call.env.extend(self.env.iter().map(|(name, value)| (name.clone(), fill(value))));
     }
 }
 
@@ -157,22 +136,12 @@ impl Dialect for Defined {
 
     fn streams(&self) -> Streams {
         let stream = self.definition.stream;
-        Streams {
-            stdout: stream != Stream::Stderr,
-            stderr: stream != Stream::Stdout,
-        }
+        Streams { stdout: stream != Stream::Stderr, stderr: stream != Stream::Stdout }
     }
 
     fn steer(&self, call: &mut Invocation, controls: &Controls) {
-        if let Some(skip) = self
-            .definition
-            .skip
-            .as_ref()
-            .filter(|_| !controls.skip.is_empty())
-        {
-            skip.apply(call, |text| {
-                text.replace("{passes}", &controls.skip.join(","))
-            });
+        if let Some(skip) = self.definition.skip.as_ref().filter(|_| !controls.skip.is_empty()) {
+            skip.apply(call, |text| text.replace("{passes}", &controls.skip.join(",")));
         }
         if let Some((limit, count)) = self.definition.limit.as_ref().zip(controls.limit) {
             limit.apply(call, |text| text.replace("{n}", &count.to_string()));
@@ -201,19 +170,11 @@ impl Dialect for Defined {
 
 impl Levers for Defined {
     fn limit(&self) -> Limit {
-        if self.definition.limit.is_some() {
-            Limit::Uncalibrated
-        } else {
-            Limit::None
-        }
+        if self.definition.limit.is_some() { Limit::Uncalibrated } else { Limit::None }
     }
 
     fn skip(&self, _pass: &str) -> Skip {
-        if self.definition.skip.is_some() {
-            Skip::Sturdy
-        } else {
-            Skip::Impossible
-        }
+        if self.definition.skip.is_some() { Skip::Sturdy } else { Skip::Impossible }
     }
 
     fn role(&self, pass: &str) -> Role {
@@ -226,12 +187,7 @@ impl Parser for Reader {
     fn line(&mut self, line: &str, sink: &mut Sink) -> bool {
         let matches = |pattern: &Option<Regex>| pattern.as_ref().is_some_and(|p| p.is_match(line));
         if let Some(header) = self.grammar.header.captures(line) {
-            let capture = |name| {
-                header
-                    .name(name)
-                    .map_or("", |found| found.as_str())
-                    .to_owned()
-            };
+            let capture = |name| header.name(name).map_or("", |found| found.as_str()).to_owned();
             let opened = (capture("pass"), capture("unit"));
             self.close(sink);
             sink.settle();
@@ -266,11 +222,7 @@ impl Reader {
         if self.body.trim().is_empty() {
             sink.unchanged(&pass, &unit);
         } else {
-            let dump = Dump {
-                pass: &pass,
-                unit: &unit,
-                raw: &self.body,
-            };
+            let dump = Dump { pass: &pass, unit: &unit, raw: &self.body };
             sink.dump(dump, |raw| self.grammar.normalise(raw));
             std::mem::swap(&mut self.body, &mut self.previous_body);
         }
@@ -303,10 +255,7 @@ impl Grammar {
         let ir = renamer.finish();
         match &self.instruction {
             Some(instruction) => Text::counting(ir, |line| instruction.is_match(line)),
-            None => Text {
-                ir,
-                instructions: None,
-            },
+            None => Text { ir, instructions: None },
         }
     }
 }
@@ -332,10 +281,7 @@ fn start_of_report(body: &str) -> usize {
         let line = line.to_lowercase();
         !SIGNS.iter().any(|sign| line.contains(sign))
     };
-    body.split_inclusive('\n')
-        .take_while(is_ir)
-        .map(str::len)
-        .sum()
+    body.split_inclusive('\n').take_while(is_ir).map(str::len).sum()
 }
 
 /// Each whole word that is `prefix` and a number, with that prefix.
@@ -343,9 +289,7 @@ fn numbered_names<'t>(text: &'t str, prefix: &str) -> impl Iterator<Item = (&'t 
     let in_word = |character: char| character.is_alphanumeric() || character == '_';
     text.match_indices(prefix).filter_map(move |(start, stem)| {
         let rest = &text[start + stem.len()..];
-        let number = &rest[..rest
-            .find(|character| !in_word(character))
-            .unwrap_or(rest.len())];
+        let number = &rest[..rest.find(|character| !in_word(character)).unwrap_or(rest.len())];
         let whole = is_number(number) && !text[..start].ends_with(in_word);
         whole.then(|| (&text[start..start + stem.len() + number.len()], stem))
     })

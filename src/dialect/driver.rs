@@ -23,18 +23,11 @@ pub enum Language {
 }
 
 const C_PLUS_PLUS: [&str; 7] = ["cc", "cpp", "cxx", "c++", "C", "cp", "ii"];
-const C_FAMILY: [&str; 14] = [
-    "c", "i", "cc", "cpp", "cxx", "c++", "C", "cp", "ii", "m", "ll", "bc", "f", "f90",
-];
+const C_FAMILY: [&str; 14] =
+    ["c", "i", "cc", "cpp", "cxx", "c++", "C", "cp", "ii", "m", "ll", "bc", "f", "f90"];
 
 static DRIVERS: [Driver; 6] = [
-    Driver::new(
-        "clang",
-        &["llvm"],
-        &["clang", "clang++"],
-        "clang version",
-        &C_FAMILY,
-    ),
+    Driver::new("clang", &["llvm"], &["clang", "clang++"], "clang version", &C_FAMILY),
     Driver::new(
         "gcc",
         &["gcc"],
@@ -42,21 +35,9 @@ static DRIVERS: [Driver; 6] = [
         "see the source for copying",
         &C_FAMILY,
     ),
-    Driver::new(
-        "rustc",
-        &["llvm", "rustc-mir"],
-        &["rustc"],
-        "rustc ",
-        &["rs"],
-    ),
+    Driver::new("rustc", &["llvm", "rustc-mir"], &["rustc"], "rustc ", &["rs"]),
     Driver::new("spirv-opt", &["spirv-opt"], &[], "SPIRV-Tools", &["spv"]),
-    Driver::new(
-        "llc",
-        &["llvm"],
-        &["llc"],
-        "Registered Targets",
-        &["ll", "bc", "mir"],
-    ),
+    Driver::new("llc", &["llvm"], &["llc"], "Registered Targets", &["ll", "bc", "mir"]),
     Driver::new("opt", &["llvm"], &["opt"], "LLVM version", &["ll", "bc"]),
 ];
 
@@ -83,21 +64,11 @@ impl Driver {
         banner: &'static str,
         extensions: &'static [&'static str],
     ) -> Self {
-        Self {
-            tool,
-            dialects,
-            names,
-            banner,
-            extensions,
-        }
+        Self { tool, dialects, names, banner, extensions }
     }
 
     pub fn all_tools() -> String {
-        DRIVERS
-            .iter()
-            .map(|driver| driver.tool)
-            .collect::<Vec<_>>()
-            .join(", ")
+        DRIVERS.iter().map(|driver| driver.tool).collect::<Vec<_>>().join(", ")
     }
 
     /// Takes a program such as `clang++-16` or `/opt/bin/x86_64-linux-gnu-gcc-12`.
@@ -111,9 +82,7 @@ impl Driver {
     }
 
     pub fn announced_by(version: &str) -> Option<&'static Self> {
-        DRIVERS
-            .iter()
-            .find(|driver| version.contains(driver.banner))
+        DRIVERS.iter().find(|driver| version.contains(driver.banner))
     }
 
     pub fn is_source(&self, arg: &str) -> bool {
@@ -132,11 +101,7 @@ impl Driver {
             return args.drain(index..args.len().min(index + 2)).nth(1);
         }
         // The options of LLVM's own tools may start with an o too.
-        let joined = if ["opt", "llc"].contains(&self.tool) {
-            "-o="
-        } else {
-            "-o"
-        };
+        let joined = if ["opt", "llc"].contains(&self.tool) { "-o=" } else { "-o" };
         let index = args.iter().position(|arg| arg.starts_with(joined))?;
         let is_value = index > 0 && ["-mllvm", "-Xclang"].contains(&args[index - 1].as_str());
         (!is_value).then(|| args.remove(index)[joined.len()..].to_owned())
@@ -146,12 +111,7 @@ impl Driver {
     pub fn default_output(&self, source: &str) -> Option<String> {
         match self.tool {
             "clang" | "gcc" => Some("a.out".to_owned()),
-            "rustc" => Some(
-                Path::new(source)
-                    .file_stem()?
-                    .to_string_lossy()
-                    .into_owned(),
-            ),
+            "rustc" => Some(Path::new(source).file_stem()?.to_string_lossy().into_owned()),
             _ => None,
         }
     }
@@ -165,28 +125,18 @@ impl Driver {
         let anchor = |(index, arg): (usize, &String)| {
             let previous = index.checked_sub(1).map_or("", |previous| &args[previous]);
             let leads = ["-I", "-L", "-B", "@", "-isystem", "-iquote", "-include"];
-            let joined = || {
-                leads
-                    .iter()
-                    .find_map(|lead| anchored(lead, arg.strip_prefix(lead)?))
-            };
+            let joined = || leads.iter().find_map(|lead| anchored(lead, arg.strip_prefix(lead)?));
             let assigned = || {
                 let key = before(arg, "=");
                 let takes_path = ["--sysroot", "-Oconfig"].contains(&key)
                     || key.starts_with("-fprofile")
                     || key.contains("plugin")
                     || ["--extern", "-L"].contains(&previous);
-                anchored(
-                    &format!("{key}="),
-                    arg.get(key.len() + 1..).filter(|_| takes_path)?,
-                )
+                anchored(&format!("{key}="), arg.get(key.len() + 1..).filter(|_| takes_path)?)
             };
             let is_name = ["-x", "-l", "-D", "-U", "--crate-name", "--cfg"].contains(&previous);
             let whole = || anchored("", arg).filter(|_| !arg.starts_with('-') && !is_name);
-            whole()
-                .or_else(joined)
-                .or_else(assigned)
-                .unwrap_or_else(|| arg.clone())
+            whole().or_else(joined).or_else(assigned).unwrap_or_else(|| arg.clone())
         };
         args.iter().enumerate().map(anchor).collect()
     }
@@ -210,34 +160,22 @@ impl Language {
             Self::Rust => &["-Copt-level=0", "-Cdebug-assertions=off"],
         };
         let is_set = |flag: &&&str| args.iter().any(|arg| arg.contains(before(&flag[2..], "=")));
-        let added = level
-            .iter()
-            .filter(|flag| !flag.contains("debug") || !is_set(flag));
-        kept.into_iter()
-            .chain(added.map(|flag| (*flag).to_owned()))
-            .collect()
+        let added = level.iter().filter(|flag| !flag.contains("debug") || !is_set(flag));
+        kept.into_iter().chain(added.map(|flag| (*flag).to_owned())).collect()
     }
 
     /// Flags that make a program report its undefined behaviour, and flags that need no library,
     /// and only make it trap.
     pub fn sanitizers(self) -> Option<[&'static [&'static str]; 2]> {
         (self == Self::C).then_some([
-            &[
-                "-g",
-                "-fsanitize=undefined,address",
-                "-fno-sanitize-recover=all",
-            ],
+            &["-g", "-fsanitize=undefined,address", "-fno-sanitize-recover=all"],
             &["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"],
         ])
     }
 
     /// They give uninitialised variables a value, so a program that reads one prints something else.
     pub fn filling_flags(self) -> &'static [&'static str] {
-        if self == Self::C {
-            &[FILL_VARIABLES]
-        } else {
-            &[]
-        }
+        if self == Self::C { &[FILL_VARIABLES] } else { &[] }
     }
 
     pub fn strict_flags(self) -> &'static [&'static str] {
@@ -246,11 +184,7 @@ impl Language {
 
     /// The system's own compiler for `source`. Another may lack the sanitizers' libraries.
     pub fn system_compiler(source: &str) -> &'static str {
-        if C_PLUS_PLUS.contains(&extension(source)) {
-            "c++"
-        } else {
-            "cc"
-        }
+        if C_PLUS_PLUS.contains(&extension(source)) { "c++" } else { "cc" }
     }
 
     /// What a sanitizer says in a program's stderr.
@@ -282,11 +216,7 @@ mod tests {
             ("opt-15", Some("opt")),
             ("/opt/optimise", None),
         ] {
-            assert_eq!(
-                Driver::named(program).map(|driver| driver.tool),
-                tool,
-                "{program}"
-            );
+            assert_eq!(Driver::named(program).map(|driver| driver.tool), tool, "{program}");
         }
     }
 
@@ -295,10 +225,7 @@ mod tests {
         let c = Language::C.unoptimised(&words("-O3 -mllvm -enable-x -mavx2 a.c"));
         assert_eq!(c, words("-mavx2 a.c -O0"));
         let rust = Language::Rust.unoptimised(&words("-C opt-level=3 -C panic=abort a.rs"));
-        assert_eq!(
-            rust,
-            words("-C panic=abort a.rs -Copt-level=0 -Cdebug-assertions=off")
-        );
+        assert_eq!(rust, words("-C panic=abort a.rs -Copt-level=0 -Cdebug-assertions=off"));
     }
 
     #[test]
@@ -307,9 +234,6 @@ mod tests {
         std::fs::create_dir(folder.path().join("c")).unwrap();
         let anchored = DRIVERS[0].anchor(&words("-x c -Ic -I c -DA=c -Imissing"), folder.path());
         let path = folder.path().join("c").display().to_string();
-        assert_eq!(
-            anchored,
-            words(&format!("-x c -I{path} -I {path} -DA=c -Imissing"))
-        );
+        assert_eq!(anchored, words(&format!("-x c -I{path} -I {path} -DA=c -Imissing")));
     }
 }

@@ -55,16 +55,6 @@ pub fn fuzz_dialect(name: &str, dump: &[u8]) {
     let files = Vec::from_iter(file.map(|file| (file, &*text)));
     let steps = read_with(name, &text, &files, dump.len().is_multiple_of(2));
     dialects(name, "").diagnose(&text, &text);
-    assert!(
-        steps
-            .iter()
-            .rev()
-            .skip(1)
-            .all(|step| step.effect != Effect::Unfinished)
-    );
-    assert!(
-        steps
-            .iter()
-            .all(|step| step.effect == Effect::Changed || step.ir.is_empty())
-    );
+    assert!(steps.iter().rev().skip(1).all(|step| step.effect != Effect::Unfinished));
+    assert!(steps.iter().all(|step| step.effect == Effect::Changed || step.ir.is_empty()));
 }

@@ -66,12 +66,7 @@ impl Dialect for Gcc {
     }
 
     fn dump(&self, call: &mut Invocation, _controls: &Controls) {
-        call.add([
-            "-fdump-tree-all",
-            "-fdump-ipa-all",
-            "-fdump-rtl-all-slim",
-            "-fdump-noaddr",
-        ]);
+        call.add(["-fdump-tree-all", "-fdump-ipa-all", "-fdump-rtl-all-slim", "-fdump-noaddr"]);
         call.add(["-dumpdir", "./"]);
     }
 
@@ -87,17 +82,9 @@ impl Dialect for Gcc {
         if error.contains("verif") && error.ends_with("failed") {
             let complaint = after(output, " error: ").unwrap_or(error);
             let message = complaint.replace(|digit: char| digit.is_ascii_digit(), "");
-            return Some(Diagnosis::new(
-                Kind::InvalidIr,
-                Some(&message),
-                pass.as_deref(),
-            ));
+            return Some(Diagnosis::new(Kind::InvalidIr, Some(&message), pass.as_deref()));
         }
-        Some(Diagnosis::new(
-            Kind::Crash,
-            Some(before(error, ", at ")),
-            pass.as_deref(),
-        ))
+        Some(Diagnosis::new(Kind::Crash, Some(before(error, ", at ")), pass.as_deref()))
     }
 
     fn parser(&self) -> Box<dyn Parser> {
@@ -117,20 +104,10 @@ impl Parser for Reader {
 
     fn finish(&mut self, ending: Ending, sink: &mut Sink) -> io::Result<()> {
         let files = dump_files(ending.scratch)?;
-        let several_sources = files
-            .windows(2)
-            .any(|pair| pair[0].source != pair[1].source);
+        let several_sources = files.windows(2).any(|pair| pair[0].source != pair[1].source);
         for file in &files {
-            let prefix = if several_sources {
-                format!("{}:", file.source)
-            } else {
-                String::new()
-            };
-            let pass = if file.position == files[0].position {
-                INPUT
-            } else {
-                &file.pass
-            };
+            let prefix = if several_sources { format!("{}:", file.source) } else { String::new() };
+            let pass = if file.position == files[0].position { INPUT } else { &file.pass };
             read_functions(&file.path, pass, &prefix, sink)?;
         }
         if let Some(pass) = self.running_pass(&files).filter(|_| ending.failed) {
@@ -144,14 +121,8 @@ impl Reader {
     fn running_pass<'a>(&'a self, files: &'a [DumpFile]) -> Option<&'a str> {
         let newness = |file: &&DumpFile| (file.written, file.position);
         if let Some(named) = &self.crashed_in {
-            let instances = files
-                .iter()
-                .filter(|file| without_instance(&file.pass) == named);
-            return Some(
-                instances
-                    .max_by_key(newness)
-                    .map_or(named, |file| &file.pass),
-            );
+            let instances = files.iter().filter(|file| without_instance(&file.pass) == named);
+            return Some(instances.max_by_key(newness).map_or(named, |file| &file.pass));
         }
         // A file is made when its pass first starts, and written when the pass leaves a function.
         let newest = files.iter().max_by_key(newness)?;
@@ -186,14 +157,7 @@ fn dump_files(scratch: &Path) -> io::Result<Vec<DumpFile>> {
         if metadata.is_file() {
             let (path, written) = (entry.path(), metadata.modified()?);
             let (source, is_empty) = (source.to_owned(), metadata.len() == 0);
-            files.push(DumpFile {
-                position,
-                source,
-                pass,
-                path,
-                written,
-                is_empty,
-            });
+            files.push(DumpFile { position, source, pass, path, written, is_empty });
         }
     }
     files.sort();
@@ -205,10 +169,7 @@ fn split_name(name: &str) -> Option<(&str, u32, String)> {
     let mut parts = name.rsplitn(3, '.');
     let (pass, numbered, source) = (parts.next()?, parts.next()?, parts.next()?);
     let (number, kind) = numbered.split_at_checked(numbered.len().checked_sub(1)?)?;
-    let position = number
-        .parse()
-        .ok()
-        .filter(|position| is_number(number) && *position > 0)?;
+    let position = number.parse().ok().filter(|position| is_number(number) && *position > 0)?;
     let pass = match kind {
         "t" if !NOT_PASSES.contains(&pass) => pass.to_owned(),
         "i" => format!("ipa-{pass}"),
@@ -242,7 +203,5 @@ fn read_functions(path: &Path, pass: &str, prefix: &str, sink: &mut Sink) -> io:
 /// The symbol in `twice (_Z5twicei, funcdef_no=0, ...)`, which tells overloads apart.
 fn symbol(title: &str) -> &str {
     let names = before(title, ", funcdef_no");
-    names
-        .rsplit_once(" (")
-        .map_or(names, |(_, symbol)| symbol.trim_start_matches('*'))
+    names.rsplit_once(" (").map_or(names, |(_, symbol)| symbol.trim_start_matches('*'))
 }

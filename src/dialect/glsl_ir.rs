@@ -23,9 +23,7 @@ impl Dialect for GlslIr {
     }
 
     fn validate(&self, call: &mut Invocation, _attempt: Attempt) {
-        call.env
-            .entry("GLSL_VALIDATE".to_owned())
-            .or_insert_with(|| "true".to_owned());
+        call.env.entry("GLSL_VALIDATE".to_owned()).or_insert_with(|| "true".to_owned());
     }
 
     fn passes_are_functions(&self) -> bool {
@@ -37,24 +35,14 @@ impl Dialect for GlslIr {
     }
 
     fn diagnose(&self, output: &str) -> Option<Diagnosis> {
-        let complaint = output
-            .lines()
-            .find(|line| line.starts_with("ir_") && line.contains(" @ 0x"))?;
-        let words = complaint
-            .split(' ')
-            .filter(|word| *word != "@" && !word.starts_with("0x"));
-        Some(Diagnosis::new(
-            Kind::InvalidIr,
-            Some(&words.collect::<Vec<_>>().join(" ")),
-            None,
-        ))
+        let complaint =
+            output.lines().find(|line| line.starts_with("ir_") && line.contains(" @ 0x"))?;
+        let words = complaint.split(' ').filter(|word| *word != "@" && !word.starts_with("0x"));
+        Some(Diagnosis::new(Kind::InvalidIr, Some(&words.collect::<Vec<_>>().join(" ")), None))
     }
 
     fn parser(&self) -> Box<dyn Parser> {
-        Box::new(Reader {
-            body: None,
-            unit: "glsl",
-        })
+        Box::new(Reader { body: None, unit: "glsl" })
     }
 }
 
@@ -69,14 +57,7 @@ impl Parser for Reader {
                     sink.end();
                     self.unit = unit_of(&body);
                     let pass = before(verdict, ": ");
-                    sink.dump(
-                        Dump {
-                            pass,
-                            unit: self.unit,
-                            raw: &body,
-                        },
-                        normalise,
-                    );
+                    sink.dump(Dump { pass, unit: self.unit, raw: &body }, normalise);
                 }
                 None => sink.settle(),
             }
@@ -102,43 +83,19 @@ fn unit_of(body: &str) -> &'static str {
         ("InvocationID)", "glsl compute"),
         ("shader_out", "glsl fragment"),
     ];
-    SIGNS
-        .iter()
-        .find(|(sign, _)| body.contains(sign))
-        .map_or("glsl compute", |(_, unit)| unit)
+    SIGNS.iter().find(|(sign, _)| body.contains(sign)).map_or("glsl compute", |(_, unit)| unit)
 }
 
 /// Leaves out the hundred built-in variables that the shader never mentions.
 fn normalise(raw: &str) -> Text {
-    let built_in = |line| {
-        words(line, b"@")
-            .map(|word| word.text)
-            .filter(|w| w.starts_with("gl_"))
-    };
+    let built_in = |line| words(line, b"@").map(|word| word.text).filter(|w| w.starts_with("gl_"));
     let is_global = |line: &str| line.starts_with("(declare ");
-    let used: HashSet<_> = raw
-        .lines()
-        .filter(|line| !is_global(line))
-        .flat_map(built_in)
-        .collect();
+    let used: HashSet<_> = raw.lines().filter(|line| !is_global(line)).flat_map(built_in).collect();
     let kept = raw.lines().filter(|line| {
         !is_global(line) || built_in(line).last().is_none_or(|name| used.contains(name))
     });
     let ir = rename_namesakes(&tidy(kept));
-    let operations = [
-        "(assign ",
-        "(expression ",
-        "(call ",
-        "(if ",
-        "(loop ",
-        "(discard",
-    ];
-    let count: usize = operations
-        .iter()
-        .map(|operation| ir.matches(operation).count())
-        .sum();
-    Text {
-        instructions: u32::try_from(count).ok(),
-        ir,
-    }
+    let operations = ["(assign ", "(expression ", "(call ", "(if ", "(loop ", "(discard"];
+    let count: usize = operations.iter().map(|operation| ir.matches(operation).count()).sum();
+    Text { instructions: u32::try_from(count).ok(), ir }
 }

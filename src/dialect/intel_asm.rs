@@ -31,8 +31,7 @@ impl Parser for Reader {
     fn line(&mut self, line: &str, sink: &mut Sink) -> bool {
         if let Some(title) = line.strip_prefix("Native code for ") {
             let title = before(title, " (sha1 ");
-            self.programs
-                .open(title.strip_prefix("unnamed ").unwrap_or(title), sink);
+            self.programs.open(title.strip_prefix("unnamed ").unwrap_or(title), sink);
         } else if self.programs.is_open() && is_code(line) {
             self.programs.push(line);
         } else {

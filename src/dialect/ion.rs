@@ -14,16 +14,8 @@ use super::{Controls, Diagnosis, Dialect, Ending, Invocation, Parser, before};
 use crate::outcome::Kind;
 use crate::search::passes::Role;
 
-const VALUE: Scheme = Scheme {
-    family: '%',
-    prefix: "",
-    glue: ".",
-};
-const BLOCK: Scheme = Scheme {
-    family: 'b',
-    prefix: "block",
-    glue: "",
-};
+const VALUE: Scheme = Scheme { family: '%', prefix: "", glue: "." };
+const BLOCK: Scheme = Scheme { family: 'b', prefix: "block", glue: "" };
 
 /// The usual pipeline. A crash leaves its own pass out of the log, so it is found from the last.
 const PIPELINE: [&str; 31] = [
@@ -87,9 +79,7 @@ impl Dialect for Ion {
     }
 
     fn steer(&self, call: &mut Invocation, controls: &Controls) {
-        let skipped = SWITCHES
-            .iter()
-            .filter(|(pass, _)| controls.skip.iter().any(|s| s == pass));
+        let skipped = SWITCHES.iter().filter(|(pass, _)| controls.skip.iter().any(|s| s == pass));
         call.add(skipped.map(|(_, switch)| *switch));
     }
 
@@ -104,9 +94,7 @@ impl Dialect for Ion {
     }
 
     fn diagnose(&self, output: &str) -> Option<Diagnosis> {
-        output
-            .contains(VALIDATOR)
-            .then(|| Diagnosis::new(Kind::InvalidIr, None, None))
+        output.contains(VALIDATOR).then(|| Diagnosis::new(Kind::InvalidIr, None, None))
     }
 
     fn parser(&self) -> Box<dyn Parser> {
@@ -120,11 +108,7 @@ impl Levers for Ion {
     }
 
     fn skip(&self, pass: &str) -> Skip {
-        if SWITCHES.iter().any(|(name, _)| *name == pass) {
-            Skip::Sturdy
-        } else {
-            Skip::Impossible
-        }
+        if SWITCHES.iter().any(|(name, _)| *name == pass) { Skip::Sturdy } else { Skip::Impossible }
     }
 
     fn role(&self, pass: &str) -> Role {
@@ -153,14 +137,7 @@ impl Parser for Reader {
                 Entry::FunctionEnd => function = None,
                 Entry::Pass(pass) => {
                     let unit = function.as_deref().unwrap_or("");
-                    sink.dump(
-                        Dump {
-                            pass: &pass.name,
-                            unit,
-                            raw: &render(&pass),
-                        },
-                        normalise,
-                    );
+                    sink.dump(Dump { pass: &pass.name, unit, raw: &render(&pass) }, normalise);
                     successors.insert(last_pass.replace(pass.name.clone()), pass.name);
                 }
             }
@@ -187,10 +164,7 @@ fn usual_successor(pass: Option<&str>) -> Option<&'static str> {
 fn render(pass: &Pass) -> String {
     let mut text = String::new();
     if pass.lir.blocks.is_empty() {
-        pass.mir
-            .blocks
-            .iter()
-            .for_each(|block| render_mir(block, &mut text));
+        pass.mir.blocks.iter().for_each(|block| render_mir(block, &mut text));
     }
     for block in &pass.lir.blocks {
         push_line(&mut text, &format!("block{}:", block.number));
@@ -203,28 +177,14 @@ fn render(pass: &Pass) -> String {
 
 fn render_mir(block: &Block, text: &mut String) {
     let mut title = format!("block{}:", block.number);
-    title.extend(
-        block
-            .attributes
-            .iter()
-            .map(|attribute| format!(" {attribute}")),
-    );
-    title.extend(
-        block
-            .predecessors
-            .iter()
-            .map(|number| format!(" <- block{number}")),
-    );
+    title.extend(block.attributes.iter().map(|attribute| format!(" {attribute}")));
+    title.extend(block.predecessors.iter().map(|number| format!(" <- block{number}")));
     push_line(text, &title);
     render_resume_point(block.resume_point.as_ref(), text);
     for instruction in &block.instructions {
         let mut line = match instruction.result.as_str() {
             "None" => format!("  {}", operation(instruction)),
-            result => format!(
-                "  %{} = {} : {result}",
-                instruction.id,
-                operation(instruction)
-            ),
+            result => format!("  %{} = {} : {result}", instruction.id, operation(instruction)),
         };
         if !instruction.attributes.is_empty() {
             line += &format!(" [{}]", instruction.attributes.join(", "));
@@ -241,10 +201,7 @@ fn render_resume_point(point: Option<&ResumePoint>, text: &mut String) {
         // The frames of inlined calls are set apart by a string.
         None => " |".to_owned(),
     });
-    push_line(
-        text,
-        &format!("    resume {}{}", point.mode, operands.collect::<String>()),
-    );
+    push_line(text, &format!("    resume {}{}", point.mode, operands.collect::<String>()));
 }
 
 /// The log glues an operand's id to its opcode (`tofloat3210`); only the inputs tell them apart.
@@ -279,16 +236,12 @@ fn normalise(raw: &str) -> Text {
             renamer.refer(word.text, ADDRESS, "address");
         }
     }
-    Text::counting(renamer.finish(), |line| {
-        line.starts_with("  ") && !line.starts_with("    ")
-    })
+    Text::counting(renamer.finish(), |line| line.starts_with("  ") && !line.starts_with("    "))
 }
 
 fn is_heap_address(before: &str, word: &str) -> bool {
     let digits = word.trim_start_matches("0x");
-    let announced = ["object ", "string ", " at "]
-        .iter()
-        .any(|lead| before.ends_with(lead));
+    let announced = ["object ", "string ", " at "].iter().any(|lead| before.ends_with(lead));
     let long = word.starts_with("0x") && digits.len() > 8 && !before.ends_with("constant ");
     (announced || long) && digits.len() > 5 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -28,13 +28,8 @@ enum Tool {
 impl Llvm {
     /// The flags go to the last tool that the command names before `"$@"`.
     pub fn driven_by(command: &str) -> Self {
-        let tool = before(command, "$@")
-            .split_whitespace()
-            .rev()
-            .find_map(Tool::named);
-        Self {
-            tool: tool.unwrap_or(Tool::Clang),
-        }
+        let tool = before(command, "$@").split_whitespace().rev().find_map(Tool::named);
+        Self { tool: tool.unwrap_or(Tool::Clang) }
     }
 
     fn option(&self, call: &mut Invocation, option: &str) {
@@ -92,10 +87,7 @@ impl Dialect for Llvm {
         match self.tool {
             Tool::Clang => {
                 // Otherwise a crash starts the compiler again, to write a reproducer.
-                call.add([
-                    "-fno-crash-diagnostics",
-                    "-Wno-unused-command-line-argument",
-                ]);
+                call.add(["-fno-crash-diagnostics", "-Wno-unused-command-line-argument"]);
                 if attempt.fallback == 0 {
                     call.add(["-Xclang", "-llvm-verify-each"]);
                 }
@@ -150,9 +142,7 @@ impl Dialect for Llvm {
     }
 
     fn diagnose(&self, output: &str) -> Option<Diagnosis> {
-        broken_machine_code(output)
-            .or_else(|| broken_ir(output))
-            .or_else(|| crash(output))
+        broken_machine_code(output).or_else(|| broken_ir(output)).or_else(|| crash(output))
     }
 
     fn parser(&self) -> Box<dyn Parser> {
@@ -162,31 +152,20 @@ impl Dialect for Llvm {
 
 fn broken_machine_code(output: &str) -> Option<Diagnosis> {
     let message = before(after(output, "*** Bad machine code: ")?, " ***");
-    let banner = output
-        .lines()
-        .rev()
-        .find_map(|line| line.strip_prefix("# After "));
+    let banner = output.lines().rev().find_map(|line| line.strip_prefix("# After "));
     Some(Diagnosis::new(Kind::InvalidIr, Some(message), banner))
 }
 
 /// The verifier prints a sentence and the values concerned, and then LLVM gives up.
 fn broken_ir(output: &str) -> Option<Diagnosis> {
     let markers = ["Broken function found", "Broken module found"];
-    let (report, verdict) = markers
-        .iter()
-        .find_map(|marker| output.split_once(marker))?;
+    let (report, verdict) = markers.iter().find_map(|marker| output.split_once(marker))?;
     let is_sentence = |line: &&str| {
         line.ends_with('!') || (line.starts_with(char::is_uppercase) && !line.contains(": "))
     };
     let message = report.lines().rev().take(20).find(is_sentence);
-    let pass = verdict
-        .strip_prefix(" after pass ")
-        .map(|rest| before(rest, ", compilation"));
-    Some(Diagnosis::new(
-        Kind::InvalidIr,
-        message,
-        pass.map(|pass| pass.trim_matches('"')),
-    ))
+    let pass = verdict.strip_prefix(" after pass ").map(|rest| before(rest, ", compilation"));
+    Some(Diagnosis::new(Kind::InvalidIr, message, pass.map(|pass| pass.trim_matches('"'))))
 }
 
 /// The driver outlives the compiler proper, and exits with a code of its own.

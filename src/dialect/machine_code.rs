@@ -43,14 +43,8 @@ impl Programs {
     pub fn finish(&mut self, unit: &str, is_instruction: fn(&str) -> bool, sink: &mut Sink) {
         self.close();
         if !self.code.is_empty() {
-            let dump = Dump {
-                pass: PASS,
-                unit,
-                raw: &self.code,
-            };
-            sink.dump(dump, |raw| {
-                Text::counting(tidy(raw.lines()), is_instruction)
-            });
+            let dump = Dump { pass: PASS, unit, raw: &self.code };
+            sink.dump(dump, |raw| Text::counting(tidy(raw.lines()), is_instruction));
         }
     }
 }

@@ -37,17 +37,8 @@ pub use self::steering::{Steering, Survey};
 use crate::outcome::{Kind, Outcome};
 use crate::trace::Step;
 
-const BUILT_IN: [&str; 9] = [
-    "llvm",
-    "gcc",
-    "rustc-mir",
-    "spirv-opt",
-    "nir",
-    "glsl-ir",
-    "ion",
-    "r600-asm",
-    "intel-asm",
-];
+const BUILT_IN: [&str; 9] =
+    ["llvm", "gcc", "rustc-mir", "spirv-opt", "nir", "glsl-ir", "ion", "r600-asm", "intel-asm"];
 
 /// Raised whenever a built-in dialect's switches or text change, so that stored answers retire.
 const EDITION: u32 = 2;
@@ -129,10 +120,7 @@ trait Dialect: Send + Sync {
     }
 
     fn streams(&self) -> Streams {
-        Streams {
-            stdout: false,
-            stderr: true,
-        }
+        Streams { stdout: false, stderr: true }
     }
 
     fn language(&self) -> Option<Language> {
@@ -206,9 +194,7 @@ impl Dialects {
             Some(definition) => Ok(Arc::new(definition.compile(name)?) as Arc<dyn Dialect>),
             None => built_in(name, command).ok_or_else(|| unknown(name, defined)),
         });
-        Ok(Self {
-            members: members.collect::<Result<_, _>>()?,
-        })
+        Ok(Self { members: members.collect::<Result<_, _>>()? })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -217,11 +203,7 @@ impl Dialects {
 
     /// All that decides what these dialects do. It joins the key of every stored answer.
     pub fn identity(&self) -> String {
-        let members: Vec<_> = self
-            .members
-            .iter()
-            .map(|member| member.identity())
-            .collect();
+        let members: Vec<_> = self.members.iter().map(|member| member.identity()).collect();
         format!("{EDITION}:{}", members.join(","))
     }
 
@@ -244,18 +226,8 @@ impl Dialects {
         let dumps_everything = purpose == Purpose::Trace && controls.view == View::Everything;
         for member in &self.members {
             member.prepare(&mut case);
-            member.validate(
-                &mut case,
-                Attempt {
-                    fallback,
-                    dumps_everything,
-                },
-            );
-            if controls
-                .dialect
-                .as_ref()
-                .is_none_or(|name| name == member.name())
-            {
+            member.validate(&mut case, Attempt { fallback, dumps_everything });
+            if controls.dialect.as_ref().is_none_or(|name| name == member.name()) {
                 member.steer(&mut case, controls);
                 if purpose == Purpose::Trace {
                     member.dump(&mut case, controls);
@@ -277,11 +249,7 @@ impl Dialects {
         }
         for member in &self.members {
             member.prepare(&mut case);
-            if controls
-                .dialect
-                .as_ref()
-                .is_none_or(|name| name == member.name())
-            {
+            if controls.dialect.as_ref().is_none_or(|name| name == member.name()) {
                 member.steer(&mut case, controls);
             }
         }
@@ -296,23 +264,13 @@ impl Dialects {
     /// Whether a failed run only means that this release lacks a switch which the next
     /// `fallback` does without.
     pub fn refused(&self, fallback: usize, stderr: &str) -> bool {
-        self.members
-            .iter()
-            .any(|member| member.refused(fallback, stderr))
+        self.members.iter().any(|member| member.refused(fallback, stderr))
     }
 
     /// Takes what `controls` made the compiler say out of the output that a case is judged by.
     pub fn drop_notices(&self, controls: &Controls, stdout: &mut Vec<u8>) {
-        let of_pass = |pass| {
-            self.members
-                .iter()
-                .filter_map(move |member| member.notice(pass))
-        };
-        let notices: Vec<_> = controls
-            .skip
-            .iter()
-            .flat_map(|pass| of_pass(pass))
-            .collect();
+        let of_pass = |pass| self.members.iter().filter_map(move |member| member.notice(pass));
+        let notices: Vec<_> = controls.skip.iter().flat_map(|pass| of_pass(pass)).collect();
         if !notices.is_empty() {
             let lines = stdout.split_inclusive(|byte| *byte == b'\n');
             let kept = lines.filter(|line| notices.iter().all(|notice| notice.as_bytes() != *line));
@@ -322,20 +280,13 @@ impl Dialects {
 
     /// Reads the output of a compiling command that failed.
     pub fn diagnose(&self, stdout: &str, stderr: &str) -> Diagnosis {
-        let read = |output| {
-            self.members
-                .iter()
-                .find_map(|member| member.diagnose(output))
-        };
+        let read = |output| self.members.iter().find_map(|member| member.diagnose(output));
         read(stderr).or_else(|| read(stdout)).unwrap_or_default()
     }
 
     /// The dialects whose passes can be turned off.
     pub fn steerings(&self) -> Vec<Steering> {
-        let steered = self
-            .members
-            .iter()
-            .filter(|member| member.levers().is_some());
+        let steered = self.members.iter().filter(|member| member.levers().is_some());
         steered.map(|member| Steering(Arc::clone(member))).collect()
     }
 
@@ -343,9 +294,7 @@ impl Dialects {
     /// nothing, so the last one of a trace can look unfinished long after it has ended.
     pub fn had_returned(&self, pass: &str, backtrace: &[String]) -> bool {
         let function = pass.rsplit("::").next().unwrap_or(pass);
-        self.members
-            .iter()
-            .any(|member| member.passes_are_functions())
+        self.members.iter().any(|member| member.passes_are_functions())
             && !backtrace.is_empty()
             && !backtrace.iter().any(|frame| frame.contains(function))
     }
@@ -436,13 +385,8 @@ fn built_in(name: &str, command: &str) -> Option<Arc<dyn Dialect>> {
 }
 
 fn unknown(name: &str, defined: &BTreeMap<String, Definition>) -> String {
-    let known: Vec<&str> = BUILT_IN
-        .into_iter()
-        .chain(defined.keys().map(String::as_str))
-        .collect();
-    let nearest = known
-        .iter()
-        .min_by_key(|known| strsim::damerau_levenshtein(name, known));
+    let known: Vec<&str> = BUILT_IN.into_iter().chain(defined.keys().map(String::as_str)).collect();
+    let nearest = known.iter().min_by_key(|known| strsim::damerau_levenshtein(name, known));
     format!(
         "there is no dialect `{name}`; did you mean `{}`? Use one of {}, or define [dialect.{name}]",
         nearest.unwrap_or(&""),

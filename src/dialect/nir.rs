@@ -10,21 +10,9 @@ use super::{Controls, Diagnosis, Dialect, Ending, Invocation, Parser, Streams, a
 use crate::outcome::Kind;
 use crate::search::passes::Role;
 
-const VALUE: Scheme = Scheme {
-    family: '%',
-    prefix: "%",
-    glue: ".",
-};
-const REGISTER: Scheme = Scheme {
-    family: 'r',
-    prefix: "r",
-    glue: "",
-};
-const NAMESAKE: Scheme = Scheme {
-    family: '@',
-    prefix: "",
-    glue: "@",
-};
+const VALUE: Scheme = Scheme { family: '%', prefix: "%", glue: "." };
+const REGISTER: Scheme = Scheme { family: 'r', prefix: "r", glue: "" };
+const NAMESAKE: Scheme = Scheme { family: '@', prefix: "", glue: "@" };
 
 const VALIDATOR: &str = "NIR validation failed";
 /// Starts the name of a shader that a driver made for itself from TGSI.
@@ -58,10 +46,7 @@ impl Dialect for Nir {
     }
 
     fn streams(&self) -> Streams {
-        Streams {
-            stdout: true,
-            stderr: true,
-        }
+        Streams { stdout: true, stderr: true }
     }
 
     fn steer(&self, call: &mut Invocation, controls: &Controls) {
@@ -88,19 +73,14 @@ impl Dialect for Nir {
 
     fn diagnose(&self, output: &str) -> Option<Diagnosis> {
         let (_, report) = output.split_once(VALIDATOR)?;
-        let pass = report
-            .strip_prefix(" after ")
-            .and_then(|rest| rest.split_whitespace().next());
+        let pass = report.strip_prefix(" after ").and_then(|rest| rest.split_whitespace().next());
         let error = after(report, "\nerror: ");
         let message = error.map(|error| error.rsplit_once(" (").map_or(error, |(check, _)| check));
         Some(Diagnosis::new(Kind::InvalidIr, message, pass))
     }
 
     fn parser(&self) -> Box<dyn Parser> {
-        Box::new(Reader {
-            unit: "nir".to_owned(),
-            ..Reader::default()
-        })
+        Box::new(Reader { unit: "nir".to_owned(), ..Reader::default() })
     }
 }
 
@@ -112,11 +92,7 @@ impl Levers for Nir {
     fn skip(&self, pass: &str) -> Skip {
         // Back ends count on lowering, and the loops of the optimiser end only if dead code goes.
         let is_cleanup = ["nir_opt_dce", "nir_copy_prop"].contains(&pass);
-        if pass.contains("_opt_") && !is_cleanup {
-            Skip::Sturdy
-        } else {
-            Skip::Fragile
-        }
+        if pass.contains("_opt_") && !is_cleanup { Skip::Sturdy } else { Skip::Fragile }
     }
 
     fn role(&self, pass: &str) -> Role {
@@ -192,9 +168,7 @@ impl Reader {
     fn close(&mut self, sink: &mut Sink) {
         self.place = Place::Outside;
         let Some(pass) = self.pass.take() else { return };
-        let stage = after(&self.body, "MESA_SHADER_")
-            .unwrap_or("")
-            .to_lowercase();
+        let stage = after(&self.body, "MESA_SHADER_").unwrap_or("").to_lowercase();
         self.unit = match after(&self.body, "\nname: ") {
             Some(name) => format!("nir {stage} {name}"),
             None => format!("nir {stage}"),
@@ -202,23 +176,14 @@ impl Reader {
         if self.body.contains(DRIVERS_OWN) {
             sink.unchanged(&pass, &self.unit);
         } else {
-            sink.dump(
-                Dump {
-                    pass: &pass,
-                    unit: &self.unit,
-                    raw: &self.body,
-                },
-                normalise,
-            );
+            sink.dump(Dump { pass: &pass, unit: &self.unit, raw: &self.body }, normalise);
         }
     }
 }
 
 fn is_pass_name(line: &str) -> bool {
     line.starts_with(|first: char| first.is_ascii_lowercase())
-        && line
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':'))
+        && line.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':'))
         && line.contains('_')
         && !line.ends_with(':')
 }
@@ -227,16 +192,12 @@ fn is_pass_name(line: &str) -> bool {
 fn is_property(line: &str) -> bool {
     line.split_once(": ").is_some_and(|(key, _)| {
         key != "stage"
-            && key
-                .bytes()
-                .all(|byte| matches!(byte, b'a'..=b'z' | b'1' | b'_' | b'-' | b' '))
+            && key.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'1' | b'_' | b'-' | b' '))
     })
 }
 
 fn normalise(raw: &str) -> Text {
-    let kept = raw
-        .lines()
-        .filter(|line| !line.starts_with("source_sha1: "));
+    let kept = raw.lines().filter(|line| !line.starts_with("source_sha1: "));
     let text = rename_namesakes(&tidy(kept.map(with_sorted_phi)));
     // Values are numbered afresh in each function.
     let ir = text.split_inclusive("\n}\n").map(rename_values).collect();
@@ -266,10 +227,7 @@ pub fn rename_namesakes(text: &str) -> String {
 
 fn rename_values(function: &str) -> String {
     let mut renamer = Renamer::new(function);
-    for line in function
-        .lines()
-        .filter(|line| !line.trim_start().starts_with("decl_var"))
-    {
+    for line in function.lines().filter(|line| !line.trim_start().starts_with("decl_var")) {
         let names = words(line, b"@").filter(|word| !word.before.ends_with(['&', '.', '>']));
         for word in names {
             if is_numbered(word.text, "r") {
@@ -287,10 +245,7 @@ fn rename_values(function: &str) -> String {
 
 fn stem(value: &str) -> &str {
     let value = value.strip_prefix("intrinsic ").unwrap_or(value);
-    match words(value, b"")
-        .find(|word| !word.before.ends_with('('))
-        .map(|word| word.text)
-    {
+    match words(value, b"").find(|word| !word.before.ends_with('(')).map(|word| word.text) {
         Some("load_const") => "const",
         Some(opcode) => opcode,
         None => "ssa",
@@ -299,8 +254,5 @@ fn stem(value: &str) -> &str {
 
 fn is_instruction(line: &str) -> bool {
     const STRUCTURE: [&str; 6] = ["decl_", "block ", "/*", "}", "loop {", "if "];
-    line.starts_with('\t')
-        && !STRUCTURE
-            .iter()
-            .any(|start| line.trim_start().starts_with(start))
+    line.starts_with('\t') && !STRUCTURE.iter().any(|start| line.trim_start().starts_with(start))
 }

@@ -14,11 +14,7 @@ pub struct Scheme {
     pub glue: &'static str,
 }
 
-pub const ADDRESS: Scheme = Scheme {
-    family: 'x',
-    prefix: "",
-    glue: "#",
-};
+pub const ADDRESS: Scheme = Scheme { family: 'x', prefix: "", glue: "#" };
 
 /// Collects the mentions of names in a text, then replaces them all.
 pub struct Renamer<'t> {
@@ -36,31 +32,17 @@ struct Mention<'t> {
 
 impl<'t> Renamer<'t> {
     pub fn new(text: &'t str) -> Self {
-        Self {
-            text,
-            mentions: Vec::new(),
-            reserved: HashSet::new(),
-        }
+        Self { text, mentions: Vec::new(), reserved: HashSet::new() }
     }
 
     /// `name` is a slice of the text. Its first definition decides its new name.
     pub fn define(&mut self, name: &'t str, scheme: Scheme, stem: &'t str) {
-        self.mentions.push(Mention {
-            at: span(self.text, name),
-            scheme,
-            stem,
-            defines: true,
-        });
+        self.mentions.push(Mention { at: span(self.text, name), scheme, stem, defines: true });
     }
 
     /// `name` is a slice of the text. `stem` counts only if nothing defines the name.
     pub fn refer(&mut self, name: &'t str, scheme: Scheme, stem: &'t str) {
-        self.mentions.push(Mention {
-            at: span(self.text, name),
-            scheme,
-            stem,
-            defines: false,
-        });
+        self.mentions.push(Mention { at: span(self.text, name), scheme, stem, defines: false });
     }
 
     /// Keeps a name that stays as it is from being given to another.
@@ -87,22 +69,17 @@ impl<'t> Renamer<'t> {
         let mut names = HashMap::new();
         let mut ordinals: HashMap<(char, &str), u32> = HashMap::new();
         let definitions = self.mentions.iter().filter(|mention| mention.defines);
-        for Mention {
-            at, scheme, stem, ..
-        } in definitions.chain(&self.mentions)
-        {
-            names
-                .entry((scheme.family, &self.text[at.clone()]))
-                .or_insert_with(|| {
-                    let ordinal = ordinals.entry((scheme.family, stem)).or_default();
-                    loop {
-                        *ordinal += 1;
-                        let name = format!("{}{stem}{}{ordinal}", scheme.prefix, scheme.glue);
-                        if !self.reserved.contains(name.as_str()) {
-                            break name;
-                        }
+        for Mention { at, scheme, stem, .. } in definitions.chain(&self.mentions) {
+            names.entry((scheme.family, &self.text[at.clone()])).or_insert_with(|| {
+                let ordinal = ordinals.entry((scheme.family, stem)).or_default();
+                loop {
+                    *ordinal += 1;
+                    let name = format!("{}{stem}{}{ordinal}", scheme.prefix, scheme.glue);
+                    if !self.reserved.contains(name.as_str()) {
+                        break name;
                     }
-                });
+                }
+            });
         }
         names
     }
@@ -131,11 +108,7 @@ pub fn words<'t>(line: &'t str, extra: &'static [u8]) -> impl Iterator<Item = Wo
         }
         let start = at;
         at += bytes[at..].iter().take_while(|byte| in_name(byte)).count();
-        Some(Word {
-            before: &line[..start],
-            text: &line[start..at],
-            after: &line[at..],
-        })
+        Some(Word { before: &line[..start], text: &line[start..at], after: &line[at..] })
     })
 }
 

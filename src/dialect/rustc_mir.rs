@@ -14,11 +14,7 @@ use crate::search::passes::Role;
 use crate::trace::INPUT;
 
 const FOLDER: &str = "passwatch-mir";
-const NUMBERED: Scheme = Scheme {
-    family: '_',
-    prefix: "",
-    glue: "",
-};
+const NUMBERED: Scheme = Scheme { family: '_', prefix: "", glue: "" };
 
 pub struct RustcMir;
 
@@ -45,8 +41,7 @@ impl Dialect for RustcMir {
 
     fn prepare(&self, call: &mut Invocation) {
         // Lets a stable release take -Z.
-        call.env
-            .insert("RUSTC_BOOTSTRAP".to_owned(), "1".to_owned());
+        call.env.insert("RUSTC_BOOTSTRAP".to_owned(), "1".to_owned());
     }
 
     fn validate(&self, call: &mut Invocation, _attempt: Attempt) {
@@ -65,10 +60,7 @@ impl Dialect for RustcMir {
     }
 
     fn dump(&self, call: &mut Invocation, _controls: &Controls) {
-        call.add([
-            "-Zdump-mir=all".to_owned(),
-            format!("-Zdump-mir-dir={FOLDER}"),
-        ]);
+        call.add(["-Zdump-mir=all".to_owned(), format!("-Zdump-mir-dir={FOLDER}")]);
     }
 
     fn diagnose(&self, output: &str) -> Option<Diagnosis> {
@@ -80,15 +72,9 @@ impl Dialect for RustcMir {
         let error = after(output, "internal compiler error: ")
             .map(|error| error.split_once(".rs:").map_or(error, |(_, rest)| rest))
             .map(|error| error.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':'));
-        let panic = output
-            .split_once("thread 'rustc'")
-            .and_then(|(_, rest)| rest.lines().nth(1));
+        let panic = output.split_once("thread 'rustc'").and_then(|(_, rest)| rest.lines().nth(1));
         let message = error.or(panic)?;
-        Some(Diagnosis::new(
-            Kind::Crash,
-            Some(before(message, "DefId(")),
-            None,
-        ))
+        Some(Diagnosis::new(Kind::Crash, Some(before(message, "DefId(")), None))
     }
 
     fn parser(&self) -> Box<dyn Parser> {
@@ -102,22 +88,12 @@ impl Levers for RustcMir {
     }
 
     fn skip(&self, pass: &str) -> Skip {
-        const REQUIRED: [&str; 6] = [
-            "ForceInline",
-            "MentionedItems",
-            "CallGuards",
-            "CallEdges",
-            "Check",
-            "PreCodegen",
-        ];
+        const REQUIRED: [&str; 6] =
+            ["ForceInline", "MentionedItems", "CallGuards", "CallEdges", "Check", "PreCodegen"];
         // The names in lower case are those of phases.
         let required =
             pass.starts_with(char::is_lowercase) || REQUIRED.iter().any(|part| pass.contains(part));
-        if required {
-            Skip::Impossible
-        } else {
-            Skip::Sturdy
-        }
+        if required { Skip::Impossible } else { Skip::Sturdy }
     }
 
     fn role(&self, pass: &str) -> Role {
@@ -146,10 +122,7 @@ impl Parser for Reader {
         let names = fs::read_dir(&folder)?
             .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
             .collect::<io::Result<Vec<_>>>()?;
-        let mut files: Vec<_> = names
-            .iter()
-            .filter_map(|name| DumpFile::named(name))
-            .collect();
+        let mut files: Vec<_> = names.iter().filter_map(|name| DumpFile::named(name)).collect();
         files.sort();
         let mut unfinished = None;
         for run in files.chunk_by(|a, b| (a.item, a.position) == (b.item, b.position)) {
@@ -157,21 +130,10 @@ impl Parser for Reader {
             let unit = format!("mir {}", file.item);
             if file.is_after {
                 let raw = String::from_utf8_lossy(&fs::read(folder.join(file.name))?).into_owned();
-                let pass = if file.pass == "built" {
-                    INPUT
-                } else {
-                    file.pass
-                };
+                let pass = if file.pass == "built" { INPUT } else { file.pass };
                 // The first line names the pass.
                 let raw = raw.split_once('\n').map_or("", |(_, body)| body);
-                sink.dump(
-                    Dump {
-                        pass,
-                        unit: &unit,
-                        raw,
-                    },
-                    normalise,
-                );
+                sink.dump(Dump { pass, unit: &unit, raw }, normalise);
             } else {
                 unfinished = Some((file.pass, unit));
             }
@@ -199,25 +161,17 @@ impl<'n> DumpFile<'n> {
 }
 
 fn normalise(raw: &str) -> Text {
-    let text = tidy(
-        raw.lines()
-            .filter(|line| !line.trim_start().starts_with("//")),
-    );
+    let text = tidy(raw.lines().filter(|line| !line.trim_start().starts_with("//")));
     let mut renamer = Renamer::new(&text);
     for word in text.lines().flat_map(|line| words(line, b"")) {
         // `_0` is the result and `bb0` the entry, so those two keep their names.
-        let stem = ["_", "bb", "alloc"]
-            .into_iter()
-            .find(|stem| is_numbered(word.text, stem));
+        let stem = ["_", "bb", "alloc"].into_iter().find(|stem| is_numbered(word.text, stem));
         if let Some(stem) = stem.filter(|_| !["_0", "bb0"].contains(&word.text)) {
             renamer.refer(word.text, NUMBERED, stem);
         }
     }
     Text::counting(renamer.finish(), |line| {
         const NOT_CODE: [&str; 4] = ["let ", "debug ", "StorageLive", "StorageDead"];
-        line.ends_with(';')
-            && !NOT_CODE
-                .iter()
-                .any(|start| line.trim_start().starts_with(start))
+        line.ends_with(';') && !NOT_CODE.iter().any(|start| line.trim_start().starts_with(start))
     })
 }

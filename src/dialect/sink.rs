@@ -49,10 +49,7 @@ pub struct Sink<'a> {
 impl Text {
     pub fn counting(ir: String, is_instruction: impl Fn(&str) -> bool) -> Self {
         let count = ir.lines().filter(|line| is_instruction(line)).count();
-        Self {
-            ir,
-            instructions: u32::try_from(count).ok(),
-        }
+        Self { ir, instructions: u32::try_from(count).ok() }
     }
 }
 
@@ -65,23 +62,13 @@ impl Memory {
             .collect();
         // One folder may lie inside another.
         folders.sort_by_key(|(folder, _)| std::cmp::Reverse(folder.len()));
-        Self {
-            folders,
-            latest: HashMap::new(),
-            running: None,
-        }
+        Self { folders, latest: HashMap::new(), running: None }
     }
 
     fn without_folders<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        self.folders
-            .iter()
-            .fold(Cow::Borrowed(text), |text, (folder, name)| {
-                if text.contains(folder) {
-                    Cow::Owned(text.replace(folder, name))
-                } else {
-                    text
-                }
-            })
+        self.folders.iter().fold(Cow::Borrowed(text), |text, (folder, name)| {
+            if text.contains(folder) { Cow::Owned(text.replace(folder, name)) } else { text }
+        })
     }
 }
 
@@ -93,10 +80,7 @@ impl<'a> Sink<'a> {
     /// A pass starts. One that was running ended without a dump.
     pub fn begin(&mut self, pass: &str, unit: &str) {
         self.settle();
-        self.memory.running = Some(Running {
-            pass: pass.to_owned(),
-            unit: unit.to_owned(),
-        });
+        self.memory.running = Some(Running { pass: pass.to_owned(), unit: unit.to_owned() });
     }
 
     /// The running pass ended, and the caller reports on it.
@@ -132,20 +116,12 @@ impl<'a> Sink<'a> {
     /// Makes a step of a dump only if it differs from the last one given under `key`.
     pub fn change(&mut self, key: &str, dump: Dump, normalise: impl FnOnce(&str) -> Text) -> bool {
         let raw = blake3::hash(dump.raw.as_bytes());
-        if self
-            .memory
-            .latest
-            .get(key)
-            .is_some_and(|latest| latest.raw == raw)
-        {
+        if self.memory.latest.get(key).is_some_and(|latest| latest.raw == raw) {
             return false;
         }
         let text = normalise(&self.memory.without_folders(dump.raw));
         let normalised = blake3::hash(text.ir.as_bytes());
-        let earlier = self
-            .memory
-            .latest
-            .insert(key.to_owned(), Hashes { raw, normalised });
+        let earlier = self.memory.latest.insert(key.to_owned(), Hashes { raw, normalised });
         let changed = earlier.is_none_or(|earlier| earlier.normalised != normalised);
         if changed {
             self.step(dump.pass, dump.unit, Effect::Changed, Some(text));
@@ -154,18 +130,10 @@ impl<'a> Sink<'a> {
     }
 
     fn step(&mut self, pass: &str, unit: &str, effect: Effect, text: Option<Text>) {
-        let Text { ir, instructions } = text.unwrap_or(Text {
-            ir: String::new(),
-            instructions: None,
-        });
+        let Text { ir, instructions } =
+            text.unwrap_or(Text { ir: String::new(), instructions: None });
         let unit = self.memory.without_folders(unit).into_owned();
-        (self.emit)(Step {
-            pass: pass.to_owned(),
-            unit,
-            effect,
-            ir,
-            instructions,
-        });
+        (self.emit)(Step { pass: pass.to_owned(), unit, effect, ir, instructions });
     }
 }
 

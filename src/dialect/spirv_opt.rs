@@ -10,11 +10,7 @@ use crate::outcome::Kind;
 use crate::search::passes::Role;
 use crate::trace::INPUT;
 
-const ID: Scheme = Scheme {
-    family: '%',
-    prefix: "",
-    glue: ".",
-};
+const ID: Scheme = Scheme { family: '%', prefix: "", glue: "." };
 
 pub struct SpirvOpt;
 
@@ -50,10 +46,7 @@ impl Dialect for SpirvOpt {
         });
         let limit = controls.limit.and_then(|limit| usize::try_from(limit).ok());
         let kept = pipeline.iter().take(limit.unwrap_or(usize::MAX));
-        call.add(
-            kept.filter(|pass| !controls.skip.contains(pass))
-                .map(|pass| format!("--{pass}")),
-        );
+        call.add(kept.filter(|pass| !controls.skip.contains(pass)).map(|pass| format!("--{pass}")));
     }
 
     fn levers(&self) -> Option<&dyn Levers> {
@@ -72,11 +65,7 @@ impl Dialect for SpirvOpt {
         });
         // Ids shift with every change to an earlier pass.
         let message = error.map(|error| error.replace(|digit: char| digit.is_ascii_digit(), ""));
-        Some(Diagnosis::new(
-            Kind::InvalidIr,
-            message.as_deref(),
-            Some(pass.trim()),
-        ))
+        Some(Diagnosis::new(Kind::InvalidIr, message.as_deref(), Some(pass.trim())))
     }
 
     fn parser(&self) -> Box<dyn Parser> {
@@ -96,13 +85,7 @@ impl Levers for SpirvOpt {
     fn role(&self, pass: &str) -> Role {
         role_by_name(
             pass,
-            &[
-                "inline",
-                "eliminatelocal",
-                "ssarewrite",
-                "scalarreplacement",
-                "accesschains",
-            ],
+            &["inline", "eliminatelocal", "ssarewrite", "scalarreplacement", "accesschains"],
             &["dead"],
         )
     }
@@ -134,14 +117,7 @@ impl Parser for Reader {
 impl Reader {
     fn close(&mut self, sink: &mut Sink) {
         if let Some(pass) = self.finished.take() {
-            sink.dump(
-                Dump {
-                    pass: &pass,
-                    unit: "",
-                    raw: &self.body,
-                },
-                normalise,
-            );
+            sink.dump(Dump { pass: &pass, unit: "", raw: &self.body }, normalise);
         }
         self.body.clear();
     }
@@ -158,11 +134,6 @@ fn normalise(raw: &str) -> Text {
         }
     }
     let ir = renamer.finish();
-    let functions = ir
-        .split_once(" = OpFunction ")
-        .map_or("", |(_, functions)| functions);
-    Text {
-        instructions: u32::try_from(functions.lines().count()).ok(),
-        ir,
-    }
+    let functions = ir.split_once(" = OpFunction ").map_or("", |(_, functions)| functions);
+    Text { instructions: u32::try_from(functions.lines().count()).ok(), ir }
 }

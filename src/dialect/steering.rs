@@ -86,10 +86,7 @@ impl Steering {
     /// A trace run that shows which steps the limit does not count, where that is unknown.
     pub fn calibration(&self) -> Option<Controls> {
         let uncalibrated = self.0.levers()?.limit() == Limit::Uncalibrated;
-        uncalibrated.then(|| Controls {
-            limit: Some(0),
-            ..self.listing()
-        })
+        uncalibrated.then(|| Controls { limit: Some(0), ..self.listing() })
     }
 
     /// The steps need no IR.
@@ -100,10 +97,7 @@ impl Steering {
             Limit::None | Limit::BySkipping => Vec::new(),
             _ => counted(listing, calibration),
         };
-        let longest = files
-            .iter()
-            .max_by_key(|file| file.len())
-            .map_or(&[][..], Vec::as_slice);
+        let longest = files.iter().max_by_key(|file| file.len()).map_or(&[][..], Vec::as_slice);
         let mut switches = switches(levers, listing, longest);
         let mut names: Vec<_> = longest.iter().map(|step| step.pass.clone()).collect();
         if limit == Limit::BySkipping {
@@ -115,30 +109,13 @@ impl Steering {
         let back_end = names.iter().find(|name| levers.is_back_end(name)).cloned();
         let base = Controls {
             view: View::default(),
-            pipeline: if limit == Limit::SpelledOut {
-                names.clone()
-            } else {
-                Vec::new()
-            },
+            pipeline: if limit == Limit::SpelledOut { names.clone() } else { Vec::new() },
             ..self.listing()
         };
-        let runs = names.into_iter().map(|name| PassRun {
-            role: levers.role(&name),
-            name,
-        });
-        let pipeline = Pipeline {
-            runs: runs.collect(),
-            switches,
-            has_plain_back_end: back_end.is_some(),
-        };
-        Some(Survey {
-            pipeline,
-            back_end,
-            files,
-            base,
-            limit,
-            dialect: Arc::clone(&self.0),
-        })
+        let runs = names.into_iter().map(|name| PassRun { role: levers.role(&name), name });
+        let pipeline =
+            Pipeline { runs: runs.collect(), switches, has_plain_back_end: back_end.is_some() };
+        Some(Survey { pipeline, back_end, files, base, limit, dialect: Arc::clone(&self.0) })
     }
 }
 
@@ -148,33 +125,22 @@ impl Survey {
         let base = self.base.clone();
         match *variation {
             Variation::Without(ref off) if off.is_empty() => Controls::default(),
-            Variation::Without(ref off) => Controls {
-                skip: off.iter().map(|&i| switches[i].name.clone()).collect(),
-                ..base
-            },
-            Variation::Limit(count) if self.limit == Limit::BySkipping => Controls {
-                skip: runs[count..].iter().map(|r| r.name.clone()).collect(),
-                ..base
-            },
-            Variation::Limit(count) => Controls {
-                limit: Some(count as u64),
-                ..base
-            },
-            Variation::PlainBackEnd(count) => Controls {
-                limit: Some(count as u64),
-                plain_back_end: true,
-                ..base
-            },
+            Variation::Without(ref off) => {
+                Controls { skip: off.iter().map(|&i| switches[i].name.clone()).collect(), ..base }
+            }
+            Variation::Limit(count) if self.limit == Limit::BySkipping => {
+                Controls { skip: runs[count..].iter().map(|r| r.name.clone()).collect(), ..base }
+            }
+            Variation::Limit(count) => Controls { limit: Some(count as u64), ..base },
+            Variation::PlainBackEnd(count) => {
+                Controls { limit: Some(count as u64), plain_back_end: true, ..base }
+            }
         }
     }
 
     /// Turns one pass off, if it has a switch.
     pub fn without(&self, pass: &str) -> Option<Controls> {
-        let switch = self
-            .pipeline
-            .switches
-            .iter()
-            .position(|it| it.name == pass)?;
+        let switch = self.pipeline.switches.iter().position(|it| it.name == pass)?;
         Some(self.controls(&Variation::Without(vec![switch])))
     }
 
@@ -191,18 +157,13 @@ impl Survey {
     /// Turns a pass off in one unit only, where the compiler can.
     pub fn skipping_in(&self, pass: &str, unit: &str) -> Option<Controls> {
         let skip = vec![self.dialect.levers()?.skip_in(pass, unit)?];
-        Some(Controls {
-            skip,
-            ..self.base.clone()
-        })
+        Some(Controls { skip, ..self.base.clone() })
     }
 
     /// The counted run with this index in each source file that has one, with that file's index.
     pub fn steps_at(&self, run: usize) -> Vec<(usize, &Step)> {
         let files = self.files.iter().enumerate();
-        files
-            .filter_map(|(index, file)| Some((index, file.get(run)?)))
-            .collect()
+        files.filter_map(|(index, file)| Some((index, file.get(run)?))).collect()
     }
 
     /// The counted runs that happen under `limit` before the one with the index `run` in `file`.
@@ -212,18 +173,13 @@ impl Survey {
         run: usize,
         limit: usize,
     ) -> impl Iterator<Item = &Step> {
-        let earlier_files = self.files[..file]
-            .iter()
-            .flat_map(move |file| file.iter().take(limit));
+        let earlier_files = self.files[..file].iter().flat_map(move |file| file.iter().take(limit));
         earlier_files.chain(&self.files[file][..run])
     }
 
     /// The index of the last source file, and how many counted runs it has.
     pub fn end(&self) -> (usize, usize) {
-        (
-            self.files.len().saturating_sub(1),
-            self.files.last().map_or(0, Vec::len),
-        )
+        (self.files.len().saturating_sub(1), self.files.last().map_or(0, Vec::len))
     }
 
     /// Whether the limit counts the step that the listing ended with.
@@ -236,10 +192,7 @@ impl Survey {
         let Some(levers) = self.dialect.levers() else {
             return false;
         };
-        let renamed = PassRun {
-            name: name.to_owned(),
-            role: levers.role(name),
-        };
+        let renamed = PassRun { name: name.to_owned(), role: levers.role(name) };
         std::mem::replace(&mut self.pipeline.runs[run], renamed).name != name
     }
 }
@@ -247,46 +200,28 @@ impl Survey {
 fn counted(listing: &[Step], calibration: &[Step]) -> Vec<Vec<Step>> {
     // A compiler may announce the passes that it skips too, but those change nothing.
     let announces_all = calibration.len() >= listing.len();
-    let uncounted = calibration
-        .iter()
-        .filter(|s| !announces_all || s.effect == Effect::Changed);
+    let uncounted = calibration.iter().filter(|s| !announces_all || s.effect == Effect::Changed);
     let mut uncounted = uncounted.peekable();
     let is_counted = |step: &&Step| {
-        uncounted
-            .next_if(|other| other.pass == step.pass && other.unit == step.unit)
-            .is_none()
+        uncounted.next_if(|other| other.pass == step.pass && other.unit == step.unit).is_none()
     };
     let steps: Vec<_> = listing.iter().filter(is_counted).cloned().collect();
-    let files = steps
-        .split(|step| step.pass == INPUT)
-        .filter(|file| !file.is_empty());
+    let files = steps.split(|step| step.pass == INPUT).filter(|file| !file.is_empty());
     files.map(<[Step]>::to_vec).collect()
 }
 
 fn switches(levers: &dyn Levers, listing: &[Step], counted: &[Step]) -> Vec<Switch> {
-    let from = levers
-        .optional_from()
-        .and_then(|name| listing.iter().position(|s| s.pass == name));
+    let from = levers.optional_from().and_then(|name| listing.iter().position(|s| s.pass == name));
     let (required, optional) = listing.split_at(from.unwrap_or(0));
     let changed = |step: &&Step| step.effect != Effect::Unchanged;
-    let active: HashSet<_> = optional
-        .iter()
-        .filter(changed)
-        .map(|step| &step.pass)
-        .collect();
+    let active: HashSet<_> = optional.iter().filter(changed).map(|step| &step.pass).collect();
     let knows_effects = optional.iter().any(|step| step.effect == Effect::Changed);
     // Where passes run in loops, only a pass's first effect says where it stands.
     let in_loops = levers.limit() == Limit::None;
-    let ordered = optional
-        .iter()
-        .filter(|s| !in_loops || changed(s) || !active.contains(&s.pass));
+    let ordered = optional.iter().filter(|s| !in_loops || changed(s) || !active.contains(&s.pass));
     let mut seen: HashSet<_> = required.iter().map(|step| &step.pass).collect();
-    let positions: HashMap<_, _> = counted
-        .iter()
-        .enumerate()
-        .rev()
-        .map(|(index, step)| (&step.pass, index))
-        .collect();
+    let positions: HashMap<_, _> =
+        counted.iter().enumerate().rev().map(|(index, step)| (&step.pass, index)).collect();
     ordered
         .map(|step| &step.pass)
         .filter(|pass| *pass != INPUT && seen.insert(pass) && levers.skip(pass) != Skip::Impossible)

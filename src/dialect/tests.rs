@@ -25,9 +25,7 @@ const SAMPLES: [(&str, &str); 13] = [
 ];
 
 fn sample(name: &str) -> String {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/dumps")
-        .join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/dumps").join(name);
     fs::read_to_string(path).unwrap()
 }
 
@@ -36,16 +34,11 @@ fn read(names: &str, output: &str) -> Vec<Step> {
 }
 
 fn outline(steps: &[Step]) -> Vec<(&str, &str, Effect)> {
-    steps
-        .iter()
-        .map(|step| (step.pass.as_str(), step.unit.as_str(), step.effect))
-        .collect()
+    steps.iter().map(|step| (step.pass.as_str(), step.unit.as_str(), step.effect)).collect()
 }
 
 fn changes(steps: &[Step], pass: &str) -> Vec<String> {
-    let changed = steps
-        .iter()
-        .filter(|step| step.pass == pass && step.effect == Effect::Changed);
+    let changed = steps.iter().filter(|step| step.pass == pass && step.effect == Effect::Changed);
     changed.map(|step| step.unit.clone()).collect()
 }
 
@@ -59,10 +52,7 @@ fn llvm_units_are_functions_and_loops_in_every_header_format() {
     assert_eq!(changes(&old, "SROA")[..2], ["total", "twice"]);
     assert_eq!(changes(&old, "Rotate Loops"), ["loop in total"]);
     let new = read("llvm", &sample("clang-19.txt"));
-    assert_eq!(
-        changes(&new, INPUT),
-        ["total", "twice", "", "loop in total"]
-    );
+    assert_eq!(changes(&new, INPUT), ["total", "twice", "", "loop in total"]);
     assert_eq!(changes(&new, "GlobalOptPass"), ["total", "twice", ""]);
     assert_eq!(changes(&new, "LoopRotatePass"), ["loop in total"]);
     assert_eq!(changes(&new, "LICMPass"), [""; 0]);
@@ -72,10 +62,7 @@ fn llvm_units_are_functions_and_loops_in_every_header_format() {
 #[test]
 fn numbering_machine_code_slots_changes_nothing() {
     let steps = read("llvm", &sample("llc-19.txt"));
-    assert_eq!(
-        changes(&steps, "X86 DAG->DAG Instruction Selection"),
-        ["total"]
-    );
+    assert_eq!(changes(&steps, "X86 DAG->DAG Instruction Selection"), ["total"]);
     assert!(outline(&steps).contains(&("Slot index numbering", "total", Effect::Unchanged)));
 }
 
@@ -89,10 +76,7 @@ fn an_llvm_trace_ends_in_the_pass_that_was_announced_last() {
     let steps = read_with("llvm", output, &[], true);
     assert_eq!(
         outline(&steps),
-        [
-            ("sroa", "f", Effect::Changed),
-            ("indvars", "loop in f", Effect::Unfinished)
-        ]
+        [("sroa", "f", Effect::Changed), ("indvars", "loop in f", Effect::Unfinished)]
     );
     let ir = "define i32 @f(i32 %arg.1) {\n  %add.1 = add i32 %arg.1, 1\n  ret i32 %add.1\n}\n";
     assert_eq!((steps[0].ir.as_str(), steps[0].instructions), (ir, Some(2)));
@@ -102,37 +86,20 @@ fn an_llvm_trace_ends_in_the_pass_that_was_announced_last() {
 fn a_new_name_never_takes_one_that_is_in_use() {
     let output = "*** IR Dump After P on f ***\n\
                   define void @f() {\n  %add.1 = add i8 1, 1\n  %1 = add i8 %add.1, 1\n}\n";
-    assert!(
-        read("llvm", output)[0]
-            .ir
-            .contains("%add.2 = add i8 %add.1, 1")
-    );
+    assert!(read("llvm", output)[0].ir.contains("%add.2 = add i8 %add.1, 1"));
 }
 
 #[test]
 fn llvm_options_are_spelled_for_the_tool_that_gets_them() {
-    let controls = Controls {
-        limit: Some(7),
-        ..Controls::default()
-    };
+    let controls = Controls { limit: Some(7), ..Controls::default() };
     for (command, expected) in [
         (r#""$BUILD/cc" "$@""#, "-mllvm -opt-bisect-limit=7"),
-        (
-            r#"clang -emit-llvm -o - | "opt-$REV" "$@" | llc"#,
-            "-verify-each -opt-bisect-limit=7",
-        ),
-        (
-            r#"/opt/bin/rustc "$@""#,
-            "=1 -Cllvm-args=-opt-bisect-limit=7",
-        ),
+        (r#"clang -emit-llvm -o - | "opt-$REV" "$@" | llc"#, "-verify-each -opt-bisect-limit=7"),
+        (r#"/opt/bin/rustc "$@""#, "=1 -Cllvm-args=-opt-bisect-limit=7"),
     ] {
         let llvm = dialects("llvm", command);
         let call = llvm.invocation(Invocation::default(), Purpose::Verdict, &controls, 0);
-        assert!(
-            call.args.join(" ").ends_with(expected),
-            "{command}: {:?}",
-            call.args
-        );
+        assert!(call.args.join(" ").ends_with(expected), "{command}: {:?}", call.args);
     }
 }
 
@@ -148,48 +115,23 @@ fn renumbered_nir_is_unchanged_but_another_variable_is_not() {
     let output = nir("nir_a", &body(4, 9, 2, "i@2"))
         + &nir("nir_b", &body(0, 1, 7, "i@7"))
         + &nir("nir_c", &body(0, 1, 7, "i"));
-    let effects: Vec<_> = read("nir", &output)
-        .iter()
-        .map(|step| step.effect)
-        .collect();
-    assert_eq!(
-        effects,
-        [Effect::Changed, Effect::Unchanged, Effect::Changed]
-    );
+    let effects: Vec<_> = read("nir", &output).iter().map(|step| step.effect).collect();
+    assert_eq!(effects, [Effect::Changed, Effect::Unchanged, Effect::Changed]);
 }
 
 #[test]
 fn lines_of_the_runner_and_of_other_dialects_stay_out_of_the_ir() {
-    let mesa = ["glsl-segfault.txt", "nir-assertion.txt", "r600.txt"]
-        .map(sample)
-        .concat();
-    let noisy: String = mesa
-        .lines()
-        .map(|line| format!("{line}\nstage: draw\n"))
-        .collect();
+    let mesa = ["glsl-segfault.txt", "nir-assertion.txt", "r600.txt"].map(sample).concat();
+    let noisy: String = mesa.lines().map(|line| format!("{line}\nstage: draw\n")).collect();
     let steps = read("glsl-ir,nir,r600-asm", &mesa);
-    assert!(
-        steps
-            .iter()
-            .all(|step| !step.ir.contains("@@") && !step.ir.contains("Assertion"))
-    );
-    assert_eq!(
-        outline(&steps).last(),
-        Some(&("machine-code", "r600", Effect::Changed))
-    );
-    assert!(
-        read("glsl-ir,nir,r600-asm", &noisy)
-            .iter()
-            .all(|step| !step.ir.contains("stage:"))
-    );
+    assert!(steps.iter().all(|step| !step.ir.contains("@@") && !step.ir.contains("Assertion")));
+    assert_eq!(outline(&steps).last(), Some(&("machine-code", "r600", Effect::Changed)));
+    assert!(read("glsl-ir,nir,r600-asm", &noisy).iter().all(|step| !step.ir.contains("stage:")));
 }
 
 #[test]
 fn mesas_word_on_a_skipped_pass_is_no_part_of_the_output() {
-    let controls = Controls {
-        skip: vec!["nir_opt_if".to_owned()],
-        ..Controls::default()
-    };
+    let controls = Controls { skip: vec!["nir_opt_if".to_owned()], ..Controls::default() };
     let mut stdout = b"skipping nir_opt_if\nskipping rope\n".to_vec();
     dialects("nir", "").drop_notices(&controls, &mut stdout);
     assert_eq!(stdout, b"skipping rope\n");
@@ -198,21 +140,14 @@ fn mesas_word_on_a_skipped_pass_is_no_part_of_the_output() {
 #[test]
 fn a_crash_leaves_its_pass_unfinished() {
     for (names, file, pass) in [
-        (
-            "glsl-ir,nir",
-            "glsl-segfault.txt",
-            "do_copy_propagation_elements",
-        ),
+        ("glsl-ir,nir", "glsl-segfault.txt", "do_copy_propagation_elements"),
         ("glsl-ir,nir", "nir-assertion.txt", "nir_opt_loop_unroll"),
         ("glsl-ir,nir", "nir-invalid.txt", "nir_opt_if"),
         ("gcc", "gcc-12-crash.txt", "dse"),
     ] {
         let steps = read_with(names, &sample(file), &[], true);
         let last = steps.last().unwrap();
-        assert_eq!(
-            (last.pass.as_str(), last.effect),
-            (pass, Effect::Unfinished)
-        );
+        assert_eq!((last.pass.as_str(), last.effect), (pass, Effect::Unfinished));
     }
 }
 
@@ -220,30 +155,16 @@ fn a_crash_leaves_its_pass_unfinished() {
 fn ion_names_the_pass_after_the_last_one_logged() {
     let log = sample("ion-crash.json").replace("function fround", "function a\"b");
     let steps = read_with("ion", "", &[("ion.json", &log)], true);
-    assert_eq!(
-        outline(&steps)[3],
-        ("Apply types", "crash.js:2", Effect::Unfinished)
-    );
-    assert!(
-        steps[0]
-            .ir
-            .contains("%tofloat32.1 = tofloat32 %constant.6 : Float32")
-    );
+    assert_eq!(outline(&steps)[3], ("Apply types", "crash.js:2", Effect::Unfinished));
+    assert!(steps[0].ir.contains("%tofloat32.1 = tofloat32 %constant.6 : Float32"));
     assert!(steps[0].ir.contains("constant object address#1 (Math)"));
     let complete = read_with("ion", "", &[("ion.json", &(log + "]}]}"))], true);
-    assert_eq!(
-        complete.len(),
-        3,
-        "a crash after the compilation is in no pass"
-    );
+    assert_eq!(complete.len(), 3, "a crash after the compilation is in no pass");
 }
 
 #[test]
 fn machine_code_is_one_step_without_repeats_or_the_drivers_own_shaders() {
-    for (names, file, count) in [
-        ("r600-asm", "r600.txt", 17),
-        ("intel-asm", "crocus.txt", 22),
-    ] {
+    for (names, file, count) in [("r600-asm", "r600.txt", 17), ("intel-asm", "crocus.txt", 22)] {
         let steps = read(&format!("nir,{names}"), &sample(file));
         let counts: Vec<_> = steps.iter().map(|step| step.instructions).collect();
         assert_eq!(counts, [Some(count)]);
@@ -253,21 +174,14 @@ fn machine_code_is_one_step_without_repeats_or_the_drivers_own_shaders() {
 #[test]
 fn a_spirv_module_belongs_to_the_pass_before_its_header() {
     let steps = read("spirv-opt", &sample("spirv-opt.txt"));
-    let expected = [
-        (INPUT, "", Effect::Changed),
-        ("wrap-opkill", "", Effect::Unchanged),
-    ];
+    let expected = [(INPUT, "", Effect::Changed), ("wrap-opkill", "", Effect::Unchanged)];
     assert_eq!(outline(&steps)[..2], expected);
 }
 
 #[test]
 fn gcc_logs_stay_out_of_the_ir() {
     let (gimple, rtl) = (sample("gcc-12-gimple.txt"), sample("gcc-12-rtl.txt"));
-    let files = [
-        ("g.c.254r.vregs", rtl.as_str()),
-        ("g.c.154t.sccp", &gimple),
-        ("g.c.009t.eh", ""),
-    ];
+    let files = [("g.c.254r.vregs", rtl.as_str()), ("g.c.154t.sccp", &gimple), ("g.c.009t.eh", "")];
     let steps = read_with("gcc", "", &files, false);
     assert_eq!(changes(&steps, "sccp"), ["drain"]);
     assert_eq!(changes(&steps, "rtl-vregs"), ["drain", "main"]);
@@ -281,44 +195,17 @@ fn messages_reveal_broken_ir_and_crashes() {
     let selection = "X86 DAG->DAG Instruction Selection";
     let fake_read = "`FakeRead` should have been removed after drop lowering phase";
     for (name, file, kind, message, pass) in [
-        (
-            "nir",
-            "nir-invalid.txt",
-            InvalidIr,
-            "block->successors[1] == NULL",
-            Some("nir_opt_if"),
-        ),
-        (
-            "llvm",
-            "opt-15-invalid.txt",
-            InvalidIr,
-            "Instruction does not dominate all uses!",
-            None,
-        ),
-        (
-            "llvm",
-            "clang-14-fatal.txt",
-            Crash,
-            "Cannot select",
-            Some(selection),
-        ),
-        (
-            "gcc",
-            "gcc-12-crash.txt",
-            Crash,
-            "Segmentation fault",
-            Some("dse"),
-        ),
+        ("nir", "nir-invalid.txt", InvalidIr, "block->successors[1] == NULL", Some("nir_opt_if")),
+        ("llvm", "opt-15-invalid.txt", InvalidIr, "Instruction does not dominate all uses!", None),
+        ("llvm", "clang-14-fatal.txt", Crash, "Cannot select", Some(selection)),
+        ("gcc", "gcc-12-crash.txt", Crash, "Segmentation fault", Some("dse")),
         ("rustc-mir", "rustc-invalid.txt", InvalidIr, fake_read, None),
     ] {
         let diagnosis = dialects(name, "").diagnose("", &sample(file));
         assert_eq!(diagnosis, Diagnosis::new(kind, Some(message), pass));
     }
     let ordinary = "a.c:1:1: error: unknown type name 'x'";
-    assert_eq!(
-        dialects(&BUILT_IN.join(","), "").diagnose("", ordinary),
-        Diagnosis::default()
-    );
+    assert_eq!(dialects(&BUILT_IN.join(","), "").diagnose("", ordinary), Diagnosis::default());
 }
 
 #[test]
@@ -327,31 +214,18 @@ fn a_defined_dialect_renames_and_counts() {
                   === b on f\nfn /scratch/1/x\n  %9 = new 0x55d0c0ffee80\n=== c on f\nAborted\n";
     let steps = read_with("defined", output, &[], true);
     let effects = [Effect::Changed, Effect::Unchanged, Effect::Unfinished];
-    assert_eq!(
-        steps.iter().map(|step| step.effect).collect::<Vec<_>>(),
-        effects
-    );
+    assert_eq!(steps.iter().map(|step| step.effect).collect::<Vec<_>>(), effects);
     assert_eq!(steps[0].ir, "fn $SCRATCH/x\n  %1 = new address#1\n");
-    assert_eq!(
-        (steps[0].unit.as_str(), steps[0].instructions),
-        ("f", Some(1))
-    );
+    assert_eq!((steps[0].unit.as_str(), steps[0].instructions), ("f", Some(1)));
 }
 
 #[test]
 fn a_defined_dialect_fills_in_its_switches() {
     let skip = vec!["a".to_owned(), "b".to_owned()];
-    let controls = Controls {
-        skip,
-        limit: Some(3),
-        ..Controls::default()
-    };
+    let controls = Controls { skip, limit: Some(3), ..Controls::default() };
     let call =
         dialects("defined", "").invocation(Invocation::default(), Purpose::Trace, &controls, 0);
-    assert_eq!(
-        (call.args.join(" ").as_str(), call.env["LIMIT"].as_str()),
-        ("--skip=a,b", "3")
-    );
+    assert_eq!((call.args.join(" ").as_str(), call.env["LIMIT"].as_str()), ("--skip=a,b", "3"));
 }
 
 #[test]
@@ -361,16 +235,10 @@ fn a_bad_definition_is_refused_with_its_cure() {
         ("header = '('", "not a regular expression"),
         ("header = '(?<pass>.)'\nskip.args = ['-x']", "{passes}"),
     ] {
-        let error = toml::from_str::<Definition>(text)
-            .unwrap()
-            .compile("x")
-            .err()
-            .unwrap();
+        let error = toml::from_str::<Definition>(text).unwrap().compile("x").err().unwrap();
         assert!(error.contains(cure), "{error}");
     }
-    let error = Dialects::resolve(&["lvvm".to_owned()], &BTreeMap::new(), "")
-        .err()
-        .unwrap();
+    let error = Dialects::resolve(&["lvvm".to_owned()], &BTreeMap::new(), "").err().unwrap();
     assert!(error.contains("did you mean `llvm`"), "{error}");
 }
 
@@ -388,10 +256,7 @@ fn mangled(text: &str, seed: u64) -> String {
         };
         characters.splice(start..end, replacement);
     }
-    characters
-        .iter()
-        .take(random.usize(..=characters.len()))
-        .collect()
+    characters.iter().take(random.usize(..=characters.len())).collect()
 }
 
 proptest! {

@@ -30,11 +30,7 @@ pub(super) struct Attempt<'a> {
 
 impl<'a> Attempt<'a> {
     pub fn new(engine: &'a Engine, question: &'a Question<'a>, build: &'a Build) -> Self {
-        Self {
-            engine,
-            question,
-            build,
-        }
+        Self { engine, question, build }
     }
 
     pub fn verdict(&self, reference: Option<&Outcome>) -> Result<Outcome> {
@@ -43,27 +39,16 @@ impl<'a> Attempt<'a> {
         let is_last = target.program.is_none() && !target.compile_only;
         let (scratch, compiled) = self.compile(Purpose::Verdict, |command, _| {
             let mut captured = command.capture(&limits)?;
-            target
-                .dialects
-                .drop_notices(&self.question.controls, &mut captured.stdout);
-            let expectation = if is_last {
-                in_full
-            } else {
-                Expectation::Success
-            };
+            target.dialects.drop_notices(&self.question.controls, &mut captured.stdout);
+            let expectation = if is_last { in_full } else { Expectation::Success };
             self.classify(command, target.role, &captured, &limits, expectation)
         })?;
         let Some(script) = target.program.as_ref().filter(|_| compiled.passed()) else {
             return Ok(compiled);
         };
         let command = self.commands(scratch.path()).program(script);
-        let mut outcome = self.classify(
-            &command,
-            Role::Program,
-            &command.capture(&limits)?,
-            &limits,
-            in_full,
-        )?;
+        let mut outcome =
+            self.classify(&command, Role::Program, &command.capture(&limits)?, &limits, in_full)?;
         outcome.evidence.fallback = compiled.evidence.fallback;
         Ok(outcome)
     }
@@ -77,17 +62,12 @@ impl<'a> Attempt<'a> {
     ) -> Result<(TempDir, Outcome)> {
         let target = self.question.target;
         let memo = (self.build.record.key, target.key);
-        let mut fallback = lock(&self.engine.fallbacks)
-            .get(&memo)
-            .copied()
-            .unwrap_or(0);
+        let mut fallback = lock(&self.engine.fallbacks).get(&memo).copied().unwrap_or(0);
         loop {
             let scratch = self.prepare_scratch()?;
             self.engine.compiler_starts.fetch_add(1, Ordering::Relaxed);
-            let mut outcome = start(
-                &self.commands(scratch.path()).compiling(purpose, fallback),
-                scratch.path(),
-            )?;
+            let mut outcome =
+                start(&self.commands(scratch.path()).compiling(purpose, fallback), scratch.path())?;
             if outcome.passed() || !target.dialects.refused(fallback, &outcome.evidence.stderr) {
                 outcome.evidence.fallback = fallback;
                 return Ok((scratch, outcome));
@@ -106,22 +86,12 @@ impl<'a> Attempt<'a> {
         expectation: Expectation,
     ) -> Result<Outcome> {
         let Question { case, target, .. } = *self.question;
-        Ended {
-            case,
-            target,
-            role,
-            captured,
-            limits,
-            command,
-        }
-        .classify(expectation)
+        Ended { case, target, role, captured, limits, command }.classify(expectation)
     }
 
     pub fn limits(&self) -> Limits {
-        let (timeout, configured) = (
-            self.question.case.timeout(),
-            self.engine.project.config.limits,
-        );
+        let (timeout, configured) =
+            (self.question.case.timeout(), self.engine.project.config.limits);
         Limits {
             cpu: Some(timeout),
             idle: Some(timeout * IDLE_FACTOR + IDLE_MARGIN),
@@ -134,10 +104,8 @@ impl<'a> Attempt<'a> {
     fn prepare_scratch(&self) -> Result<TempDir> {
         let scratch = process::scratch_folder()?;
         for name in self.question.case.files() {
-            let (original, copy) = (
-                self.question.case.folder.join(name),
-                scratch.path().join(name),
-            );
+            let (original, copy) =
+                (self.question.case.folder.join(name), scratch.path().join(name));
             if let Some(folder) = copy.parent().filter(|folder| *folder != scratch.path()) {
                 files::make_folder(folder)?;
             }
@@ -170,16 +138,8 @@ struct Commands<'a> {
 
 impl Commands<'_> {
     fn compiling(&self, purpose: Purpose, fallback: usize) -> Command {
-        let Question {
-            case,
-            target,
-            controls,
-            ..
-        } = self.question;
-        let own = Invocation {
-            args: case.table.flags.clone(),
-            env: self.configured_env(),
-        };
+        let Question { case, target, controls, .. } = self.question;
+        let own = Invocation { args: case.table.flags.clone(), env: self.configured_env() };
         let mut command = self.command(
             &target.compiling,
             target.dialects.invocation(own, purpose, controls, fallback),
@@ -192,16 +152,8 @@ impl Commands<'_> {
 
     fn program(&self, script: &str) -> Command {
         let args = self.question.case.table.args.clone();
-        let mut command = self.command(
-            script,
-            Invocation {
-                args,
-                env: self.configured_env(),
-            },
-        );
-        if !["$@", "$*", "$1", "${1", "${@"]
-            .iter()
-            .any(|use_of_args| script.contains(use_of_args))
+        let mut command = self.command(script, Invocation { args, env: self.configured_env() });
+        if !["$@", "$*", "$1", "${1", "${@"].iter().any(|use_of_args| script.contains(use_of_args))
         {
             self.append_args(&mut command);
         }
@@ -218,38 +170,22 @@ impl Commands<'_> {
 
     fn configured_env(&self) -> std::collections::BTreeMap<String, String> {
         let Question { case, target, .. } = self.question;
-        target
-            .env
-            .clone()
-            .into_iter()
-            .chain(case.table.env.clone())
-            .collect()
+        target.env.clone().into_iter().chain(case.table.env.clone()).collect()
     }
 
     fn command(&self, script: &str, Invocation { args, env }: Invocation) -> Command {
         let input = &self.question.case.table.input;
-        let env = env
-            .into_iter()
-            .map(|(name, value)| (name, value.into()))
-            .collect();
-        Command {
-            args,
-            env,
-            ..Command::new(script, self.scratch)
-        }
-        .env("BUILD", self.build)
-        .env("PROJECT", self.project)
-        // A relative name keeps the folder out of the IR. It must not look like an option.
-        .env(
-            "INPUT",
-            if input.starts_with(['-', '@']) {
-                format!("./{input}")
-            } else {
-                input.clone()
-            },
-        )
-        .env("EXE", self.scratch.join(EXECUTABLE))
-        .env("TMPDIR", self.scratch)
+        let env = env.into_iter().map(|(name, value)| (name, value.into())).collect();
+        Command { args, env, ..Command::new(script, self.scratch) }
+            .env("BUILD", self.build)
+            .env("PROJECT", self.project)
+            // A relative name keeps the folder out of the IR. It must not look like an option.
+            .env(
+                "INPUT",
+                if input.starts_with(['-', '@']) { format!("./{input}") } else { input.clone() },
+            )
+            .env("EXE", self.scratch.join(EXECUTABLE))
+            .env("TMPDIR", self.scratch)
     }
 }
 
@@ -259,23 +195,12 @@ pub(super) fn repeat_command(
     fallback: usize,
     build: &Path,
 ) -> String {
-    let commands = Commands {
-        question,
-        project: &engine.project.root,
-        build,
-        scratch: Path::new("."),
-    };
-    let second = question
-        .target
-        .program
-        .as_ref()
-        .map(|script| commands.program(script));
+    let commands =
+        Commands { question, project: &engine.project.root, build, scratch: Path::new(".") };
+    let second = question.target.program.as_ref().map(|script| commands.program(script));
     let folder = quote(&question.case.folder.to_string_lossy());
-    let names: Vec<String> = question
-        .case
-        .files()
-        .map(|name| quote(&format!("./{name}")))
-        .collect();
+    let names: Vec<String> =
+        question.case.files().map(|name| quote(&format!("./{name}"))).collect();
     let mut steps = vec![format!(
         "here=$(mktemp -d) && cd {folder} && cp --parents {} \"$here\" && cd \"$here\"",
         names.join(" ")

@@ -221,11 +221,7 @@ impl Engine {
                 Err(error) => return Err(error),
             }
         }
-        if found.is_empty() {
-            Err(Error::usage(reasons.join("\n")))
-        } else {
-            Ok(found)
-        }
+        if found.is_empty() { Err(Error::usage(reasons.join("\n"))) } else { Ok(found) }
     }
 
     fn is_absent(&self, compiler: &str) -> bool {
@@ -250,8 +246,7 @@ impl Engine {
 
     /// The build in the cache that stands for the revision, if there is one.
     pub fn cached_build(&self, revision: &Revision, sharing: Sharing) -> Result<Option<Build>> {
-        self.builder
-            .cached(revision, &self.plan(revision)?, sharing)
+        self.builder.cached(revision, &self.plan(revision)?, sharing)
     }
 
     /// Orders the revisions that have gained results. Logs and windows need that.
@@ -280,10 +275,7 @@ impl Engine {
             return Ok(vec![own]);
         }
         if sharing == Sharing::OwnTree
-            || self
-                .builder
-                .cached(revision, plan, Sharing::OwnTree)?
-                .is_some()
+            || self.builder.cached(revision, plan, Sharing::OwnTree)?.is_some()
         {
             return Ok(Vec::new());
         }
@@ -292,19 +284,15 @@ impl Engine {
 
     fn obtain(&self, revision: &Revision, plan: &Plan, sharing: Sharing) -> Result<Build> {
         // New answers must come from the build that later questions will look under.
-        let sharing = if self.store.build(plan.key)?.is_some() {
-            Sharing::OwnTree
-        } else {
-            sharing
-        };
+        let sharing =
+            if self.store.build(plan.key)?.is_some() { Sharing::OwnTree } else { sharing };
         if let Some(build) = self.builder.cached(revision, plan, sharing)? {
             return Ok(build);
         }
         if self.builder.distrusts(plan) {
             self.store.forget(plan.key, None)?;
         }
-        self.builder
-            .obtain(self.history(&revision.compiler)?, revision, plan, sharing)
+        self.builder.obtain(self.history(&revision.compiler)?, revision, plan, sharing)
     }
 
     /// Whether a stored answer is to be passed over. It is only once for each.
@@ -320,10 +308,7 @@ impl Engine {
             let planner = Planner::new(&self.project, compiler, &history, &self.options.patches)?;
             Ok(Opened { history, planner })
         };
-        self.compilers[name]
-            .get_or_init(open)
-            .as_ref()
-            .map_err(Error::clone)
+        self.compilers[name].get_or_init(open).as_ref().map_err(Error::clone)
     }
 
     /// Shell text that repeats a run outside passwatch, with the build in `build_folder`.

@@ -29,22 +29,10 @@ const MOST_LINE_BYTES: usize = 16 << 20;
 impl Engine {
     /// If the store says that the case hangs, the run stops once its trace repeats.
     pub fn trace(&self, question: &Question) -> Result<Traced> {
-        let Question {
-            target,
-            revision,
-            sharing,
-            ..
-        } = *question;
+        let Question { target, revision, sharing, .. } = *question;
         if target.dialects.is_empty() {
-            let message = format!(
-                "target {} gives no trace; add a `dialect` to it",
-                target.name
-            );
-            return Err(self
-                .project
-                .config
-                .document
-                .error(&["target", &target.name], message));
+            let message = format!("target {} gives no trace; add a `dialect` to it", target.name);
+            return Err(self.project.config.document.error(&["target", &target.name], message));
         }
         // What is dumped makes no difference to the verdict.
         let controls = Controls {
@@ -57,10 +45,7 @@ impl Engine {
             ..question.controls.clone()
         };
         let hangs = self
-            .stored_answer(&Question {
-                controls,
-                ..question.clone()
-            })?
+            .stored_answer(&Question { controls, ..question.clone() })?
             .is_some_and(|answer| answer.outcome.kind() == Kind::Hang);
         let key = |build: &Record| {
             let setup = question.setup_key();
@@ -68,10 +53,8 @@ impl Engine {
         };
         let plan = self.plan(revision)?;
         for build in self.known_builds(revision, &plan, sharing)? {
-            if let Some(traced) = self
-                .store
-                .traced(key(&build))?
-                .filter(|_| !self.wants_fresh(key(&build)))
+            if let Some(traced) =
+                self.store.traced(key(&build))?.filter(|_| !self.wants_fresh(key(&build)))
             {
                 return Ok(traced);
             }
@@ -82,11 +65,7 @@ impl Engine {
             None => self.record(question, &build, hangs)?,
         };
         let (chunks, trace, cycle) = recorder.finish()?;
-        let traced = Traced {
-            trace,
-            outcome,
-            cycle,
-        };
+        let traced = Traced { trace, outcome, cycle };
         self.wants_fresh(key(&build.record));
         self.store.save_traced(
             key(&build.record),
@@ -100,10 +79,8 @@ impl Engine {
 
     /// The stored trace of a result, with all passes on. This runs nothing.
     pub fn stored_trace(&self, build: Key, setup: Key) -> Result<Option<Traced>> {
-        let stored = |hangs| {
-            self.store
-                .traced(trace_key(build, setup, &Controls::default(), 0, hangs))
-        };
+        let stored =
+            |hangs| self.store.traced(trace_key(build, setup, &Controls::default(), 0, hangs));
         stored(true)?.map_or_else(|| stored(false), |traced| Ok(Some(traced)))
     }
 
@@ -131,18 +108,10 @@ impl Engine {
         let (attempt, target) = (Attempt::new(self, question, build), question.target);
         let usual = attempt.limits();
         let longer = |time: Duration| {
-            if hangs {
-                time * TIME_FACTOR_FOR_HANGS
-            } else {
-                time * TIME_FACTOR + TIME_MARGIN
-            }
+            if hangs { time * TIME_FACTOR_FOR_HANGS } else { time * TIME_FACTOR + TIME_MARGIN }
         };
         let output_bytes = Some(u64::from(self.project.config.limits.trace_mib) << 20);
-        let limits = Limits {
-            cpu: usual.cpu.map(longer),
-            output_bytes,
-            ..usual
-        };
+        let limits = Limits { cpu: usual.cpu.map(longer), output_bytes, ..usual };
         let runs_program = target.role == Role::CompileAndRun || target.program.is_none();
         let expectation = if runs_program && !target.compile_only {
             Expectation::ExitCode
@@ -158,13 +127,8 @@ impl Engine {
                 (&self.project.root, "$PROJECT"),
             ];
             let mut reader = target.dialects.reader(&folders);
-            let captured = stream(
-                command,
-                &limits,
-                target.dialects.streams(),
-                &mut reader,
-                &mut recorder,
-            )?;
+            let captured =
+                stream(command, &limits, target.dialects.streams(), &mut reader, &mut recorder)?;
             let outcome =
                 attempt.classify(command, target.role, &captured, &limits, expectation)?;
             // After a cycle the run was cut at an arbitrary byte, and the rest is noise.
@@ -204,18 +168,12 @@ fn stream(
         let is_stderr = stream == Stream::Stderr || wiring == Wiring::MergedTerminal;
         keep_end(if is_stderr { &mut stderr } else { &mut stdout }, bytes);
         if Some(stream) == dumping {
-            lines.push(bytes, &mut |line| {
-                reader.line(line, &mut |step| recorder.push(&step))
-            });
+            lines.push(bytes, &mut |line| reader.line(line, &mut |step| recorder.push(&step)));
         }
         recorder.status()
     })?;
     lines.finish(&mut |line| reader.line(line, &mut |step| recorder.push(&step)));
-    Ok(Captured {
-        ending,
-        stdout,
-        stderr,
-    })
+    Ok(Captured { ending, stdout, stderr })
 }
 
 fn keep_end(kept: &mut Vec<u8>, bytes: &[u8]) {
@@ -245,9 +203,7 @@ impl Lines {
         // The strict check is several times quicker, and nearly always enough.
         match std::str::from_utf8(&self.partial) {
             Ok(text) => text.lines().for_each(take),
-            Err(_) => String::from_utf8_lossy(&self.partial)
-                .lines()
-                .for_each(take),
+            Err(_) => String::from_utf8_lossy(&self.partial).lines().for_each(take),
         }
         self.partial.clear();
     }
@@ -308,10 +264,7 @@ impl<'a> Recorder<'a> {
         }
         let last = self.writer.finish();
         self.save(last)?;
-        let trace = Trace {
-            key: Key::of(&self.chunks),
-            steps: self.steps,
-        };
+        let trace = Trace { key: Key::of(&self.chunks), steps: self.steps };
         Ok((self.chunks, trace, self.cycle))
     }
 }

@@ -31,18 +31,12 @@ struct Asked<'a> {
 
 impl<'a> Asked<'a> {
     fn new(question: &'a Question<'a>, reference: Option<Outcome>) -> Self {
-        Self {
-            question,
-            setup: question.setup_key(),
-            reference,
-        }
+        Self { question, setup: question.setup_key(), reference }
     }
 
     fn key(&self, build: &Record) -> Key {
-        let reference = self
-            .reference
-            .as_ref()
-            .map(|it| (it.kind(), it.evidence.exit, &it.evidence.stdout));
+        let reference =
+            self.reference.as_ref().map(|it| (it.kind(), it.evidence.exit, &it.evidence.stdout));
         Key::of(&(build.key, self.setup, &self.question.controls, reference))
     }
 }
@@ -57,13 +51,7 @@ impl Engine {
     pub fn answers(&self, questions: &[Question]) -> Result<Vec<Answer>> {
         let mut batch_of = HashMap::new();
         let mut batches: Vec<Vec<usize>> = Vec::new();
-        for (
-            index,
-            Question {
-                revision, sharing, ..
-            },
-        ) in questions.iter().enumerate()
-        {
+        for (index, Question { revision, sharing, .. }) in questions.iter().enumerate() {
             let batch = *batch_of
                 .entry((&revision.compiler, &revision.id, sharing))
                 .or_insert(batches.len());
@@ -71,18 +59,10 @@ impl Engine {
             batches[batch].push(index);
         }
         let answered = parallel::map(&batches, self.options.build.parallel, |batch| {
-            self.answer_batch(
-                &batch
-                    .iter()
-                    .map(|&index| &questions[index])
-                    .collect::<Vec<_>>(),
-            )
+            self.answer_batch(&batch.iter().map(|&index| &questions[index]).collect::<Vec<_>>())
         })?;
-        let mut answers: Vec<_> = batches
-            .into_iter()
-            .flatten()
-            .zip(answered.into_iter().flatten())
-            .collect();
+        let mut answers: Vec<_> =
+            batches.into_iter().flatten().zip(answered.into_iter().flatten()).collect();
         answers.sort_by_key(|(index, _)| *index);
         Ok(answers.into_iter().map(|(_, answer)| answer).collect())
     }
@@ -99,12 +79,7 @@ impl Engine {
         let plan = self.plan(question.revision)?;
         let mut answers = [None];
         for build in self.known_builds(question.revision, &plan, question.sharing)? {
-            self.look_up(
-                &[Asked::new(question, reference.clone())],
-                &plan,
-                &build,
-                &mut answers,
-            )?;
+            self.look_up(&[Asked::new(question, reference.clone())], &plan, &build, &mut answers)?;
         }
         Ok(answers[0].take())
     }
@@ -112,10 +87,7 @@ impl Engine {
     pub fn availability(&self, question: &Question) -> Result<Availability> {
         Ok(if self.stored_answer(question)?.is_some() {
             Availability::Stored
-        } else if self
-            .cached_build(question.revision, question.sharing)?
-            .is_some()
-        {
+        } else if self.cached_build(question.revision, question.sharing)?.is_some() {
             Availability::Built
         } else {
             Availability::Unbuilt
@@ -124,10 +96,7 @@ impl Engine {
 
     /// All of `questions` are about one revision.
     fn answer_batch(&self, questions: &[&Question]) -> Result<Vec<Answer>> {
-        let Some(&&Question {
-            revision, sharing, ..
-        }) = questions.first()
-        else {
+        let Some(&&Question { revision, sharing, .. }) = questions.first() else {
             return Ok(Vec::new());
         };
         let asked = self.with_references(questions)?;
@@ -140,9 +109,7 @@ impl Engine {
         if answers.iter().any(Option::is_none) {
             let build = self.obtain(revision, &plan, sharing)?;
             if revision.is_lasting()
-                && self
-                    .pin(&revision.compiler)
-                    .is_ok_and(|pin| pin.id == revision.id)
+                && self.pin(&revision.compiler).is_ok_and(|pin| pin.id == revision.id)
             {
                 self.protect_pin(&revision.compiler)?;
             }
@@ -154,8 +121,7 @@ impl Engine {
         }
         let answers: Vec<Answer> = answers.into_iter().flatten().collect();
         if revision.is_lasting() && self.options.patches.is_empty() {
-            self.store
-                .save_results(revision, &results(&asked, &answers))?;
+            self.store.save_results(revision, &results(&asked, &answers))?;
         }
         Ok(answers)
     }
@@ -167,22 +133,16 @@ impl Engine {
         build: &Record,
         answers: &mut [Option<Answer>],
     ) -> Result<()> {
-        let open: Vec<usize> = (0..asked.len())
-            .filter(|&index| answers[index].is_none())
-            .collect();
+        let open: Vec<usize> = (0..asked.len()).filter(|&index| answers[index].is_none()).collect();
         let samples: Vec<_> = open
             .iter()
             .map(|&index| (asked[index].key(build), asked[index].question.sample))
             .collect();
-        for ((index, (key, _)), run) in open
-            .into_iter()
-            .zip(&samples)
-            .zip(self.store.runs(&samples)?)
+        for ((index, (key, _)), run) in
+            open.into_iter().zip(&samples).zip(self.store.runs(&samples)?)
         {
-            answers[index] = run.map(|run| Answer {
-                reused: true,
-                ..answer(run, *key, plan, build)
-            });
+            answers[index] =
+                run.map(|run| Answer { reused: true, ..answer(run, *key, plan, build) });
         }
         Ok(())
     }
@@ -200,9 +160,7 @@ impl Engine {
         build: &Build,
         answers: &mut [Option<Answer>],
     ) -> Result<()> {
-        let open: Vec<usize> = (0..asked.len())
-            .filter(|&index| answers[index].is_none())
-            .collect();
+        let open: Vec<usize> = (0..asked.len()).filter(|&index| answers[index].is_none()).collect();
 
         let bar = progress::Count::start(
             &format!("running at {}", asked[0].question.revision),
@@ -220,10 +178,7 @@ impl Engine {
             };
             let (question, run) = (
                 asked.key(&build.record),
-                Run {
-                    outcome,
-                    seconds: started.elapsed().as_secs_f64(),
-                },
+                Run { outcome, seconds: started.elapsed().as_secs_f64() },
             );
             self.wants_fresh(question);
             let (subject, sample) = (asked.question.subject_name(), asked.question.sample);
@@ -239,11 +194,7 @@ impl Engine {
         };
         let save = || {
             let runs = std::mem::take(&mut *lock(&unsaved));
-            if runs.is_empty() {
-                Ok(())
-            } else {
-                self.store.save_runs(&build.record, &runs)
-            }
+            if runs.is_empty() { Ok(()) } else { self.store.save_runs(&build.record, &runs) }
         };
         let ran = while_saving(|| parallel::map(&open, self.options.jobs, run_one), save)?;
         for (index, answer) in open.into_iter().zip(ran) {
@@ -260,32 +211,25 @@ impl Engine {
             .collect::<Result<Vec<_>>>()?;
         let to_ask: Vec<Question> = (questions.iter().zip(&references))
             .filter_map(|(question, reference)| {
-                reference
-                    .as_ref()
-                    .map(|(target, revision)| question.asked_of(target, revision))
+                reference.as_ref().map(|(target, revision)| question.asked_of(target, revision))
             })
             .collect();
         // Several targets can share one reference, which must then run only once.
         let mut place_of = HashMap::new();
         let mut distinct = Vec::new();
         for question in &to_ask {
-            place_of
-                .entry((question.subject_name(), question.sample))
-                .or_insert_with(|| {
-                    distinct.push(question.clone());
-                    distinct.len() - 1
-                });
+            place_of.entry((question.subject_name(), question.sample)).or_insert_with(|| {
+                distinct.push(question.clone());
+                distinct.len() - 1
+            });
         }
         let answers = self.answers(&distinct)?;
-        let asked = questions
-            .iter()
-            .zip(&references)
-            .map(|(question, reference)| {
-                let place = reference.as_ref().map(|(target, _)| {
-                    place_of[&((&*question.case.name, &*target.name), question.sample)]
-                });
-                Asked::new(question, place.map(|place| answers[place].outcome.clone()))
+        let asked = questions.iter().zip(&references).map(|(question, reference)| {
+            let place = reference.as_ref().map(|(target, _)| {
+                place_of[&((&*question.case.name, &*target.name), question.sample)]
             });
+            Asked::new(question, place.map(|place| answers[place].outcome.clone()))
+        });
         Ok(asked.collect())
     }
 
@@ -299,23 +243,14 @@ impl Engine {
         let same_compiler = target.compiler == question.target.compiler;
         Ok(Some((
             target,
-            if same_compiler {
-                question.revision.clone()
-            } else {
-                self.pin(&target.compiler)?
-            },
+            if same_compiler { question.revision.clone() } else { self.pin(&target.compiler)? },
         )))
     }
 }
 
 impl<'a> Question<'a> {
     fn asked_of(&self, target: &'a Target, revision: &'a Revision) -> Self {
-        Self {
-            target,
-            revision,
-            controls: Controls::default(),
-            ..self.clone()
-        }
+        Self { target, revision, controls: Controls::default(), ..self.clone() }
     }
 }
 
@@ -363,10 +298,7 @@ fn results<'a>(asked: &[Asked<'a>], answers: &[Answer]) -> Vec<NewResult<'a>> {
             && question.controls == Controls::default()
             && question.case.is_in_corpus
     };
-    let plain = asked
-        .iter()
-        .zip(answers)
-        .filter(|(asked, _)| is_plain(asked.question));
+    let plain = asked.iter().zip(answers).filter(|(asked, _)| is_plain(asked.question));
     plain
         .map(|(asked, answer)| NewResult {
             subject: asked.question.subject_name(),

@@ -31,10 +31,8 @@ impl BaseFiles {
             head.case.folder.clone(),
             Folder::of(&engine.project).of_case(name),
         ];
-        let Some(git) = engine
-            .history(&base.compiler)?
-            .git()
-            .filter(|git| root.starts_with(&git.folder))
+        let Some(git) =
+            engine.history(&base.compiler)?.git().filter(|git| root.starts_with(&git.folder))
         else {
             return Ok(None);
         };
@@ -46,37 +44,17 @@ impl BaseFiles {
             git.export(
                 base,
                 path,
-                &scratch
-                    .path()
-                    .join(path.strip_prefix(root).unwrap_or(Path::new(""))),
+                &scratch.path().join(path.strip_prefix(root).unwrap_or(Path::new(""))),
             )?;
         }
         let load = || -> Result<_> {
-            let config = Config::parse(
-                Document::read(&scratch.path().join(config::FILE_NAME))?,
-                root,
-            )?;
-            let case = Case::load(
-                &scratch.path().join(corpus::FOLDER).join(name),
-                name,
-                &config,
-            )?;
-            Ok((
-                config,
-                Case {
-                    is_in_corpus: false,
-                    ..case
-                },
-            ))
+            let config =
+                Config::parse(Document::read(&scratch.path().join(config::FILE_NAME))?, root)?;
+            let case = Case::load(&scratch.path().join(corpus::FOLDER).join(name), name, &config)?;
+            Ok((config, Case { is_in_corpus: false, ..case }))
         };
-        let loaded = load()
-            .ok()
-            .filter(|(_, case)| case.runs_on(&head.target.name));
-        Ok(loaded.map(|(config, case)| Self {
-            config,
-            case,
-            scratch,
-        }))
+        let loaded = load().ok().filter(|(_, case)| case.runs_on(&head.target.name));
+        Ok(loaded.map(|(config, case)| Self { config, case, scratch }))
     }
 
     pub fn pass_at(&self, engine: &Engine, base: &Question) -> Result<bool> {
@@ -85,11 +63,7 @@ impl BaseFiles {
         let is_comparable = !is_same && target.compiler == base.target.compiler;
         Ok(is_comparable
             && engine
-                .answer(&Question {
-                    case: &self.case,
-                    target,
-                    ..base.clone()
-                })?
+                .answer(&Question { case: &self.case, target, ..base.clone() })?
                 .outcome
                 .passed())
     }

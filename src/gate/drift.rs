@@ -20,11 +20,7 @@ pub fn judge_snapshots(engine: &Engine, judged: &mut [Judged]) -> Result<()> {
         }
         let snapshots = suite::snapshots_of(engine, &it.head.question)?;
         let differs = matches!(snapshots.status(), Status::New | Status::Changed);
-        let finding = if differs {
-            whose_drift(engine, it, &snapshots)?
-        } else {
-            it.finding
-        };
+        let finding = if differs { whose_drift(engine, it, &snapshots)? } else { it.finding };
         Ok((snapshots, finding))
     };
     let compared = parallel::map(judged, engine.options().jobs, compare)?;
@@ -41,33 +37,17 @@ pub fn judge_snapshots(engine: &Engine, judged: &mut [Judged]) -> Result<()> {
 
 fn whose_drift(engine: &Engine, judged: &Judged, at_head: &Snapshots) -> Result<Finding> {
     let head = &judged.head.question;
-    if !is_same(
-        at_head,
-        &suite::snapshots_of(
-            engine,
-            &Question {
-                sample: 1,
-                ..head.clone()
-            },
-        )?,
-    ) {
+    if !is_same(at_head, &suite::snapshots_of(engine, &Question { sample: 1, ..head.clone() })?) {
         return Ok(Finding::Flaky);
     }
-    let base = Question {
-        revision: judged.base_revision,
-        ..head.clone()
-    };
+    let base = Question { revision: judged.base_revision, ..head.clone() };
     if !judged.base.passed() || !is_same(at_head, &suite::snapshots_of(engine, &base)?) {
         return Ok(Finding::ChangedIr);
     }
     // The IR is as at the base, but the pull request may have moved the snapshots away from it.
     let files = BaseFiles::if_edited(engine, head, base.revision)?;
     let edited = !files.map_or(Ok(true), |files| files.have_same_snapshots(engine, head))?;
-    Ok(if edited {
-        Finding::ChangedIr
-    } else {
-        Finding::KnownDrift
-    })
+    Ok(if edited { Finding::ChangedIr } else { Finding::KnownDrift })
 }
 
 fn is_same(ours: &Snapshots, theirs: &Snapshots) -> bool {

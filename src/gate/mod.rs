@@ -82,10 +82,7 @@ impl Sides {
         for head in heads {
             let history = engine.history(&head.compiler)?;
             match bases.iter().find(|base| base.compiler == head.compiler) {
-                Some(base) => sides.push(Self {
-                    base: history.merge_base(base, &head)?,
-                    head,
-                }),
+                Some(base) => sides.push(Self { base: history.merge_base(base, &head)?, head }),
                 None => progress::warn(&format!("left out: {}", history.explain_missing(base))),
             }
         }
@@ -100,9 +97,7 @@ pub fn judge<'a>(
 ) -> Result<Vec<Judged<'a>>> {
     let at = |revision| -> Vec<Question<'a>> {
         let questions = suite::questions(subjects, std::slice::from_ref(revision)).into_iter();
-        questions
-            .map(|question| question.with_sharing(Sharing::OwnTree))
-            .collect()
+        questions.map(|question| question.with_sharing(Sharing::OwnTree)).collect()
     };
     let bases = at(&sides.base);
     // Looked up before the head is built, or the head's own build could stand in for the base.
@@ -146,10 +141,7 @@ fn base_answers(
         .map(|(base, _)| base.clone())
         .collect();
     let mut fresh = engine.answers(&open)?.into_iter();
-    Ok(stored
-        .into_iter()
-        .filter_map(|answer| answer.or_else(|| fresh.next()))
-        .collect())
+    Ok(stored.into_iter().filter_map(|answer| answer.or_else(|| fresh.next())).collect())
 }
 
 fn compare_outcomes(
@@ -174,11 +166,8 @@ fn compare_outcomes(
             _ => Finding::ChangedFailure,
         }
     } else if old.is_mixed() || new.is_mixed() {
-        let tally = format!(
-            "it failed {} at the head, and {} at the base",
-            new.tally(),
-            old.tally()
-        );
+        let tally =
+            format!("it failed {} at the head, and {} at the base", new.tally(), old.tally());
         return Ok((Finding::Flaky, Some(tally)));
     } else if after.passed() {
         Finding::Fixed
@@ -200,32 +189,19 @@ fn passed_before_its_edit(engine: &Engine, base: &Question, head: &Question) -> 
 /// Finds the commit and the pass of each regression, sharing builds between them.
 pub fn find_culprits(engine: &Engine, judged: &mut [Judged]) -> Result<()> {
     for judge in [Judge::SameFailure, Judge::Snapshot, Judge::Build] {
-        let mut chosen: Vec<&mut Judged> = judged
-            .iter_mut()
-            .filter(|it| judge_for(it) == Some(judge))
-            .collect();
+        let mut chosen: Vec<&mut Judged> =
+            judged.iter_mut().filter(|it| judge_for(it) == Some(judge)).collect();
         let requests = chosen.iter().map(|it| request(it));
-        let bisections = bisect::bisect(
-            engine,
-            requests.collect(),
-            Settings {
-                judge,
-                ..Settings::default()
-            },
-        )?;
+        let bisections =
+            bisect::bisect(engine, requests.collect(), Settings { judge, ..Settings::default() })?;
         for it in &mut chosen {
-            let (subject, failure) = (
-                it.head.question.subject_name(),
-                &it.head.answer.outcome.signature,
-            );
+            let (subject, failure) =
+                (it.head.question.subject_name(), &it.head.answer.outcome.signature);
             // The pull request may break a case, mend it and break it again. The last edge stands.
             let is_ours = |found: &&Bisection| {
                 (&*found.case, &*found.target) == subject
                     && (judge != Judge::SameFailure
-                        || found
-                            .signature
-                            .as_ref()
-                            .is_none_or(|found| found.matches(failure)))
+                        || found.signature.as_ref().is_none_or(|found| found.matches(failure)))
             };
             it.bisection = bisections.iter().rfind(is_ours).cloned();
         }
@@ -234,17 +210,8 @@ pub fn find_culprits(engine: &Engine, judged: &mut [Judged]) -> Result<()> {
 }
 
 fn request<'a>(judged: &Judged<'a>) -> Request<'a> {
-    let Question {
-        case,
-        target,
-        revision,
-        ..
-    } = judged.head.question;
-    Request::new(
-        Subject { case, target },
-        judged.base_revision.clone(),
-        revision.clone(),
-    )
+    let Question { case, target, revision, .. } = judged.head.question;
+    Request::new(Subject { case, target }, judged.base_revision.clone(), revision.clone())
 }
 
 /// What to bisect by, if the two sides can tell a search anything.

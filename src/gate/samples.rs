@@ -22,12 +22,8 @@ impl Samples {
             kind if kind != Kind::Pass && first.seconds > SLOW_SECONDS => RERUNS_IF_SLOW,
             _ => RERUNS,
         };
-        let again: Vec<Question> = (1..=reruns)
-            .map(|sample| Question {
-                sample,
-                ..question.clone()
-            })
-            .collect();
+        let again: Vec<Question> =
+            (1..=reruns).map(|sample| Question { sample, ..question.clone() }).collect();
         let answers = engine.answers(&again)?;
         Ok(Self(
             std::iter::once(first)
@@ -38,9 +34,7 @@ impl Samples {
     }
 
     fn failures(&self) -> impl Iterator<Item = &Signature> {
-        self.0
-            .iter()
-            .filter(|signature| signature.kind != Kind::Pass)
+        self.0.iter().filter(|signature| signature.kind != Kind::Pass)
     }
 
     pub fn always_fails(&self) -> bool {
@@ -48,14 +42,11 @@ impl Samples {
     }
 
     pub fn is_mixed(&self) -> bool {
-        self.0
-            .iter()
-            .any(|signature| signature.kind != self.0[0].kind)
+        self.0.iter().any(|signature| signature.kind != self.0[0].kind)
     }
 
     pub fn shares_a_failure_with(&self, other: &Self) -> bool {
-        self.failures()
-            .any(|ours| other.failures().any(|theirs| ours.matches(theirs)))
+        self.failures().any(|ours| other.failures().any(|theirs| ours.matches(theirs)))
     }
 
     pub fn tally(&self) -> String {

@@ -21,9 +21,9 @@ impl History {
     /// Whether `revision` is `ancestor`, or descends from it.
     pub fn descends_from(&self, revision: &Revision, ancestor: &Revision) -> Result<bool> {
         match self {
-            Self::Git(git) => git
-                .descends_from(revision, ancestor)
-                .map_err(|cause| git.unreadable(&cause)),
+            Self::Git(git) => {
+                git.descends_from(revision, ancestor).map_err(|cause| git.unreadable(&cause))
+            }
             Self::Releases { names, .. } => {
                 let position =
                     |release: &Revision| names.iter().position(|name| *name == release.id);
@@ -65,11 +65,7 @@ impl History {
                     id: name.clone(),
                     nearest_ancestors: previous.replace(name.clone()).into_iter().collect(),
                 };
-                Ok(names
-                    .iter()
-                    .filter(|name| ids.contains(name))
-                    .map(place)
-                    .collect())
+                Ok(names.iter().filter(|name| ids.contains(name)).map(place).collect())
             }
         }
     }
@@ -78,15 +74,11 @@ impl History {
 impl Git {
     /// Remembers every commit that it passes, since a search asks about thousands.
     fn descends_from(&self, revision: &Revision, ancestor: &Revision) -> Result<bool, git2::Error> {
-        let (start, ancestor) = (
-            Oid::from_str(revision.base())?,
-            Oid::from_str(ancestor.base())?,
-        );
+        let (start, ancestor) = (Oid::from_str(revision.base())?, Oid::from_str(ancestor.base())?);
         let repository = lock(&self.repository);
         let mut descendants = lock(&self.descendants);
-        let known = descendants
-            .entry(ancestor)
-            .or_insert_with(|| HashMap::from([(ancestor, true)]));
+        let known =
+            descendants.entry(ancestor).or_insert_with(|| HashMap::from([(ancestor, true)]));
         let mut pending = vec![start];
         while let Some(&commit) = pending.last() {
             if known.contains_key(&commit) {
@@ -94,9 +86,7 @@ impl Git {
                 continue;
             }
             let parents: Vec<Oid> = repository.find_commit(commit)?.parent_ids().collect();
-            let descends = parents
-                .iter()
-                .any(|parent| known.get(parent) == Some(&true));
+            let descends = parents.iter().any(|parent| known.get(parent) == Some(&true));
             match parents.iter().find(|parent| !known.contains_key(parent)) {
                 Some(unknown) if !descends => pending.push(*unknown),
                 _ => drop(known.insert(commit, descends)),
@@ -121,26 +111,18 @@ fn place_commits(repository: &Repository, ids: &[String]) -> Result<Vec<Placemen
         root = root.and_then(|root| repository.merge_base(root, commit).ok());
     }
     if let Some(root) = root {
-        repository
-            .find_commit(root)?
-            .parent_ids()
-            .try_for_each(|parent| walk.hide(parent))?;
+        repository.find_commit(root)?.parent_ids().try_for_each(|parent| walk.hide(parent))?;
     }
     let mut placed: Vec<(Oid, Rc<BTreeSet<usize>>)> = Vec::new();
     let mut nearest_at: HashMap<Oid, Rc<BTreeSet<usize>>> = HashMap::new();
     for commit in walk {
         let commit = repository.find_commit(commit?)?;
-        let inherited: Vec<_> = commit
-            .parent_ids()
-            .filter_map(|parent| nearest_at.get(&parent))
-            .collect();
+        let inherited: Vec<_> =
+            commit.parent_ids().filter_map(|parent| nearest_at.get(&parent)).collect();
         let mut nearest = match inherited[..] {
             [only] => only.clone(),
             _ => Rc::new(without_ancestors(
-                inherited
-                    .iter()
-                    .flat_map(|set| set.iter().copied())
-                    .collect(),
+                inherited.iter().flat_map(|set| set.iter().copied()).collect(),
                 &placed,
             )),
         };
@@ -152,10 +134,7 @@ fn place_commits(repository: &Repository, ids: &[String]) -> Result<Vec<Placemen
     }
     let placement = |(commit, nearest): &(Oid, Rc<BTreeSet<usize>>)| Placement {
         id: commit.to_string(),
-        nearest_ancestors: nearest
-            .iter()
-            .map(|&index| placed[index].0.to_string())
-            .collect(),
+        nearest_ancestors: nearest.iter().map(|&index| placed[index].0.to_string()).collect(),
     };
     Ok(placed.iter().map(placement).collect())
 }
@@ -166,10 +145,8 @@ fn without_ancestors(
     placed: &[(Oid, Rc<BTreeSet<usize>>)],
 ) -> BTreeSet<usize> {
     let oldest = members.first().copied().unwrap_or(0);
-    let mut above: BTreeSet<usize> = members
-        .iter()
-        .flat_map(|&member| placed[member].1.iter().copied())
-        .collect();
+    let mut above: BTreeSet<usize> =
+        members.iter().flat_map(|&member| placed[member].1.iter().copied()).collect();
     while let Some(ancestor) = above.pop_last().filter(|&ancestor| ancestor >= oldest) {
         members.remove(&ancestor);
         above.extend(placed[ancestor].1.iter());

@@ -47,9 +47,7 @@ impl Git {
         for (position, id) in ids.iter().enumerate() {
             check_interrupt()?;
             let Ok(id) = Oid::from_str(id) else { continue };
-            let commit = repository
-                .find_commit(id)
-                .map_err(|cause| self.unreadable(&cause))?;
+            let commit = repository.find_commit(id).map_err(|cause| self.unreadable(&cause))?;
             let files = self.changed_files(&repository, &commit, lineage, &self.paths)?;
             if !files.is_empty() {
                 let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default());
@@ -84,11 +82,7 @@ impl Git {
             })
         };
         let author = String::from_utf8_lossy(commit.author().name_bytes()).into_owned();
-        Ok(Change {
-            author,
-            submodules: files.iter().filter_map(moved).collect(),
-            files,
-        })
+        Ok(Change { author, submodules: files.iter().filter_map(moved).collect(), files })
     }
 
     /// Shows `read` the text of each of `files` that `revision` has. A partial clone may have few.
@@ -103,9 +97,7 @@ impl Git {
         let tree = tree.map_err(|cause| self.unreadable(&cause))?;
         for file in files {
             check_interrupt()?;
-            let blob = tree
-                .get_path(file)
-                .and_then(|entry| repository.find_blob(entry.id()));
+            let blob = tree.get_path(file).and_then(|entry| repository.find_blob(entry.id()));
             if let Some(blob) = blob.ok().filter(|blob| blob.size() <= MOST_SOURCE_BYTES) {
                 read(file, blob.content());
             }
@@ -124,21 +116,10 @@ impl Git {
             let on_the_way = |top: &PathBuf| path.starts_with(top) || top.starts_with(path);
             (under.is_empty() || under.iter().any(on_the_way)) && !self.is_own_file(path)
         };
-        let mut comparison = Comparison {
-            repository,
-            is_wanted: &is_wanted,
-            files: Vec::new(),
-        };
-        let most_parents = if lineage == Lineage::FirstParents {
-            1
-        } else {
-            usize::MAX
-        };
-        let mut parents: Vec<Option<Oid>> = commit
-            .parents()
-            .take(most_parents)
-            .map(|parent| Some(parent.tree_id()))
-            .collect();
+        let mut comparison = Comparison { repository, is_wanted: &is_wanted, files: Vec::new() };
+        let most_parents = if lineage == Lineage::FirstParents { 1 } else { usize::MAX };
+        let mut parents: Vec<Option<Oid>> =
+            commit.parents().take(most_parents).map(|parent| Some(parent.tree_id())).collect();
         if parents.is_empty() {
             parents.push(None);
         }
@@ -165,10 +146,8 @@ impl Comparison<'_> {
     ) -> Result<(), git2::Error> {
         let repository = self.repository;
         let read = |id: &Option<Oid>| id.map(|id| repository.find_tree(id)).transpose();
-        let (ours, theirs) = (
-            read(&ours)?,
-            theirs.iter().map(read).collect::<Result<Vec<_>, _>>()?,
-        );
+        let (ours, theirs) =
+            (read(&ours)?, theirs.iter().map(read).collect::<Result<Vec<_>, _>>()?);
         let content =
             |entry: &Option<TreeEntry>| entry.as_ref().map(|entry| (entry.id(), entry.filemode()));
         let is_gone = |entry: &TreeEntry| find(&ours, entry.name_bytes()).is_none();
@@ -176,10 +155,7 @@ impl Comparison<'_> {
         for named in ours.iter().flatten().chain(gone) {
             let name = named.name_bytes();
             let entry = find(&ours, name);
-            if theirs
-                .iter()
-                .any(|tree| content(&find(tree, name)) == content(&entry))
-            {
+            if theirs.iter().any(|tree| content(&find(tree, name)) == content(&entry)) {
                 continue;
             }
             let path = folder.join(OsStr::from_bytes(name));
@@ -187,10 +163,7 @@ impl Comparison<'_> {
                 continue;
             }
             if named.kind() == Some(ObjectType::Tree) {
-                let theirs: Vec<_> = theirs
-                    .iter()
-                    .map(|tree| subtree(find(tree, name)))
-                    .collect();
+                let theirs: Vec<_> = theirs.iter().map(|tree| subtree(find(tree, name))).collect();
                 self.compare(&path, subtree(entry), &theirs)?;
             } else {
                 self.files.push(path);
@@ -205,7 +178,5 @@ fn find<'a>(tree: &'a Option<Tree>, name: &[u8]) -> Option<TreeEntry<'a>> {
 }
 
 fn subtree(entry: Option<TreeEntry>) -> Option<Oid> {
-    entry
-        .filter(|entry| entry.kind() == Some(ObjectType::Tree))
-        .map(|entry| entry.id())
+    entry.filter(|entry| entry.kind() == Some(ObjectType::Tree)).map(|entry| entry.id())
 }

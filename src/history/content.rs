@@ -28,17 +28,11 @@ impl Git {
         Ok(match &revision.origin {
             Origin::Worktree { edits, .. } if !edits.is_empty() => {
                 let whole = Key::of(&(committed.whole, edits.key()));
-                ContentKeys {
-                    whole,
-                    shared: whole,
-                }
+                ContentKeys { whole, shared: whole }
             }
             Origin::Submodule { path, .. } => {
                 let whole = Key::of(&(committed.whole, path, &revision.id));
-                ContentKeys {
-                    whole,
-                    shared: whole,
-                }
+                ContentKeys { whole, shared: whole }
             }
             _ => committed,
         })
@@ -51,10 +45,7 @@ impl Git {
     ) -> Result<ContentKeys, git2::Error> {
         let tree = repository.find_commit(commit)?.tree()?;
         let whole = self.key_less_own_files(repository, &tree, Path::new(""))?;
-        let under_paths = self
-            .paths
-            .iter()
-            .map(|path| self.key_at(repository, &tree, path));
+        let under_paths = self.paths.iter().map(|path| self.key_at(repository, &tree, path));
         let under_paths = under_paths.collect::<Result<Vec<_>, _>>()?;
         // With none of the paths there, they say nothing about this revision.
         let shared = if under_paths.iter().all(Option::is_none) {
@@ -69,9 +60,7 @@ impl Git {
     pub fn missing_paths(&self, revision: &Revision) -> Result<Vec<&Path>> {
         let repository = lock(&self.repository);
         let search = || {
-            let tree = repository
-                .find_commit(Oid::from_str(revision.base())?)?
-                .tree()?;
+            let tree = repository.find_commit(Oid::from_str(revision.base())?)?.tree()?;
             let mut missing = Vec::new();
             for path in &self.paths {
                 if self.key_at(&repository, &tree, path)?.is_none() {
@@ -87,12 +76,8 @@ impl Git {
     pub fn differs_at(&self, old: &Revision, new: &Revision, paths: &[PathBuf]) -> Result<bool> {
         let repository = lock(&self.repository);
         let entries = |revision: &Revision| -> Result<_, git2::Error> {
-            let tree = repository
-                .find_commit(Oid::from_str(revision.base())?)?
-                .tree()?;
-            let inside = paths
-                .iter()
-                .filter_map(|path| path.strip_prefix(&self.folder).ok());
+            let tree = repository.find_commit(Oid::from_str(revision.base())?)?.tree()?;
+            let inside = paths.iter().filter_map(|path| path.strip_prefix(&self.folder).ok());
             Ok(inside
                 .map(|path| tree.get_path(path).ok().map(|entry| entry.id()))
                 .collect::<Vec<_>>())
@@ -110,9 +95,7 @@ impl Git {
     ) -> Result<Option<Key>, git2::Error> {
         let mut tree = root.clone();
         for (depth, name) in path.iter().enumerate() {
-            let Some(entry) = tree
-                .get_name_bytes(name.as_bytes())
-                .map(|entry| entry.to_owned())
+            let Some(entry) = tree.get_name_bytes(name.as_bytes()).map(|entry| entry.to_owned())
             else {
                 return Ok(None);
             };

@@ -20,10 +20,7 @@ impl Git {
             .on_path("create", &folder)?;
         let (theirs, tags) = {
             let repository = lock(&self.repository);
-            (
-                repository.commondir().to_owned(),
-                tag_references(&repository),
-            )
+            (repository.commondir().to_owned(), tag_references(&repository))
         };
         let objects = [theirs.join("objects").as_os_str().as_bytes(), b"\n"].concat();
         files::write_whole(&folder.join("objects/info/alternates"), objects)?;
@@ -42,14 +39,8 @@ impl Git {
         let repository = lock(&self.repository);
         // An annotated tag must stay one, or `git describe` passes it over.
         let line = |(name, commit): &(String, Oid)| {
-            format!(
-                "{} {name}\n",
-                repository.refname_to_id(name).unwrap_or(*commit)
-            )
+            format!("{} {name}\n", repository.refname_to_id(name).unwrap_or(*commit))
         };
-        files::write_whole(
-            &folder.join("packed-refs"),
-            tags.iter().map(line).collect::<String>(),
-        )
+        files::write_whole(&folder.join("packed-refs"), tags.iter().map(line).collect::<String>())
     }
 }

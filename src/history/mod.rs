@@ -70,10 +70,7 @@ pub enum Origin {
 
 pub enum History {
     Git(Box<Git>),
-    Releases {
-        compiler: String,
-        names: Vec<String>,
-    },
+    Releases { compiler: String, names: Vec<String> },
 }
 
 pub struct Git {
@@ -98,14 +95,7 @@ impl Revision {
             )));
         };
         let name = folder.display().to_string();
-        Ok(Self::named(
-            compiler,
-            &name,
-            Origin::BuildFolder {
-                folder,
-                key: Key::unique(),
-            },
-        ))
+        Ok(Self::named(compiler, &name, Origin::BuildFolder { folder, key: Key::unique() }))
     }
 
     fn named(compiler: &str, name: &str, origin: Origin) -> Self {
@@ -155,15 +145,8 @@ impl History {
                 ErrorCode::Owner => "add its exact path to git's `safe.directory`",
                 _ => "passwatch reads SHA-1 repositories with `git clone --ref-format=files`",
             };
-            let message = format!(
-                "cannot open {}: {}; {cure}",
-                path.display(),
-                cause.message()
-            );
-            project
-                .config
-                .document
-                .error(&["compiler", &compiler.name, "repo"], message)
+            let message = format!("cannot open {}: {}; {cure}", path.display(), cause.message());
+            project.config.document.error(&["compiler", &compiler.name, "repo"], message)
         })?;
         let folder = repository.workdir().unwrap_or(repository.path());
         let folder = folder.canonicalize().on_path("resolve", folder)?;
@@ -199,8 +182,7 @@ impl History {
     }
 
     pub fn resolve(&self, name: &str) -> Result<Revision> {
-        self.find(name)?
-            .ok_or_else(|| Error::usage(self.explain_missing(name)))
+        self.find(name)?.ok_or_else(|| Error::usage(self.explain_missing(name)))
     }
 
     pub fn explain_missing(&self, name: &str) -> String {
@@ -237,37 +219,26 @@ impl Git {
 
     /// A git command in the user's repository, for advice.
     pub fn command(&self, arguments: &str) -> String {
-        format!(
-            "`git -C {} {arguments}`",
-            crate::process::quote(&self.folder.to_string_lossy())
-        )
+        format!("`git -C {} {arguments}`", crate::process::quote(&self.folder.to_string_lossy()))
     }
 
     fn find(&self, name: &str) -> Result<Option<Revision>> {
         let repository = lock(&self.repository);
-        let commit = match repository
-            .revparse_single(name)
-            .and_then(|object| object.peel_to_commit())
-        {
-            Ok(commit) => commit,
-            // git2 also says so of any number too short to be an id, such as a release's name.
-            Err(cause) if cause.code() == ErrorCode::Ambiguous && name.len() >= 4 => {
-                return Err(Error::usage(format!(
-                    "`{name}` fits several commits; give more of the id"
-                )));
-            }
-            Err(_) => return Ok(None),
-        };
+        let commit =
+            match repository.revparse_single(name).and_then(|object| object.peel_to_commit()) {
+                Ok(commit) => commit,
+                // git2 also says so of any number too short to be an id, such as a release's name.
+                Err(cause) if cause.code() == ErrorCode::Ambiguous && name.len() >= 4 => {
+                    return Err(Error::usage(format!(
+                        "`{name}` fits several commits; give more of the id"
+                    )));
+                }
+                Err(_) => return Ok(None),
+            };
         let id = commit.id().to_string();
-        let named_tag = repository
-            .find_reference(&format!("refs/tags/{name}"))
-            .is_ok()
-            .then_some(name);
-        let any_tag = || {
-            self.tags
-                .get_or_init(|| tags_by_commit(&repository))
-                .get(&commit.id())
-        };
+        let named_tag =
+            repository.find_reference(&format!("refs/tags/{name}")).is_ok().then_some(name);
+        let any_tag = || self.tags.get_or_init(|| tags_by_commit(&repository)).get(&commit.id());
         Ok(Some(Revision {
             compiler: self.compiler.clone(),
             label: named_tag
@@ -287,10 +258,7 @@ impl Git {
         let Some(head) = self.find("HEAD")?.filter(|_| !is_bare) else {
             return Ok(None);
         };
-        let origin = Origin::Worktree {
-            head: head.id,
-            edits: Arc::new(self.edits()?),
-        };
+        let origin = Origin::Worktree { head: head.id, edits: Arc::new(self.edits()?) };
         Ok(Some(Revision::named(&self.compiler, WORKTREE, origin)))
     }
 
@@ -320,11 +288,7 @@ fn tags_by_commit(repository: &Repository) -> HashMap<Oid, String> {
 
 /// Each tag's full name, with the commit that it leads to.
 fn tag_references(repository: &Repository) -> Vec<(String, Oid)> {
-    let references = repository
-        .references_glob("refs/tags/*")
-        .into_iter()
-        .flatten()
-        .flatten();
+    let references = repository.references_glob("refs/tags/*").into_iter().flatten().flatten();
     references
         .filter_map(|reference| {
             let name = String::from_utf8_lossy(reference.name_bytes()).into_owned();

@@ -52,11 +52,7 @@ pub struct Edits(BTreeMap<PathBuf, Option<SourceFile>>);
 
 impl SourceFile {
     pub fn in_memory(mode: Mode, bytes: Vec<u8>) -> Result<Self> {
-        Ok(Self {
-            mode,
-            key: key_of_bytes(&bytes)?,
-            place: Place::Memory(bytes),
-        })
+        Ok(Self { mode, key: key_of_bytes(&bytes)?, place: Place::Memory(bytes) })
     }
 
     /// The file or link at `path`, if there is one.
@@ -69,11 +65,7 @@ impl SourceFile {
                 Ok(metadata) if metadata.is_file() => {
                     let executable = metadata.permissions().mode() & 0o100 != 0;
                     Some((
-                        if executable {
-                            Mode::Executable
-                        } else {
-                            Mode::Plain
-                        },
+                        if executable { Mode::Executable } else { Mode::Plain },
                         std::fs::read(path)?,
                     ))
                 }
@@ -85,11 +77,7 @@ impl SourceFile {
 }
 
 fn key_of_bytes(bytes: &[u8]) -> Result<Key> {
-    Ok(Key::of_bytes(
-        Oid::hash_object(ObjectType::Blob, bytes)
-            .doing("hash a file")?
-            .as_bytes(),
-    ))
+    Ok(Key::of_bytes(Oid::hash_object(ObjectType::Blob, bytes).doing("hash a file")?.as_bytes()))
 }
 
 impl Edits {
@@ -99,10 +87,7 @@ impl Edits {
 
     pub fn key(&self) -> Key {
         let entries = self.0.iter().map(|(path, file)| {
-            (
-                path.as_os_str().as_bytes(),
-                file.as_ref().map(|file| (file.mode, file.key)),
-            )
+            (path.as_os_str().as_bytes(), file.as_ref().map(|file| (file.mode, file.key)))
         });
         Key::of(&entries.collect::<Vec<_>>())
     }
@@ -114,13 +99,9 @@ impl Git {
         let unreadable = |cause| self.unreadable(&cause);
         let repository = lock(&self.repository);
         let commit = Oid::from_str(revision.base()).and_then(|id| repository.find_commit(id));
-        let tree = commit
-            .and_then(|commit| commit.tree())
-            .map_err(unreadable)?;
-        let top = path
-            .strip_prefix(&self.folder)
-            .ok()
-            .and_then(|inside| tree.get_path(inside).ok());
+        let tree = commit.and_then(|commit| commit.tree()).map_err(unreadable)?;
+        let top =
+            path.strip_prefix(&self.folder).ok().and_then(|inside| tree.get_path(inside).ok());
         let mut pending = Vec::from_iter(top.map(|entry| (copy.to_owned(), entry)));
         while let Some((copy, entry)) = pending.pop() {
             match entry.kind() {
@@ -135,10 +116,7 @@ impl Git {
                 Some(ObjectType::Blob) if mode_of(entry.filemode()) != Mode::Link => {
                     files::write_whole(
                         &copy,
-                        repository
-                            .find_blob(entry.id())
-                            .map_err(unreadable)?
-                            .content(),
+                        repository.find_blob(entry.id()).map_err(unreadable)?.content(),
                     )?;
                 }
                 _ => {}
@@ -150,11 +128,8 @@ impl Git {
     pub fn sources(&self, revision: &Revision) -> Result<Sources<'_>> {
         let unreadable = |cause| self.unreadable(&cause);
         let repository = Repository::open(&self.folder).map_err(unreadable)?;
-        let mut sources = Sources {
-            git: self,
-            repositories: vec![repository],
-            files: BTreeMap::new(),
-        };
+        let mut sources =
+            Sources { git: self, repositories: vec![repository], files: BTreeMap::new() };
         sources.add_commit(
             0,
             Oid::from_str(revision.base()).map_err(unreadable)?,
@@ -164,9 +139,7 @@ impl Git {
             // In order of path, so a submodule is emptied before its present files are added.
             for (path, edit) in &edits.0 {
                 sources.remove(path);
-                sources
-                    .files
-                    .extend(edit.clone().map(|file| (path.clone(), file)));
+                sources.files.extend(edit.clone().map(|file| (path.clone(), file)));
             }
         }
         if let Origin::Submodule { path, .. } = &revision.origin {
@@ -188,13 +161,7 @@ impl Git {
 
     /// Asks the git program, since git2 cannot read a sparse or split index.
     pub(super) fn edits(&self) -> Result<Edits> {
-        let status = [
-            "status",
-            "--porcelain",
-            "-z",
-            "--no-renames",
-            "--untracked-files=all",
-        ];
+        let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"];
         let entries = list(&self.folder, &status)?;
         let mut pending: Vec<PathBuf> = entries
             .iter()
@@ -210,22 +177,12 @@ impl Git {
             if on_disk.join(".git").exists() {
                 let inside = list(
                     &on_disk,
-                    &[
-                        "ls-files",
-                        "-z",
-                        "--cached",
-                        "--others",
-                        "--exclude-standard",
-                    ],
+                    &["ls-files", "-z", "--cached", "--others", "--exclude-standard"],
                 )?;
                 pending.extend(inside.iter().map(|name| path.join(OsStr::from_bytes(name))));
             }
             let file = SourceFile::read(&on_disk)?.map(|(mode, bytes)| {
-                Ok(SourceFile {
-                    mode,
-                    key: key_of_bytes(&bytes)?,
-                    place: Place::Disk(on_disk),
-                })
+                Ok(SourceFile { mode, key: key_of_bytes(&bytes)?, place: Place::Disk(on_disk) })
             });
             edits.0.insert(path, file.transpose()?);
         }
@@ -235,10 +192,7 @@ impl Git {
 
 /// The NUL-separated output of a git command, which is not allowed to refresh the index.
 pub(super) fn list(folder: &Path, arguments: &[&str]) -> Result<Vec<Vec<u8>>> {
-    let words = ["git", "--no-optional-locks"]
-        .iter()
-        .chain(arguments)
-        .copied();
+    let words = ["git", "--no-optional-locks"].iter().chain(arguments).copied();
     let output = Command::program(words, folder).capture(&Limits::default())?;
     if !output.succeeded() {
         let cause = String::from_utf8_lossy(&output.stderr);
@@ -262,10 +216,7 @@ impl Sources<'_> {
             Place::Memory(bytes) => Ok(bytes.clone()),
             Place::Blob { repository, id } => {
                 let blob = self.repositories[*repository].find_blob(*id);
-                Ok(blob
-                    .map_err(|cause| self.git.unreadable(&cause))?
-                    .content()
-                    .to_vec())
+                Ok(blob.map_err(|cause| self.git.unreadable(&cause))?.content().to_vec())
             }
             Place::Disk(path) => match SourceFile::read(path)? {
                 Some((_, bytes)) if key_of_bytes(&bytes)? == file.key => Ok(bytes),
@@ -280,10 +231,8 @@ impl Sources<'_> {
     /// Removes a file, or all that is under a folder.
     pub fn remove(&mut self, path: &Path) {
         let under = self.files.range(path.to_owned()..).map(|(name, _)| name);
-        let under: Vec<PathBuf> = under
-            .take_while(|name| name.starts_with(path))
-            .cloned()
-            .collect();
+        let under: Vec<PathBuf> =
+            under.take_while(|name| name.starts_with(path)).cloned().collect();
         for name in under {
             self.files.remove(&name);
         }
@@ -292,17 +241,11 @@ impl Sources<'_> {
     fn add_commit(&mut self, repository: usize, commit: Oid, prefix: &Path) -> Result<()> {
         let git = self.git;
         let unreadable = |cause| git.unreadable(&cause);
-        let root = self.repositories[repository]
-            .find_commit(commit)
-            .map_err(unreadable)?
-            .tree_id();
+        let root = self.repositories[repository].find_commit(commit).map_err(unreadable)?.tree_id();
         let mut folders = vec![(PathBuf::new(), root)];
         let mut submodules = Vec::new();
         while let Some((folder, tree)) = folders.pop() {
-            for entry in &self.repositories[repository]
-                .find_tree(tree)
-                .map_err(unreadable)?
-            {
+            for entry in &self.repositories[repository].find_tree(tree).map_err(unreadable)? {
                 let name = Path::new(OsStr::from_bytes(entry.name_bytes()));
                 if !is_plain_name(name) {
                     return Err(Error::usage(format!(
@@ -317,8 +260,7 @@ impl Sources<'_> {
                     _ => {
                         let (mode, key) = (mode_of(entry.filemode()), Key::of_bytes(id.as_bytes()));
                         let place = Place::Blob { repository, id };
-                        self.files
-                            .insert(prefix.join(path), SourceFile { mode, key, place });
+                        self.files.insert(prefix.join(path), SourceFile { mode, key, place });
                     }
                 }
             }
@@ -354,10 +296,7 @@ impl Sources<'_> {
             return Ok(None);
         };
         if submodule.find_commit(commit).is_err() {
-            let folder = submodule
-                .workdir()
-                .unwrap_or(submodule.path())
-                .to_string_lossy();
+            let folder = submodule.workdir().unwrap_or(submodule.path()).to_string_lossy();
             return Err(Error::usage(format!(
                 "the submodule {} lacks commit {commit}; get it with `git -C {} fetch origin {commit}`",
                 path.display(),

@@ -34,11 +34,7 @@ impl History {
         let git = match self {
             Self::Git(git) => git,
             Self::Releases { names, .. } => {
-                let mut span = Span {
-                    outside: 1,
-                    bases: 1,
-                    ..Span::default()
-                };
+                let mut span = Span { outside: 1, bases: 1, ..Span::default() };
                 for name in names.iter().skip_while(|name| **name != old.id) {
                     span.append(name);
                     if *name == new.id {
@@ -65,9 +61,7 @@ impl History {
     /// Nothing if `from` is the oldest.
     pub fn step_back(&self, from: &Revision, steps: usize) -> Result<Option<Revision>> {
         let id = match self {
-            Self::Git(git) => git
-                .step_back(from, steps)
-                .map_err(|cause| git.unreadable(&cause))?,
+            Self::Git(git) => git.step_back(from, steps).map_err(|cause| git.unreadable(&cause))?,
             Self::Releases { names, .. } => {
                 let position = names.iter().position(|name| *name == from.id).unwrap_or(0);
                 names[position.saturating_sub(steps)].clone()
@@ -107,8 +101,7 @@ impl Git {
 
 impl Span {
     fn append(&mut self, id: &str) {
-        self.parents
-            .push(self.ids.len().checked_sub(1).into_iter().collect());
+        self.parents.push(self.ids.len().checked_sub(1).into_iter().collect());
         self.ids.push(id.to_owned());
     }
 }
@@ -124,39 +117,22 @@ fn read_span(
     let mut walk = repository.revwalk()?;
     walk.push(new)?;
     bases.iter().try_for_each(|&base| walk.hide(base))?;
-    let most_parents = if lineage == Lineage::FirstParents {
-        1
-    } else {
-        usize::MAX
-    };
+    let most_parents = if lineage == Lineage::FirstParents { 1 } else { usize::MAX };
     let mut parents_of: HashMap<Oid, Vec<Oid>> = HashMap::new();
     for commit in walk {
         let commit = repository.find_commit(commit?)?;
-        parents_of.insert(
-            commit.id(),
-            commit.parent_ids().take(most_parents).collect(),
-        );
+        parents_of.insert(commit.id(), commit.parent_ids().take(most_parents).collect());
     }
-    let (outside, inside): (Vec<Oid>, Vec<Oid>) = parents_first(new, &parents_of)
-        .into_iter()
-        .partition(|id| !parents_of.contains_key(id));
+    let (outside, inside): (Vec<Oid>, Vec<Oid>) =
+        parents_first(new, &parents_of).into_iter().partition(|id| !parents_of.contains_key(id));
     let mut order = bases.clone();
     order.extend(outside.into_iter().filter(|id| !bases.contains(id)));
     let outside = order.len();
     order.extend(inside);
-    let position: HashMap<Oid, usize> = order
-        .iter()
-        .enumerate()
-        .map(|(place, &id)| (id, place))
-        .collect();
-    let parents = |id| {
-        parents_of
-            .get(id)
-            .into_iter()
-            .flatten()
-            .map(|parent| position[parent])
-            .collect()
-    };
+    let position: HashMap<Oid, usize> =
+        order.iter().enumerate().map(|(place, &id)| (id, place)).collect();
+    let parents =
+        |id| parents_of.get(id).into_iter().flatten().map(|parent| position[parent]).collect();
     Ok(Span {
         ids: order.iter().map(Oid::to_string).collect(),
         parents: order.iter().map(parents).collect(),
@@ -171,12 +147,7 @@ fn parents_first(head: Oid, parents_of: &HashMap<Oid, Vec<Oid>>) -> Vec<Oid> {
     let mut entered = std::collections::HashSet::from([head]);
     let mut path = vec![head];
     while let Some(commit) = path.last() {
-        match parents_of
-            .get(commit)
-            .into_iter()
-            .flatten()
-            .find(|&&parent| entered.insert(parent))
-        {
+        match parents_of.get(commit).into_iter().flatten().find(|&&parent| entered.insert(parent)) {
             Some(&parent) => path.push(parent),
             None => order.extend(path.pop()),
         }

@@ -27,18 +27,13 @@ impl Git {
 impl Revision {
     /// The commit `head`, with its submodule at `path` moved to this commit.
     pub fn inside(self, head: &str, path: &Path) -> Self {
-        let origin = Origin::Submodule {
-            head: head.to_owned(),
-            path: PathBuf::from(path),
-        };
+        let origin = Origin::Submodule { head: head.to_owned(), path: PathBuf::from(path) };
         Self { origin, ..self }
     }
 }
 
 pub(super) fn open(parent: &Repository, path: &Path) -> Option<Repository> {
     let checked_out = parent.workdir().map(|top| top.join(path).join(".git"));
-    let mut places = checked_out
-        .into_iter()
-        .chain([parent.commondir().join("modules").join(path)]);
+    let mut places = checked_out.into_iter().chain([parent.commondir().join("modules").join(path)]);
     places.find_map(|place| Repository::open(place).ok())
 }

@@ -20,9 +20,8 @@ use crate::process::{Captured, Command, Ending, Limits, Stop};
 const SIGNATURE_FRAMES: usize = 3;
 const KEPT_STDOUT_BYTES: usize = 64 << 10;
 const KEPT_STDERR_BYTES: usize = 8 << 10;
-const FATAL_SIGNALS: [i32; 8] = [
-    SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGXCPU,
-];
+const FATAL_SIGNALS: [i32; 8] =
+    [SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGXCPU];
 
 /// A command of a case that has ended.
 pub struct Ended<'a> {
@@ -53,11 +52,7 @@ struct Texts<'a> {
 impl Ended<'_> {
     /// Fails when the machine, and not the compiler, is at fault.
     pub fn classify(&self, expectation: Expectation) -> Result<Outcome> {
-        let Captured {
-            ending,
-            stdout,
-            stderr,
-        } = self.captured;
+        let Captured { ending, stdout, stderr } = self.captured;
         let texts = Texts {
             stdout: String::from_utf8_lossy(stdout),
             stderr: String::from_utf8_lossy(stderr),
@@ -87,8 +82,7 @@ impl Ended<'_> {
         }
         if outcome.kind() == Kind::WrongOutput {
             // Where wrong output is noticed says nothing about the fault.
-            self.default_stage()
-                .clone_into(&mut outcome.signature.stage);
+            self.default_stage().clone_into(&mut outcome.signature.stage);
         }
         if !outcome.passed() {
             if let Some(cause) = machine::full_disk(&self.command.folder) {
@@ -108,29 +102,20 @@ impl Ended<'_> {
     }
 
     fn stage<'t>(&self, stderr: &'t str) -> &'t str {
-        let marker = self
-            .target
-            .stage
-            .as_ref()
-            .filter(|_| self.role != Role::Program);
+        let marker = self.target.stage.as_ref().filter(|_| self.role != Role::Program);
         let named = |marker: &Regex| {
-            stderr
-                .lines()
-                .rev()
-                .find_map(|line| marker.captures(line)?.name("stage"))
+            stderr.lines().rev().find_map(|line| marker.captures(line)?.name("stage"))
         };
-        marker
-            .and_then(named)
-            .map_or(self.default_stage(), |stage| stage.as_str())
+        marker.and_then(named).map_or(self.default_stage(), |stage| stage.as_str())
     }
 
     fn expected_exit(&self, expectation: Expectation) -> i32 {
         let stated = self.case.table.expect.exit.map(i32::from);
         match expectation {
             Expectation::Success => 0,
-            Expectation::Case {
-                reference: Some(reference),
-            } => stated.or(reference.evidence.exit).unwrap_or(0),
+            Expectation::Case { reference: Some(reference) } => {
+                stated.or(reference.evidence.exit).unwrap_or(0)
+            }
             _ => stated.unwrap_or(0),
         }
     }
@@ -138,29 +123,19 @@ impl Ended<'_> {
     fn describe_stop(&self, stop: Stop, outcome: &mut Outcome) {
         let seconds = |limit: Option<Duration>| limit.unwrap_or_default().as_secs_f64();
         let mebibytes = |limit: Option<u64>| limit.unwrap_or_default() >> 20;
-        outcome.signature.kind = if stop == Stop::Memory {
-            Kind::Crash
-        } else {
-            Kind::Hang
-        };
+        outcome.signature.kind = if stop == Stop::Memory { Kind::Crash } else { Kind::Hang };
         outcome.signature.signal = (stop == Stop::Memory).then(|| "memory limit".to_owned());
         outcome.evidence.limit = Some(match stop {
-            Stop::Cpu => format!(
-                "{} s of CPU (`timeout` in case.toml)",
-                seconds(self.limits.cpu)
-            ),
-            Stop::Idle => format!(
-                "{} s of doing nothing (`timeout` in case.toml)",
-                seconds(self.limits.idle)
-            ),
-            Stop::Memory => format!(
-                "{} MiB of memory (`[limits]`)",
-                mebibytes(self.limits.memory_bytes)
-            ),
-            Stop::Output => format!(
-                "{} MiB of output (`[limits]`)",
-                mebibytes(self.limits.output_bytes)
-            ),
+            Stop::Cpu => format!("{} s of CPU (`timeout` in case.toml)", seconds(self.limits.cpu)),
+            Stop::Idle => {
+                format!("{} s of doing nothing (`timeout` in case.toml)", seconds(self.limits.idle))
+            }
+            Stop::Memory => {
+                format!("{} MiB of memory (`[limits]`)", mebibytes(self.limits.memory_bytes))
+            }
+            Stop::Output => {
+                format!("{} MiB of output (`[limits]`)", mebibytes(self.limits.output_bytes))
+            }
             Stop::Requested => "the point where its trace repeats".to_owned(),
         });
     }
@@ -172,10 +147,7 @@ impl Ended<'_> {
         outcome: &mut Outcome,
     ) -> Result<()> {
         self.rule_out_machine(&texts.stderr)?;
-        let Outcome {
-            signature,
-            evidence,
-        } = outcome;
+        let Outcome { signature, evidence } = outcome;
         let stderr = self.without_folders(&texts.stderr);
         let died = self.default_stage() == STAGE_COMPILE && messages::tells_of_crash(&stderr);
         let diagnosis = match self.role {
@@ -187,9 +159,7 @@ impl Ended<'_> {
             evidence.exit = Some(code);
         }
         let refused = self.role != Role::Program
-            && evidence
-                .exit
-                .is_some_and(|code| self.target.exits.rejected.contains(&code));
+            && evidence.exit.is_some_and(|code| self.target.exits.rejected.contains(&code));
         signature.kind = match (diagnosis.kind, signal) {
             (Some(kind), _) => kind,
             (None, Some(_)) => Kind::Crash,
@@ -217,12 +187,7 @@ impl Ended<'_> {
             signature.signal = signal.map(|signal| {
                 signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)
             });
-            signature.frames = evidence
-                .backtrace
-                .iter()
-                .take(SIGNATURE_FRAMES)
-                .cloned()
-                .collect();
+            signature.frames = evidence.backtrace.iter().take(SIGNATURE_FRAMES).cloned().collect();
         }
         signature.pass = diagnosis.pass;
         if let (Kind::WrongOutput | Kind::Rejected, Some(code)) = (signature.kind, evidence.exit) {
@@ -239,11 +204,7 @@ impl Ended<'_> {
     fn without_folders(&self, text: &str) -> String {
         let mut text = text.replace(&*self.command.folder.to_string_lossy(), "$TMPDIR");
         for name in ["BUILD", "PROJECT"] {
-            let folder = self
-                .command
-                .env
-                .get(name)
-                .map(|folder| folder.to_string_lossy());
+            let folder = self.command.env.get(name).map(|folder| folder.to_string_lossy());
             if let Some(folder) = folder.filter(|folder| folder.len() > 1) {
                 text = text.replace(&*folder, &format!("${name}"));
             }
@@ -289,9 +250,7 @@ impl Ended<'_> {
         let declared = || match ending {
             Ending::Exited(code) if self.target.exits.error.contains(&code) => {
                 let last_line = stderr.lines().next_back().unwrap_or_default();
-                Some(format!(
-                    "exit code {code} means a broken set-up: {last_line}"
-                ))
+                Some(format!("exit code {code} means a broken set-up: {last_line}"))
             }
             _ => None,
         };
@@ -311,13 +270,9 @@ impl Ended<'_> {
 
     fn check_output(&self, texts: &Texts, reference: Option<&Outcome>, evidence: &mut Evidence) {
         let expect = &self.case.table.expect;
-        let Evidence {
-            stdout, mismatches, ..
-        } = evidence;
-        if let Some(expected) = expect
-            .stdout
-            .as_ref()
-            .filter(|expected| expected.as_bytes() != self.captured.stdout)
+        let Evidence { stdout, mismatches, .. } = evidence;
+        if let Some(expected) =
+            expect.stdout.as_ref().filter(|expected| expected.as_bytes() != self.captured.stdout)
         {
             mismatches.push(Mismatch::new(
                 "stdout",
@@ -326,16 +281,8 @@ impl Ended<'_> {
             ));
         }
         for (what, pattern, text) in [
-            (
-                "stdout, by pattern",
-                &self.case.stdout_pattern,
-                &texts.stdout,
-            ),
-            (
-                "stderr, by pattern",
-                &self.case.stderr_pattern,
-                &texts.stderr,
-            ),
+            ("stdout, by pattern", &self.case.stdout_pattern, &texts.stdout),
+            ("stderr, by pattern", &self.case.stderr_pattern, &texts.stderr),
         ] {
             if let Some(pattern) = pattern.as_ref().filter(|pattern| !pattern.is_match(text)) {
                 mismatches.push(Mismatch::new(
@@ -366,11 +313,7 @@ impl Ended<'_> {
 
 impl Mismatch {
     fn new(what: impl Into<String>, expected: impl Into<String>, got: impl Into<String>) -> Self {
-        Self {
-            what: what.into(),
-            expected: expected.into(),
-            got: got.into(),
-        }
+        Self { what: what.into(), expected: expected.into(), got: got.into() }
     }
 }
 

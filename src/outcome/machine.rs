@@ -43,9 +43,7 @@ static NOT_FOUND_BY_OUR_SHELL: LazyLock<Regex> =
 
 /// A full disk and its like, in the output of a command that failed.
 pub fn machine_trouble(output: &str) -> Option<String> {
-    NO_ROOM
-        .find(output)
-        .map(|line| line.as_str().trim().to_owned())
+    NO_ROOM.find(output).map(|line| line.as_str().trim().to_owned())
 }
 
 /// Not every program says why it could not write, so a failure beside a full disk is no verdict.
@@ -68,17 +66,11 @@ pub fn killed_from_outside(ending: Ending, output: &str) -> Option<String> {
         Ending::Stopped(_) => return None,
     };
     if [SIGKILL, SIGTERM, SIGINT, SIGHUP].contains(&signal) {
-        return Some(format!(
-            "it was killed from outside by {}",
-            signal_name(signal)?
-        ));
+        return Some(format!("it was killed from outside by {}", signal_name(signal)?));
     }
-    CHILD_KILLED.find(output).map(|words| {
-        format!(
-            "a part of it was killed from outside ({})",
-            words.as_str().trim()
-        )
-    })
+    CHILD_KILLED
+        .find(output)
+        .map(|words| format!("a part of it was killed from outside ({})", words.as_str().trim()))
 }
 
 /// A program with a relative path is no part of the machine: the revision or the case lacks it.
@@ -86,11 +78,7 @@ pub fn missing_program(ending: Ending, output: &str) -> Option<String> {
     let not_started =
         matches!(ending, Ending::Exited(126 | 127)) || NOT_STARTED_BY_TOOL.is_match(output);
     let last = NOT_STARTED.find_iter(output).last().filter(|_| not_started);
-    let line = NOT_FOUND_BY_OUR_SHELL
-        .find(output)
-        .or(last)?
-        .as_str()
-        .trim();
+    let line = NOT_FOUND_BY_OUR_SHELL.find(output).or(last)?.as_str().trim();
     let name = line.rsplit(": ").nth(1).unwrap_or_default();
     let is_relative = name.contains('/') && !name.starts_with('/');
     (!is_relative)
@@ -108,10 +96,7 @@ mod tests {
             "make: *** [Makefile:2: all] Terminated\n",
             "FAILED: a.o\ncc -c a.c\nKilled\nninja: build stopped: subcommand failed.\n",
         ] {
-            assert!(
-                killed_from_outside(Ending::Exited(2), log).is_some(),
-                "{log}"
-            );
+            assert!(killed_from_outside(Ending::Exited(2), log).is_some(), "{log}");
         }
         let unrelated = "a.c:3: error: 'Killed' undeclared\nmake: *** [a.o] Error 1\n";
         assert_eq!(killed_from_outside(Ending::Exited(2), unrelated), None);
@@ -123,19 +108,12 @@ mod tests {
             "make: ./gen.sh: No such file or directory\nmake: *** [Makefile:2: a.c] Error 127";
         assert_eq!(missing_program(Ending::Exited(2), script), None);
         let went_on = "sh: 1: yacc: not found\ncp: cannot stat 'mycc': No such file or directory";
-        assert!(
-            missing_program(Ending::Exited(1), went_on)
-                .unwrap()
-                .contains("yacc")
-        );
+        assert!(missing_program(Ending::Exited(1), went_on).unwrap().contains("yacc"));
     }
 
     #[test]
     fn an_echoed_source_line_is_no_full_disk() {
-        assert_eq!(
-            machine_trouble("puts(\"write: No space left on device\")\n"),
-            None
-        );
+        assert_eq!(machine_trouble("puts(\"write: No space left on device\")\n"), None);
         for message in [
             "ld: final link failed: No space left on device",
             "error: a.o: No space left on device (os error 28)",
@@ -150,10 +128,6 @@ mod tests {
         assert_eq!(missing_program(Ending::Exited(2), header), None);
         let program =
             "make: bison: No such file or directory\nmake: *** [Makefile:2: a.c] Error 127";
-        assert!(
-            missing_program(Ending::Exited(2), program)
-                .unwrap()
-                .contains("bison")
-        );
+        assert!(missing_program(Ending::Exited(2), program).unwrap().contains("bison"));
     }
 }

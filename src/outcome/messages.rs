@@ -63,9 +63,7 @@ static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn assertion(output: &str) -> Option<String> {
-    let found = ASSERTIONS
-        .iter()
-        .find_map(|assertion| assertion.captures(output))?;
+    let found = ASSERTIONS.iter().find_map(|assertion| assertion.captures(output))?;
     Some(scrub(&found[1])).filter(|message| !message.is_empty())
 }
 
@@ -81,24 +79,17 @@ pub fn first_error(output: &str) -> Option<String> {
 pub fn backtrace(output: &str) -> Vec<String> {
     let lines = output.lines().filter(|line| line.len() <= MOST_LINE_BYTES);
     let described = lines.filter_map(|line| FRAMES.iter().find_map(|frame| frame.captures(line)));
-    let mut frames: Vec<String> = described
-        .map(|found| function_name(&found[1]))
-        .take(MOST_FRAMES)
-        .collect();
+    let mut frames: Vec<String> =
+        described.map(|found| function_name(&found[1])).take(MOST_FRAMES).collect();
     frames.retain(|name| !name.is_empty());
-    let innermost_reporting = frames
-        .iter()
-        .take(16)
-        .rposition(|name| REPORTING.is_match(name));
+    let innermost_reporting = frames.iter().take(16).rposition(|name| REPORTING.is_match(name));
     frames.drain(..innermost_reporting.map_or(0, |index| index + 1));
     frames
 }
 
 /// Cuts arguments, template arguments, the source position and clone suffixes off a frame.
 fn function_name(frame: &str) -> String {
-    let frame = frame
-        .replace("(anonymous namespace)::", "")
-        .replace("operator()", "operator");
+    let frame = frame.replace("(anonymous namespace)::", "").replace("operator()", "operator");
     let (mut name, mut depth) = (String::new(), 0_usize);
     for letter in frame.chars() {
         match letter {
@@ -110,16 +101,11 @@ fn function_name(frame: &str) -> String {
         }
     }
     // What is left is a return type and a name, or a name and a position.
-    let words = name
-        .split_whitespace()
-        .take_while(|word| !["at", "from"].contains(word));
+    let words = name.split_whitespace().take_while(|word| !["at", "from"].contains(word));
     let is_position = |word: &str| {
         word.contains('/') || word.contains(".") && word.contains(':') && !word.contains("::")
     };
-    let word = words
-        .take_while(|word| !is_position(word))
-        .last()
-        .unwrap_or_default();
+    let word = words.take_while(|word| !is_position(word)).last().unwrap_or_default();
     word.split(['.', '+']).next().unwrap_or_default().to_owned()
 }
 
@@ -129,11 +115,7 @@ pub fn scrub(message: &str) -> String {
     let message = NUMBER_IN_HEX.replace_all(&message, "0x...");
     let message = TEMPORARY_FILE.replace_all(&message, "$$TMPDIR/...");
     let message = FOLDERS.replace_all(&message, "$1");
-    LINE_NUMBER
-        .replace_all(&message, "$1$2$3")
-        .chars()
-        .take(MOST_MESSAGE_CHARACTERS)
-        .collect()
+    LINE_NUMBER.replace_all(&message, "$1$2$3").chars().take(MOST_MESSAGE_CHARACTERS).collect()
 }
 
 #[cfg(test)]
@@ -143,23 +125,14 @@ mod tests {
     #[test]
     fn assertions_lose_their_position() {
         for (output, expected) in [
-            (
-                "run: ../src/cf.c:59: remove_pred: Assertion `entry' failed.\n",
-                "entry",
-            ),
+            ("run: ../src/cf.c:59: remove_pred: Assertion `entry' failed.\n", "entry"),
             ("Assertion failure: a < b, at /b/jit/MIR.h:34\n", "a < b"),
-            (
-                "Hit MOZ_CRASH(Cannot be unboxed.) at js/MIR.h:3424\n",
-                "Cannot be unboxed.",
-            ),
+            ("Hit MOZ_CRASH(Cannot be unboxed.) at js/MIR.h:3424\n", "Cannot be unboxed."),
             (
                 "thread 'main' panicked at src/a.rs:3:9:\nno block 0x55d0c0ffee00\n",
                 "no block 0x...",
             ),
-            (
-                "cc: fatal error: lost /tmp/b-1/x.c:10:2 at line 77\n",
-                "lost x.c at line",
-            ),
+            ("cc: fatal error: lost /tmp/b-1/x.c:10:2 at line 77\n", "lost x.c at line"),
         ] {
             assert_eq!(assertion(output).as_deref(), Some(expected));
         }
@@ -177,10 +150,7 @@ mod tests {
 #5 fold.part.0 opt.c:12
 ./cc(main+0x1d) [0x55d0]
 ";
-        assert_eq!(
-            backtrace(output),
-            ["visitor::kill", "llvm::Manager::run", "fold", "main"]
-        );
+        assert_eq!(backtrace(output), ["visitor::kill", "llvm::Manager::run", "fold", "main"]);
     }
 
     #[test]

@@ -119,20 +119,13 @@ impl Signature {
             && agree(self.signal.as_ref(), other.signal.as_ref())
             && agree(self.assertion.as_ref(), other.assertion.as_ref())
             && agree(self.pass.as_ref(), other.pass.as_ref())
-            && self
-                .frames
-                .iter()
-                .zip(&other.frames)
-                .all(|(ours, theirs)| ours == theirs)
+            && self.frames.iter().zip(&other.frames).all(|(ours, theirs)| ours == theirs)
     }
 }
 
 impl Outcome {
     pub fn new(kind: Kind, stage: &str) -> Self {
-        Self {
-            signature: Signature::new(kind, stage),
-            evidence: Evidence::default(),
-        }
+        Self { signature: Signature::new(kind, stage), evidence: Evidence::default() }
     }
 
     pub fn kind(&self) -> Kind {
@@ -154,10 +147,7 @@ impl fmt::Display for Kind {
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.kind)?;
-        if !matches!(
-            self.kind,
-            Kind::Pass | Kind::WrongOutput | Kind::BuildFailed
-        ) {
+        if !matches!(self.kind, Kind::Pass | Kind::WrongOutput | Kind::BuildFailed) {
             write!(f, " at {}", self.stage)?;
         }
         let place = self.pass.as_ref().or(self.frames.first());

@@ -43,10 +43,7 @@ pub fn usage(leader: Pid) -> Usage {
     for process in all.iter() {
         children.entry(process.parent).or_default().push(process);
     }
-    let mut pending: Vec<&Process> = all
-        .iter()
-        .filter(|process| process.group == group)
-        .collect();
+    let mut pending: Vec<&Process> = all.iter().filter(|process| process.group == group).collect();
     let (mut usage, mut seen, mut ticks) = (Usage::default(), HashSet::new(), 0);
     while let Some(process) = pending.pop() {
         if !seen.insert(process.id) {
@@ -75,48 +72,28 @@ pub fn holders(pipe: BorrowedFd) -> Vec<Pid> {
     }
     let ours = rustix::process::getpid().as_raw_nonzero().get();
     let holds = |process: &&Process| {
-        let open = std::fs::read_dir(format!("/proc/{}/fd", process.id))
-            .into_iter()
-            .flatten()
-            .flatten();
+        let open =
+            std::fs::read_dir(format!("/proc/{}/fd", process.id)).into_iter().flatten().flatten();
         process.id != ours
             && process.parent != ours
-            && open
-                .filter_map(|fd| fd.path().read_link().ok())
-                .any(|link| link == name)
+            && open.filter_map(|fd| fd.path().read_link().ok()).any(|link| link == name)
     };
-    read_processes()
-        .iter()
-        .filter(holds)
-        .filter_map(|process| Pid::from_raw(process.id))
-        .collect()
+    read_processes().iter().filter(holds).filter_map(|process| Pid::from_raw(process.id)).collect()
 }
 
 fn processes() -> Arc<Vec<Process>> {
     let mut latest = lock(&LATEST);
-    if let Some((_, all)) = latest
-        .as_ref()
-        .filter(|(taken, _)| taken.elapsed() < FRESH_FOR)
-    {
+    if let Some((_, all)) = latest.as_ref().filter(|(taken, _)| taken.elapsed() < FRESH_FOR) {
         return all.clone();
     }
-    latest
-        .insert((Instant::now(), Arc::new(read_processes())))
-        .1
-        .clone()
+    latest.insert((Instant::now(), Arc::new(read_processes()))).1.clone()
 }
 
 fn read_processes() -> Vec<Process> {
     // A process can end between the listing and the reading.
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     entries
-        .filter(|entry| {
-            entry
-                .file_name()
-                .as_encoded_bytes()
-                .iter()
-                .all(u8::is_ascii_digit)
-        })
+        .filter(|entry| entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit))
         .filter_map(|entry| std::fs::read(entry.path().join("stat")).ok())
         .filter_map(|stat| parse(&String::from_utf8_lossy(&stat)))
         .collect()
@@ -132,9 +109,7 @@ fn parse(stat: &str) -> Option<Process> {
         busy: matches!(field(3)?, "R" | "D"),
         parent: field(4)?.parse().ok()?,
         group: field(5)?.parse().ok()?,
-        ticks: (14..=17)
-            .map(|number| field(number)?.parse::<u64>().ok())
-            .sum::<Option<u64>>()?,
+        ticks: (14..=17).map(|number| field(number)?.parse::<u64>().ok()).sum::<Option<u64>>()?,
         pages: field(24)?.parse().ok()?,
     })
 }
@@ -146,14 +121,7 @@ mod tests {
     #[test]
     fn a_name_with_brackets_does_not_shift_the_fields() {
         let stat = "71 (a) R (b) R 70 69 69 0 -1 0 0 0 0 0 10 20 30 40 20 0 1 0 5 1000 77 0";
-        let expected = Process {
-            id: 71,
-            parent: 70,
-            group: 69,
-            busy: true,
-            ticks: 100,
-            pages: 77,
-        };
+        let expected = Process { id: 71, parent: 70, group: 69, busy: true, ticks: 100, pages: 77 };
         assert_eq!(parse(stat), Some(expected));
     }
 }

@@ -20,10 +20,7 @@ pub fn prepare() -> Result<()> {
             .doing("handle signals")?;
     }
     // Crashes are routine here, and their core files would fill the disk.
-    let no_cores = Rlimit {
-        current: Some(0),
-        ..getrlimit(Resource::Core)
-    };
+    let no_cores = Rlimit { current: Some(0), ..getrlimit(Resource::Core) };
     setrlimit(Resource::Core, no_cores).doing("turn core dumps off")
 }
 
@@ -36,9 +33,5 @@ fn is_ignored(signal: i32) -> bool {
 }
 
 pub fn check_interrupt() -> Result<()> {
-    if INTERRUPTED.load(Ordering::Relaxed) {
-        Err(Error::Interrupted)
-    } else {
-        Ok(())
-    }
+    if INTERRUPTED.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
 }

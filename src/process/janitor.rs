@@ -36,10 +36,7 @@ pub(super) struct Watch(Pid);
 /// An empty folder that is removed on drop, or by the janitor.
 pub fn scratch_folder() -> Result<TempDir> {
     let root = with_janitor(|janitor| janitor.scratch_root.clone())?;
-    tempfile::Builder::new()
-        .prefix("run-")
-        .tempdir_in(&root)
-        .on_path("make a folder in", &root)
+    tempfile::Builder::new().prefix("run-").tempdir_in(&root).on_path("make a folder in", &root)
 }
 
 /// Lets the janitor finish, so that nothing is left when passwatch exits.
@@ -63,17 +60,12 @@ impl Watch {
 
     fn update(change: impl FnOnce(&mut Vec<Pid>)) {
         let mut janitor = lock(&JANITOR);
-        let Some(Janitor {
-            process, groups, ..
-        }) = &mut *janitor
-        else {
+        let Some(Janitor { process, groups, .. }) = &mut *janitor else {
             return;
         };
         change(groups);
-        let line: String = groups
-            .iter()
-            .map(|group| format!("-{} ", group.as_raw_nonzero()))
-            .collect();
+        let line: String =
+            groups.iter().map(|group| format!("-{} ", group.as_raw_nonzero())).collect();
         if let Some(input) = &mut process.stdin {
             // A janitor that someone killed only matters if passwatch is killed too.
             let _ = input.write_all((line + "\n").as_bytes());
@@ -94,15 +86,8 @@ fn with_janitor<T>(read: impl FnOnce(&Janitor) -> T) -> Result<T> {
     }
     let temporary = std::env::temp_dir();
     let scratch_root = std::fs::canonicalize(&temporary)
-        .and_then(|folder| {
-            tempfile::Builder::new()
-                .prefix("passwatch-")
-                .tempdir_in(folder)
-        })
-        .doing(format_args!(
-            "make a folder in {} (TMPDIR chooses another)",
-            temporary.display()
-        ))?
+        .and_then(|folder| tempfile::Builder::new().prefix("passwatch-").tempdir_in(folder))
+        .doing(format_args!("make a folder in {} (TMPDIR chooses another)", temporary.display()))?
         .keep();
     let process = Command::new("/bin/sh")
         .args(["-c", SCRIPT, "janitor"])
@@ -114,9 +99,5 @@ fn with_janitor<T>(read: impl FnOnce(&Janitor) -> T) -> Result<T> {
         .stderr(Stdio::null())
         .spawn()
         .doing("start /bin/sh")?;
-    Ok(read(slot.insert(Janitor {
-        process,
-        scratch_root,
-        groups: Vec::new(),
-    })))
+    Ok(read(slot.insert(Janitor { process, scratch_root, groups: Vec::new() })))
 }

@@ -87,10 +87,7 @@ impl Command {
         words: impl IntoIterator<Item = Word>,
         folder: &Path,
     ) -> Self {
-        Self {
-            args: words.into_iter().map(Into::into).collect(),
-            ..Self::new("\"$@\"", folder)
-        }
+        Self { args: words.into_iter().map(Into::into).collect(), ..Self::new("\"$@\"", folder) }
     }
 
     pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
@@ -102,9 +99,7 @@ impl Command {
     /// the shell, which saves a process and shows us its signal itself.
     fn replaces_shell(&self) -> bool {
         let script = self.script.trim();
-        ["\"$", "./", "/"]
-            .iter()
-            .any(|start| script.starts_with(start))
+        ["\"$", "./", "/"].iter().any(|start| script.starts_with(start))
             && !script.contains([';', '&', '|', '\n', '(', '`'])
     }
 
@@ -118,11 +113,7 @@ impl Command {
             }
             Ok(ControlFlow::Continue(()))
         })?;
-        Ok(Captured {
-            ending,
-            stdout,
-            stderr,
-        })
+        Ok(Captured { ending, stdout, stderr })
     }
 
     /// The same command as text to paste into a shell, in the right folder.
@@ -131,9 +122,8 @@ impl Command {
             .env
             .iter()
             .map(|(name, value)| format!("{name}={}", quote(&value.to_string_lossy())));
-        let words = ["sh", "-c", &self.script, "sh"]
-            .into_iter()
-            .chain(self.args.iter().map(|arg| &**arg));
+        let words =
+            ["sh", "-c", &self.script, "sh"].into_iter().chain(self.args.iter().map(|arg| &**arg));
         env.chain(words.map(quote)).collect::<Vec<_>>().join(" ")
     }
 }
@@ -150,9 +140,5 @@ pub fn quote(word: &str) -> String {
     if word.contains(['$', '"']) && !word.contains('\'') {
         return format!("'{word}'");
     }
-    shlex::Quoter::new()
-        .allow_nul(true)
-        .quote(word)
-        .unwrap_or_default()
-        .into_owned()
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
 }

@@ -31,10 +31,8 @@ const GIT_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 pub fn run(command: &Command, limits: &Limits, wiring: Wiring, sink: Sink) -> Result<Ending> {
     check_interrupt()?;
     janitor::hire()?;
-    let mut running = Running::start(command, wiring).doing(format_args!(
-        "start a command in {}",
-        command.folder.display()
-    ))?;
+    let mut running = Running::start(command, wiring)
+        .doing(format_args!("start a command in {}", command.folder.display()))?;
     let watched = running.watch(limits, sink);
     match watched {
         Ok(None) => {}
@@ -62,21 +60,10 @@ struct Running {
 impl Running {
     fn start(command: &Command, wiring: Wiring) -> io::Result<Self> {
         let ends = wiring.connect()?;
-        let exec = if command.replaces_shell() {
-            "exec "
-        } else {
-            ""
-        };
+        let exec = if command.replaces_shell() { "exec " } else { "" };
         let mut shell = std::process::Command::new("/bin/sh");
-        shell
-            .arg0("sh")
-            .arg("-c")
-            .arg(format!("{exec}{}", command.script.trim_start()));
-        shell
-            .arg("sh")
-            .args(&command.args)
-            .current_dir(&command.folder)
-            .process_group(0);
+        shell.arg0("sh").arg("-c").arg(format!("{exec}{}", command.script.trim_start()));
+        shell.arg("sh").args(&command.args).current_dir(&command.folder).process_group(0);
         for name in GIT_VARIABLES {
             shell.env_remove(name);
         }
@@ -133,9 +120,7 @@ impl Running {
     /// Waits for output or for the leader's end, and says whether it has ended.
     fn wait(&self, patience: Duration) -> bool {
         let descriptors = std::iter::once(&self.exit).chain(self.readers.iter().map(|(_, fd)| fd));
-        let mut waited: Vec<_> = descriptors
-            .map(|fd| PollFd::new(fd, PollFlags::IN))
-            .collect();
+        let mut waited: Vec<_> = descriptors.map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
         // The only error to expect is a signal, and the caller looks for that.
         let _ = poll(&mut waited, Timespec::try_from(patience).ok().as_ref());
         !waited[0].revents().is_empty()
@@ -156,10 +141,7 @@ impl Running {
                     read => taken += read.doing("read a command's output")?,
                 }
                 self.output_bytes += buffer.len() as u64;
-                if limits
-                    .output_bytes
-                    .is_some_and(|most| self.output_bytes > most)
-                {
+                if limits.output_bytes.is_some_and(|most| self.output_bytes > most) {
                     return Ok(Some(Stop::Output));
                 }
                 if sink(*stream, &buffer)?.is_break() {
@@ -215,11 +197,7 @@ impl Running {
         let patience = Timespec::try_from(GRACE_FOR_PIPES).ok();
         for (_, reader) in &self.readers {
             // With no event asked for, only the closing of the other end is reported.
-            if poll(
-                &mut [PollFd::new(reader, PollFlags::empty())],
-                patience.as_ref(),
-            ) == Ok(0)
-            {
+            if poll(&mut [PollFd::new(reader, PollFlags::empty())], patience.as_ref()) == Ok(0) {
                 for holder in census::holders(reader.as_fd()) {
                     let _ = kill_process(holder, Signal::KILL);
                 }
@@ -247,11 +225,7 @@ struct Meter {
 
 impl Meter {
     fn new() -> Self {
-        Self {
-            read_at: Instant::now(),
-            cpu: Duration::ZERO,
-            idle: Duration::ZERO,
-        }
+        Self { read_at: Instant::now(), cpu: Duration::ZERO, idle: Duration::ZERO }
     }
 
     fn exceeded(&mut self, usage: &census::Usage, limits: &Limits) -> Option<Stop> {
@@ -261,18 +235,12 @@ impl Meter {
         }
         self.read_at = Instant::now();
         self.cpu = usage.cpu;
-        if limits
-            .memory_bytes
-            .is_some_and(|most| usage.memory_bytes > most)
-        {
+        if limits.memory_bytes.is_some_and(|most| usage.memory_bytes > most) {
             Some(Stop::Memory)
         } else if limits.cpu.is_some_and(|most| self.cpu > most) {
             Some(Stop::Cpu)
         } else {
-            limits
-                .idle
-                .is_some_and(|most| self.idle > most)
-                .then_some(Stop::Idle)
+            limits.idle.is_some_and(|most| self.idle > most).then_some(Stop::Idle)
         }
     }
 }

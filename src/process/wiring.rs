@@ -35,11 +35,8 @@ pub(super) struct Ends {
 impl Wiring {
     pub(super) fn connect(self) -> io::Result<Ends> {
         let on_terminal = matches!(self, Self::Terminal | Self::MergedTerminal);
-        let (reader, stdout) = if on_terminal {
-            terminal()?
-        } else {
-            pipe_with(PipeFlags::CLOEXEC)?
-        };
+        let (reader, stdout) =
+            if on_terminal { terminal()? } else { pipe_with(PipeFlags::CLOEXEC)? };
         let mut readers = vec![(Stream::Stdout, reader)];
         let stderr = if matches!(self, Self::Merged | Self::MergedTerminal) {
             stdout.try_clone()?
@@ -55,11 +52,7 @@ impl Wiring {
         for (_, reader) in &readers {
             rustix::io::ioctl_fionbio(reader, true)?;
         }
-        Ok(Ends {
-            readers,
-            stdout,
-            stderr,
-        })
+        Ok(Ends { readers, stdout, stderr })
     }
 }
 

@@ -28,10 +28,7 @@ pub fn text(bisections: &[Bisection]) -> String {
 pub fn groups(bisections: &[Bisection]) -> Vec<Group<'_>> {
     let mut groups: Vec<Group> = Vec::new();
     for bisection in bisections {
-        match groups
-            .iter_mut()
-            .find(|group| have_one_answer(group.0[0], bisection))
-        {
+        match groups.iter_mut().find(|group| have_one_answer(group.0[0], bisection)) {
             Some(group) => group.0.push(bisection),
             None => groups.push(Group(vec![bisection])),
         }
@@ -45,21 +42,12 @@ fn have_one_answer(a: &Bisection, b: &Bisection) -> bool {
         && (!a.culprits.is_empty() || a.notes == b.notes)
 }
 
-pub fn survey(
-    Survey {
-        case,
-        target,
-        outcomes,
-    }: &Survey,
-) -> String {
+pub fn survey(Survey { case, target, outcomes }: &Survey) -> String {
     let mut kinds: Vec<Kind> = outcomes.iter().map(|it| it.outcome).collect();
     kinds.sort();
     kinds.dedup();
     let line = |&kind: &Kind| {
-        let labels = outcomes
-            .iter()
-            .filter(|it| it.outcome == kind)
-            .map(|it| it.label.as_str());
+        let labels = outcomes.iter().filter(|it| it.outcome == kind).map(|it| it.label.as_str());
         vec![format!("  {kind}"), labels.collect::<Vec<_>>().join(", ")]
     };
     let lines = table(&kinds.iter().map(line).collect::<Vec<_>>());
@@ -84,17 +72,9 @@ impl Group<'_> {
         text += &self.answer();
         if let Some(rate) = self.0.iter().find_map(|it| it.flaky) {
             let runs = count(rate.runs as usize, "run");
-            text += &field(
-                "flaky",
-                &format!("it showed in {} of {runs}", rate.failures),
-            );
+            text += &field("flaky", &format!("it showed in {} of {runs}", rate.failures));
         }
-        text.extend(
-            leader
-                .blame
-                .iter()
-                .map(|found| passes(found, &leader.window)),
-        );
+        text.extend(leader.blame.iter().map(|found| passes(found, &leader.window)));
         if leader.status == Status::NoCulprit {
             // A mistake in the case or the test fails everywhere, and its message gives it away.
             text.extend(leader.outcome.iter().map(failure::details));
@@ -116,17 +96,8 @@ impl Group<'_> {
     /// Each case with its targets, once for each way that it fails.
     fn rows(&self) -> Vec<(&str, &str, String)> {
         let mut rows: Vec<(&str, &str, String)> = Vec::new();
-        for Bisection {
-            case,
-            target,
-            failure,
-            ..
-        } in &self.0
-        {
-            match rows
-                .iter_mut()
-                .find(|row| row.0 == case && row.1 == failure)
-            {
+        for Bisection { case, target, failure, .. } in &self.0 {
+            match rows.iter_mut().find(|row| row.0 == case && row.1 == failure) {
                 Some(row) => row.2 += &format!(", {target}"),
                 None => rows.push((case, failure, target.clone())),
             }
@@ -138,10 +109,7 @@ impl Group<'_> {
     fn headings(&self) -> Vec<String> {
         let mut lines: Vec<(Vec<&str>, &str, String)> = Vec::new();
         for (case, failure, targets) in self.rows() {
-            match lines
-                .iter_mut()
-                .find(|line| line.1 == failure && line.2 == targets)
-            {
+            match lines.iter_mut().find(|line| line.1 == failure && line.2 == targets) {
                 Some(line) => line.0.push(case),
                 None => lines.push((vec![case], failure, targets)),
             }
@@ -159,10 +127,7 @@ impl Group<'_> {
             if line.len() <= WIDEST_HEADING {
                 line
             } else {
-                format!(
-                    "{subject}: {failure}\n{}",
-                    field("targets", &targets).trim_end()
-                )
+                format!("{subject}: {failure}\n{}", field("targets", &targets).trim_end())
             }
         };
         lines.into_iter().map(heading).collect()
@@ -190,11 +155,7 @@ impl Group<'_> {
         let probes = self.0.iter().flat_map(|it| &it.probes);
         let revisions: std::collections::HashSet<_> = probes.map(|probe| &probe.revision).collect();
         let reused = revisions.len().saturating_sub(builds);
-        format!(
-            "{}, {reused} reused, {}",
-            count(builds, "build"),
-            count(runs, "run")
-        )
+        format!("{}, {reused} reused, {}", count(builds, "build"), count(runs, "run"))
     }
 }
 
@@ -203,21 +164,10 @@ fn passes(found: &Blame, window: &Bounds) -> String {
     let first_difference = found.first_difference.clone().filter(|first| {
         !window.releases || found.passes.contains(&first.pass) || found.ir.is_none()
     });
-    blame::brief(&Blame {
-        first_difference,
-        ..found.clone()
-    })
+    blame::brief(&Blame { first_difference, ..found.clone() })
 }
 
-fn window(
-    Bounds {
-        old,
-        new,
-        size,
-        releases,
-        source,
-    }: &Bounds,
-) -> String {
+fn window(Bounds { old, new, size, releases, source }: &Bounds) -> String {
     let source = match source {
         Source::Given => "",
         Source::Stored => ", from stored results",
@@ -233,28 +183,15 @@ fn window(
 /// A tag would hide which commit it is.
 fn name(commit: &Commit) -> String {
     let is_commit = commit.id.len() == 40;
-    if is_commit {
-        format!("{:.10}", commit.id)
-    } else {
-        commit.id.clone()
-    }
+    if is_commit { format!("{:.10}", commit.id) } else { commit.id.clone() }
 }
 
 fn titled(commit: &Commit) -> String {
-    format!("{} {}", name(commit), commit.subject)
-        .trim_end()
-        .to_owned()
+    format!("{} {}", name(commit), commit.subject).trim_end().to_owned()
 }
 
 fn culprit(
-    Culprit {
-        commit,
-        author,
-        date,
-        parent,
-        confirmed,
-        ..
-    }: &Culprit,
+    Culprit { commit, author, date, parent, confirmed, .. }: &Culprit,
     confidence: f64,
 ) -> String {
     let against = match parent {
@@ -262,16 +199,10 @@ fn culprit(
         Some(_) => "not confirmed against its parent".to_owned(),
         None => "it has no parent".to_owned(),
     };
-    let origin = author
-        .as_ref()
-        .zip(date.as_ref())
-        .map(|(author, date)| format!("{author}, {date}; "));
+    let origin =
+        author.as_ref().zip(date.as_ref()).map(|(author, date)| format!("{author}, {date}; "));
     let percent = (confidence * 1000.0).floor().min(999.0) / 10.0;
-    format!(
-        "{}\n{}{against} ({percent}% sure)",
-        titled(commit),
-        origin.unwrap_or_default()
-    )
+    format!("{}\n{}{against} ({percent}% sure)", titled(commit), origin.unwrap_or_default())
 }
 
 /// The last is the first that shows the change, so it is never left out.
@@ -285,34 +216,19 @@ fn suspects(suspects: &[Commit]) -> String {
     format!("one of {}:\n{}", suspects.len(), lines.join("\n"))
 }
 
-fn other_failure(
-    OtherFailure {
-        signature,
-        after,
-        first,
-        last,
-    }: &OtherFailure,
-) -> String {
+fn other_failure(OtherFailure { signature, after, first, last }: &OtherFailure) -> String {
     let seen = if first == last {
         format!("at {}", first.label)
     } else {
         format!("from {} to {}", first.label, last.label)
     };
-    let start = after
-        .as_ref()
-        .map(|after| format!("; it began in {}..{}", after.label, first.label));
-    field(
-        "also",
-        &format!("{signature}\nseen {seen}{}", start.unwrap_or_default()),
-    )
+    let start =
+        after.as_ref().map(|after| format!("; it began in {}..{}", after.label, first.label));
+    field("also", &format!("{signature}\nseen {seen}{}", start.unwrap_or_default()))
 }
 
 fn summary(groups: &[Group]) -> String {
-    let mut rows = vec![
-        ["commit", "pass", "case", "targets"]
-            .map(str::to_owned)
-            .to_vec(),
-    ];
+    let mut rows = vec![["commit", "pass", "case", "targets"].map(str::to_owned).to_vec()];
     for group in groups {
         let leader = group.leader();
         let mut commit = match (&leader.culprit, leader.status) {
@@ -321,11 +237,8 @@ fn summary(groups: &[Group]) -> String {
             (None, Status::NoCulprit) => "no culprit".to_owned(),
             (None, _) => "not reproduced".to_owned(),
         };
-        let mut passes = if leader.passes.is_empty() {
-            "-".to_owned()
-        } else {
-            leader.passes.join(", ")
-        };
+        let mut passes =
+            if leader.passes.is_empty() { "-".to_owned() } else { leader.passes.join(", ") };
         for (case, _, targets) in group.rows() {
             rows.push(vec![
                 std::mem::take(&mut commit),
@@ -344,16 +257,10 @@ pub fn markdown(group: &Group, input: Option<(&str, &str)>) -> String {
     let section = |title: &str, text: &str| format!("\n{title}:\n\n{}", fenced(text));
     let mut text = fenced(&group.text());
     text.extend(
-        leader
-            .culprit
-            .iter()
-            .map(|culprit| section("The revision in full", &culprit.commit.id)),
+        leader.culprit.iter().map(|culprit| section("The revision in full", &culprit.commit.id)),
     );
     text.extend(
-        leader
-            .outcome
-            .iter()
-            .map(|outcome| section("The failure", &failure::details(outcome))),
+        leader.outcome.iter().map(|outcome| section("The failure", &failure::details(outcome))),
     );
     text.extend(input.map(|(command, content)| {
         section("The input and its flags", command) + "\n" + &fenced(content)

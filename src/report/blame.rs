@@ -26,52 +26,25 @@ pub fn headline(blame: &Blame) -> String {
 /// Indented lines for another command's report: the answer and the IR that changed.
 pub fn brief(blame: &Blame) -> String {
     let difference = blame.first_difference.as_ref().map(|first| {
-        let (place, diff) = (
-            on_unit(&first.pass, &first.unit),
-            first_lines(&first.diff, BRIEF_LINES),
-        );
-        field(
-            "differs",
-            &format!("first after {place}: - is good, + is bad\n{diff}"),
-        )
+        let (place, diff) =
+            (on_unit(&first.pass, &first.unit), first_lines(&first.diff, BRIEF_LINES));
+        field("differs", &format!("first after {place}: - is good, + is bad\n{diff}"))
     });
-    let own = || {
-        blame
-            .ir
-            .as_ref()
-            .filter(|ir| ir.after.is_some())
-            .map(|ir| excerpt(ir, BRIEF_LINES))
-    };
-    let ir = if blame.fault == Fault::Cycle {
-        own()
-    } else {
-        difference.or_else(own)
-    };
-    let reason = if blame.passes.is_empty() {
-        evidence(blame)
-    } else {
-        String::new()
-    };
+    let own =
+        || blame.ir.as_ref().filter(|ir| ir.after.is_some()).map(|ir| excerpt(ir, BRIEF_LINES));
+    let ir = if blame.fault == Fault::Cycle { own() } else { difference.or_else(own) };
+    let reason = if blame.passes.is_empty() { evidence(blame) } else { String::new() };
     answer(blame) + &reason + &ir.unwrap_or_default()
 }
 
 /// Indented lines with all that is known.
 pub fn full(blame: &Blame) -> String {
-    let mismatches = blame
-        .recipe
-        .outcome
-        .iter()
-        .flat_map(|it| &it.evidence.mismatches);
+    let mismatches = blame.recipe.outcome.iter().flat_map(|it| &it.evidence.mismatches);
     let mut text =
         mismatches.map(failure::mismatch).collect::<String>() + &answer(blame) + &evidence(blame);
     text.extend(blame.ir.iter().map(|ir| excerpt(ir, FULL_LINES)));
     text.extend(blame.repeat.iter().map(|command| field("repeat", command)));
-    text.extend(
-        blame
-            .repeat_cured
-            .iter()
-            .map(|command| field("cured", command)),
-    );
+    text.extend(blame.repeat_cured.iter().map(|command| field("cured", command)));
     text + &field("cost", &count(blame.runs, "compiler run"))
 }
 
@@ -82,11 +55,7 @@ fn answer(blame: &Blame) -> String {
         Confidence::Likely => " (likely)",
         Confidence::Unconfirmed => " (unconfirmed)",
     };
-    let label = if blame.passes.len() > 1 {
-        "passes"
-    } else {
-        "pass"
-    };
+    let label = if blame.passes.len() > 1 { "passes" } else { "pass" };
     let mut text = field(label, &format!("{}{confidence}", headline(blame)));
     let all_agree = |names: &[String]| names.is_empty() || names == blame.passes;
     if !all_agree(blame.shows_at.as_slice()) || !all_agree(&blame.needs) {
@@ -99,28 +68,13 @@ fn answer(blame: &Blame) -> String {
 }
 
 fn evidence(blame: &Blame) -> String {
-    let lines: Vec<_> = blame
-        .evidence
-        .iter()
-        .map(|evidence| evidence.text.as_str())
-        .collect();
+    let lines: Vec<_> = blame.evidence.iter().map(|evidence| evidence.text.as_str()).collect();
     field("evidence", &lines.join("\n"))
 }
 
-fn excerpt(
-    Excerpt {
-        pass,
-        before,
-        after,
-        ..
-    }: &Excerpt,
-    most: usize,
-) -> String {
+fn excerpt(Excerpt { pass, before, after, .. }: &Excerpt, most: usize) -> String {
     let (title, text) = match after {
-        Some(after) => (
-            format!("- before and + after {pass}"),
-            unified_diff(before, after),
-        ),
+        Some(after) => (format!("- before and + after {pass}"), unified_diff(before, after)),
         None if before.is_empty() => return String::new(),
         None => (format!("before {pass}"), before.clone()),
     };

@@ -13,21 +13,12 @@ pub fn details(outcome: &Outcome) -> String {
     let mut text: String = evidence.mismatches.iter().map(mismatch).collect();
     if evidence.mismatches.is_empty() && outcome.kind() != Kind::BuildFailed {
         text += &field("expected", "a run to its end");
-        let limit = evidence
-            .limit
-            .as_ref()
-            .map(|limit| format!("stopped at {limit}"));
-        text += &field(
-            "got",
-            &limit.unwrap_or_else(|| outcome.signature.to_string()),
-        );
+        let limit = evidence.limit.as_ref().map(|limit| format!("stopped at {limit}"));
+        text += &field("got", &limit.unwrap_or_else(|| outcome.signature.to_string()));
     }
     let stderr = evidence.stderr.trim_end();
     if !evidence.backtrace.is_empty() {
-        text += &field(
-            "stack",
-            &first_lines(&evidence.backtrace.join("\n"), SHOWN_FRAMES),
-        );
+        text += &field("stack", &first_lines(&evidence.backtrace.join("\n"), SHOWN_FRAMES));
     } else if outcome.kind() == Kind::BuildFailed {
         text += &field("log", stderr);
     } else if outcome.kind() == Kind::Rejected && !stderr.is_empty() {
@@ -38,21 +29,12 @@ pub fn details(outcome: &Outcome) -> String {
     text
 }
 
-pub(super) fn mismatch(
-    Mismatch {
-        what,
-        expected,
-        got,
-    }: &Mismatch,
-) -> String {
+pub(super) fn mismatch(Mismatch { what, expected, got }: &Mismatch) -> String {
     let is_short = |text: &str| text.lines().count() <= 1 && text.len() <= 200;
     let is_pattern = what.ends_with("pattern");
     if !is_pattern && (!is_short(expected) || !is_short(got)) {
         let diff = first_lines(&unified_diff(expected, got), 2 * SHOWN_LINES);
-        return field(
-            "expected",
-            &format!("{what}: - is expected, + is what came\n{diff}"),
-        );
+        return field("expected", &format!("{what}: - is expected, + is what came\n{diff}"));
     }
     // Quotes show a missing line end or a stray space.
     let quoted = |text: &str| {
@@ -62,10 +44,6 @@ pub(super) fn mismatch(
             first_lines(text, SHOWN_LINES)
         }
     };
-    let expected = if is_pattern {
-        expected.clone()
-    } else {
-        quoted(expected)
-    };
+    let expected = if is_pattern { expected.clone() } else { quoted(expected) };
     field("expected", &format!("{what}: {expected}")) + &field("got", &quoted(got))
 }

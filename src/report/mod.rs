@@ -44,11 +44,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     let shown = |letter: char| {
-        if is_unsafe(letter) {
-            letter.escape_default().collect()
-        } else {
-            letter.to_string()
-        }
+        if is_unsafe(letter) { letter.escape_default().collect() } else { letter.to_string() }
     };
     text.chars().map(shown).collect::<String>().into()
 }
@@ -86,9 +82,7 @@ fn shortened(line: &str) -> Cow<'_, str> {
     const MOST_CHARACTERS: usize = 240;
     line.char_indices()
         .nth(MOST_CHARACTERS)
-        .map_or(line.into(), |(end, _)| {
-            format!("{}...", &line[..end]).into()
-        })
+        .map_or(line.into(), |(end, _)| format!("{}...", &line[..end]).into())
 }
 
 /// Cuts `text` to about `most` bytes, and says so.
@@ -96,9 +90,7 @@ pub fn within_bytes(text: &str, most: usize) -> String {
     if text.len() <= most {
         return text.to_owned();
     }
-    let end = (0..=most)
-        .rfind(|&end| text.is_char_boundary(end))
-        .unwrap_or(0);
+    let end = (0..=most).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
     format!("{}... (cut)", &text[..end])
 }
 
@@ -106,9 +98,7 @@ pub fn within_bytes(text: &str, most: usize) -> String {
 pub fn field(label: &str, text: &str) -> String {
     let mut lines = text.lines();
     let first = format!("  {label:<9} {}\n", lines.next().unwrap_or_default());
-    lines.fold(first, |all, line| {
-        all + format!("{:12}{line}", "").trim_end() + "\n"
-    })
+    lines.fold(first, |all, line| all + format!("{:12}{line}", "").trim_end() + "\n")
 }
 
 /// Rows with their columns lined up.
@@ -122,10 +112,7 @@ pub fn table(rows: &[Vec<String>]) -> String {
     };
     let widths: Vec<usize> = (0..columns).filter_map(width).collect();
     let line = |row: &Vec<String>| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell:<width$}  "));
+        let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:<width$}  "));
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
@@ -133,11 +120,7 @@ pub fn table(rows: &[Vec<String>]) -> String {
 
 /// A Markdown block. Its fence is longer than any run of backquotes in `text`, which so stays text.
 pub fn fenced(text: &str) -> String {
-    let longest = text
-        .split(|letter| letter != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
+    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(3.max(longest + 1));
     format!("{fence}\n{}\n{fence}\n", text.trim_end())
 }

@@ -30,8 +30,7 @@ fn live_line(bar: ProgressBar, template: &str, title: &str) -> ProgressBar {
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = LINES.add(
-        bar.with_style(style.progress_chars("=> "))
-            .with_prefix(printable(title).into_owned()),
+        bar.with_style(style.progress_chars("=> ")).with_prefix(printable(title).into_owned()),
     );
     bar.enable_steady_tick(Duration::from_millis(200));
     bar
@@ -51,9 +50,8 @@ impl Task {
 
     pub fn show_output(&self, bytes: &[u8]) {
         let Some(bar) = &self.0 else { return };
-        if let Some(line) = bytes
-            .rsplit(|byte| b"\r\n".contains(byte))
-            .find(|line| !line.is_empty())
+        if let Some(line) =
+            bytes.rsplit(|byte| b"\r\n".contains(byte)).find(|line| !line.is_empty())
         {
             bar.set_message(printable(&String::from_utf8_lossy(line)).into_owned());
         }
@@ -77,9 +75,7 @@ pub struct Count(Task);
 impl Count {
     pub fn start(title: &str, total: usize) -> Self {
         let template = "{prefix} [{bar:30}] {pos}/{len} {elapsed}";
-        Self(Task(IS_LIVE.then(|| {
-            live_line(ProgressBar::new(total as u64), template, title)
-        })))
+        Self(Task(IS_LIVE.then(|| live_line(ProgressBar::new(total as u64), template, title))))
     }
 
     pub fn advance(&self) {

@@ -72,9 +72,8 @@ impl Findings<'_> {
             |a: &Item, b: &Item| std::ptr::eq(a.question.revision, b.question.revision);
         for items in self.items.chunk_by(same_revision) {
             let revision = items[0].question.revision;
-            let (unbuilt, ran): (Vec<_>, Vec<_>) = items
-                .iter()
-                .partition(|item| item.answer.outcome.kind() == Kind::BuildFailed);
+            let (unbuilt, ran): (Vec<_>, Vec<_>) =
+                items.iter().partition(|item| item.answer.outcome.kind() == Kind::BuildFailed);
             if let Some(item) = unbuilt.first() {
                 text += &format!("FAIL {} at {revision}: build-failed\n", revision.compiler);
                 text += &failure::details(&item.answer.outcome);
@@ -92,11 +91,8 @@ impl Findings<'_> {
             text += "this shard has no case\n";
         }
         if !self.orphans.is_empty() {
-            let names: Vec<_> = self
-                .orphans
-                .iter()
-                .map(|path| path.display().to_string())
-                .collect();
+            let names: Vec<_> =
+                self.orphans.iter().map(|path| path.display().to_string()).collect();
             text += &format!(
                 "nothing produces {} any more; `passwatch accept --prune` removes them\n",
                 count(names.len(), "snapshot")
@@ -113,9 +109,7 @@ impl Findings<'_> {
     }
 
     fn describe(&self, item: &Item, failing: &HashSet<&str>) -> Result<String> {
-        let Item {
-            question, answer, ..
-        } = item;
+        let Item { question, answer, .. } = item;
         let (name, signature) = (subject_title(question), &answer.outcome.signature);
         let mut text = match (answer.outcome.passed(), item.known_failure()) {
             (true, None) => String::new(),
@@ -160,11 +154,7 @@ impl Findings<'_> {
                         + &field("passes", &names(&checked.changes))
                 }
                 Snapshots::Compared(checked) => {
-                    let word = if checked.status == Status::New {
-                        "NEW"
-                    } else {
-                        "CHANGED"
-                    };
+                    let word = if checked.status == Status::New { "NEW" } else { "CHANGED" };
                     format!(
                         "{word} {name}: the IR first differs after {}\n",
                         checked.changes[0].pass
@@ -176,21 +166,8 @@ impl Findings<'_> {
 }
 
 fn entry<'a>(item: &'a Item) -> Entry<'a> {
-    let Item {
-        question:
-            Question {
-                case,
-                target,
-                revision,
-                ..
-            },
-        answer,
-        ..
-    } = item;
-    let Outcome {
-        signature,
-        evidence,
-    } = &answer.outcome;
+    let Item { question: Question { case, target, revision, .. }, answer, .. } = item;
+    let Outcome { signature, evidence } = &answer.outcome;
     Entry {
         case: &case.name,
         target: &target.name,
@@ -220,11 +197,7 @@ pub fn subject_title(Question { case, target, .. }: &Question) -> String {
         "{} on {}{}",
         case.name,
         target.name,
-        if target.compile_only {
-            " (compile only)"
-        } else {
-            ""
-        }
+        if target.compile_only { " (compile only)" } else { "" }
     )
 }
 
@@ -233,18 +206,10 @@ pub fn changes(all: &[Change]) -> String {
     let Some((first, rest)) = all.split_first() else {
         return String::new();
     };
-    let gone = if first.new.is_empty() {
-        " (nothing produces it any more)"
-    } else {
-        ""
-    };
+    let gone = if first.new.is_empty() { " (nothing produces it any more)" } else { "" };
     let text = field("snapshot", &format!("{}{gone}", first.path.display()))
         + &field("diff", &first_lines(&first.diff(), SHOWN_DIFF_LINES));
-    if rest.is_empty() {
-        text
-    } else {
-        text + &field("also", &names(rest))
-    }
+    if rest.is_empty() { text } else { text + &field("also", &names(rest)) }
 }
 
 fn names(changes: &[Change]) -> String {
@@ -252,11 +217,7 @@ fn names(changes: &[Change]) -> String {
         format!(
             "{}{}",
             change.pass,
-            if change.new.is_empty() {
-                " (no longer produced)"
-            } else {
-                ""
-            }
+            if change.new.is_empty() { " (no longer produced)" } else { "" }
         )
     };
     let shown: Vec<_> = changes.iter().take(SHOWN_NAMES).map(name).collect();
@@ -280,11 +241,7 @@ fn summary(items: &[Item]) -> String {
     if known > 0 {
         text += &format!(", {}", count(known, "known failure"));
     }
-    let statuses = [
-        (Status::Match, "match"),
-        (Status::New, "new"),
-        (Status::Changed, "changed"),
-    ];
+    let statuses = [(Status::Match, "match"), (Status::New, "new"), (Status::Changed, "changed")];
     let tallies =
         statuses.map(|(status, word)| (how_many(&|item| item.snapshots.status() == status), word));
     let tallies: Vec<_> = tallies
@@ -296,38 +253,29 @@ fn summary(items: &[Item]) -> String {
         text += &format!("; snapshots: {}", tallies.join(", "));
     }
     match items.iter().find(|item| !item.answer.exact) {
-        Some(item) => format!(
-            "{text} (shares the build of {:.10})",
-            item.answer.build.made_from
-        ),
+        Some(item) => format!("{text} (shares the build of {:.10})", item.answer.build.made_from),
         None => text,
     }
 }
 
 /// Runs the compiler directly if its build is at hand, and through passwatch if not.
 pub fn repeat_command(engine: &Engine, question: &Question, outcome: &Outcome) -> Result<String> {
-    Ok(
-        match engine.cached_build(question.revision, question.sharing)? {
-            Some(build) if build.record.failure.is_none() => {
-                engine.repeat_command(question, outcome, &build.folder)
-            }
-            _ => {
-                let (case, target) = question.subject_name();
-                format!(
-                    "passwatch run {} --target {} --fresh {}",
-                    quote(case),
-                    quote(target),
-                    revision_flags(question)
-                )
-            }
-        },
-    )
+    Ok(match engine.cached_build(question.revision, question.sharing)? {
+        Some(build) if build.record.failure.is_none() => {
+            engine.repeat_command(question, outcome, &build.folder)
+        }
+        _ => {
+            let (case, target) = question.subject_name();
+            format!(
+                "passwatch run {} --target {} --fresh {}",
+                quote(case),
+                quote(target),
+                revision_flags(question)
+            )
+        }
+    })
 }
 
 fn revision_flags(Question { revision, .. }: &Question) -> String {
-    format!(
-        "--compiler {} --rev {}",
-        quote(&revision.compiler),
-        quote(&revision.label)
-    )
+    format!("--compiler {} --rev {}", quote(&revision.compiler), quote(&revision.label))
 }

@@ -62,11 +62,7 @@ pub struct Produced {
 impl Change {
     pub fn diff(&self) -> String {
         let with_end = |text: &str| {
-            if text.is_empty() {
-                String::new()
-            } else {
-                format!("{text}\n")
-            }
+            if text.is_empty() { String::new() } else { format!("{text}\n") }
         };
         unified_diff(&with_end(&self.old), &with_end(&self.new))
     }
@@ -79,10 +75,7 @@ pub fn produce(
     steps: impl Iterator<Item = Result<Step>>,
 ) -> Result<Vec<Produced>> {
     let produced = produce_against(subject, passes, steps, &BTreeMap::new())?;
-    Ok(produced
-        .into_values()
-        .filter(|snapshot| !snapshot.text.is_empty())
-        .collect())
+    Ok(produced.into_values().filter(|snapshot| !snapshot.text.is_empty()).collect())
 }
 
 pub fn check(
@@ -98,27 +91,10 @@ pub fn check(
     let mut add =
         |position: Option<usize>, pass: String, name: String, old: String, new: String| {
             let path = folder.relative(&folder.accepted_path(case, &name));
-            changes.push((
-                position.unwrap_or(usize::MAX),
-                Change {
-                    pass,
-                    name,
-                    path,
-                    old,
-                    new,
-                },
-            ));
+            changes.push((position.unwrap_or(usize::MAX), Change { pass, name, path, old, new }));
         };
-    for (
-        part,
-        Produced {
-            pass,
-            name,
-            text,
-            departs_at,
-            ..
-        },
-    ) in produce_against(subject, passes, steps, &accepted)?
+    for (part, Produced { pass, name, text, departs_at, .. }) in
+        produce_against(subject, passes, steps, &accepted)?
     {
         let old = accepted.remove(&part).unwrap_or_default();
         if old != text {
@@ -126,13 +102,7 @@ pub fn check(
         }
     }
     for (part, old) in accepted {
-        add(
-            None,
-            part.clone(),
-            snapshot_name(case, target, &part),
-            old,
-            String::new(),
-        );
+        add(None, part.clone(), snapshot_name(case, target, &part), old, String::new());
     }
     changes.sort_by_key(|(position, _)| *position);
     let changes: Vec<Change> = changes.into_iter().map(|(_, change)| change).collect();
@@ -162,15 +132,10 @@ fn produce_against(
         }
         let part = pass_in_file_name(&step.pass);
         let old = accepted.get(&part).map_or("", String::as_str);
-        let run = runs
-            .entry(Key::of(&(&step.pass, &step.unit)))
-            .and_modify(|run| *run += 1)
-            .or_insert(1);
-        let on_unit = if step.unit.is_empty() {
-            String::new()
-        } else {
-            format!(" on {}", step.unit)
-        };
+        let run =
+            runs.entry(Key::of(&(&step.pass, &step.unit))).and_modify(|run| *run += 1).or_insert(1);
+        let on_unit =
+            if step.unit.is_empty() { String::new() } else { format!(" on {}", step.unit) };
         let heading = format!("{HEADING}{}{on_unit}, run {run}\n", step.pass);
         let snapshot = produced.entry(part).or_insert_with_key(|part| Produced {
             pass: step.pass.clone(),
@@ -200,11 +165,7 @@ impl Produced {
             return false;
         }
         // insta ignores the CR of a line end, and blank space at the very end.
-        let lines = step
-            .ir
-            .trim_end()
-            .lines()
-            .map(|line| line.trim_end_matches('\r'));
+        let lines = step.ir.trim_end().lines().map(|line| line.trim_end_matches('\r'));
         let section = lines.fold(heading.to_owned(), |text, line| text + line + "\n") + "\n";
         self.text += &section;
         !(expected.starts_with(&section) || expected == section.trim_end())

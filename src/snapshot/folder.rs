@@ -29,11 +29,7 @@ pub struct Settled {
 /// the file, whose sections name them in full.
 pub fn pass_in_file_name(pass: &str) -> String {
     let safe = |letter: char| {
-        if letter.is_alphanumeric() || "-+".contains(letter) {
-            letter
-        } else {
-            '_'
-        }
+        if letter.is_alphanumeric() || "-+".contains(letter) { letter } else { '_' }
     };
     let mut name: String = pass.chars().map(safe).collect();
     while name.len() > MOST_PASS_BYTES {
@@ -53,15 +49,12 @@ impl Folder {
     }
 
     pub fn under(project_root: &Path) -> Self {
-        Self {
-            root: project_root.join(SNAPSHOT_FOLDER),
-        }
+        Self { root: project_root.join(SNAPSHOT_FOLDER) }
     }
 
     pub fn of_case(&self, case: &str) -> PathBuf {
         // cargo-insta passes over any folder named `target`.
-        self.root
-            .join(if case == "target" { "target@" } else { case })
+        self.root.join(if case == "target" { "target@" } else { case })
     }
 
     pub(super) fn accepted_path(&self, case: &str, name: &str) -> PathBuf {
@@ -82,9 +75,8 @@ impl Folder {
         let (folder, prefix) = (self.of_case(case), snapshot_name(case, target, ""));
         let mut texts = BTreeMap::new();
         for name in files::names_in(&folder)? {
-            if let Some(pass) = name
-                .strip_prefix(&prefix)
-                .and_then(|rest| rest.strip_suffix(ACCEPTED))
+            if let Some(pass) =
+                name.strip_prefix(&prefix).and_then(|rest| rest.strip_suffix(ACCEPTED))
             {
                 texts.insert(pass.to_owned(), read(&folder.join(&name))?);
             }
@@ -96,12 +88,9 @@ impl Folder {
 
     /// The cases that have a folder here, whether or not they still exist.
     pub fn cases(&self) -> Result<Vec<String>> {
-        let names = files::names_in(&self.root)?
-            .into_iter()
-            .filter(|name| self.root.join(name).is_dir());
-        Ok(names
-            .map(|name| name.trim_end_matches('@').to_owned())
-            .collect())
+        let names =
+            files::names_in(&self.root)?.into_iter().filter(|name| self.root.join(name).is_dir());
+        Ok(names.map(|name| name.trim_end_matches('@').to_owned()).collect())
     }
 
     /// Removes a case's pending files: for one target, or for all.
@@ -117,10 +106,8 @@ impl Folder {
         for change in &checked.changes {
             let source = quoted(format!("{}/{case}/{}", corpus::FOLDER, corpus::FILE_NAME));
             let description = quoted(format!("{case} on {target}, after {}", change.pass));
-            let text = format!(
-                "---\nsource: {source}\ndescription: {description}\n---\n{}\n",
-                change.new
-            );
+            let text =
+                format!("---\nsource: {source}\ndescription: {description}\n---\n{}\n", change.new);
             files::write_whole(
                 &self.of_case(case).join(format!("{}{PENDING}", change.name)),
                 text,
@@ -194,12 +181,8 @@ fn read(path: &Path) -> Result<String> {
         return Err(refuse(&"it does not start with ---"));
     }
     // insta reads only files, and only plain UTF-8 ones.
-    let scratch = (text.len() != bytes.len())
-        .then(crate::process::scratch_folder)
-        .transpose()?;
-    let plain = scratch
-        .as_ref()
-        .map(|scratch| scratch.path().join("plain.snap"));
+    let scratch = (text.len() != bytes.len()).then(crate::process::scratch_folder).transpose()?;
+    let plain = scratch.as_ref().map(|scratch| scratch.path().join("plain.snap"));
     if let Some(plain) = &plain {
         files::write_whole(plain, &*text)?;
     }

@@ -81,10 +81,7 @@ impl Store {
         }
         let store = Self::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         if store.check_format()? {
-            return Err(Error::usage(format!(
-                "{} is empty; did its shard run?",
-                path.display()
-            )));
+            return Err(Error::usage(format!("{} is empty; did its shard run?", path.display())));
         }
         store.check_integrity().map(|()| store)
     }
@@ -95,9 +92,7 @@ impl Store {
             return Ok(0);
         }
         let count = |db: &rusqlite::Connection| {
-            db.query_row("SELECT count(*) FROM main.runs", [], |row| {
-                row.get::<_, i64>(0)
-            })
+            db.query_row("SELECT count(*) FROM main.runs", [], |row| row.get::<_, i64>(0))
         };
         let name = other.as_os_str().as_encoded_bytes();
         self.read(|db| db.execute("ATTACH DATABASE CAST(? AS TEXT) AS other", [name]))?;
@@ -112,18 +107,12 @@ impl Store {
 
     pub fn start_shard(&self, job: &str, shard: Shard) -> Result<()> {
         let sql = "INSERT OR IGNORE INTO shards (job, total, number, finished) VALUES (?, ?, ?, 0)";
-        self.write(|db| {
-            db.execute(sql, params![job, shard.total, shard.number])
-                .map(drop)
-        })
+        self.write(|db| db.execute(sql, params![job, shard.total, shard.number]).map(drop))
     }
 
     pub fn finish_shard(&self, job: &str, shard: Shard) -> Result<()> {
         let sql = "UPDATE shards SET finished = 1 WHERE job = ? AND total = ? AND number = ?";
-        self.write(|db| {
-            db.execute(sql, params![job, shard.total, shard.number])
-                .map(drop)
-        })
+        self.write(|db| db.execute(sql, params![job, shard.total, shard.number]).map(drop))
     }
 
     /// For each job with some shards here, those that are not here or did not finish.
@@ -135,10 +124,7 @@ impl Store {
         })?;
         let mut present: BTreeMap<(String, u32), BTreeSet<u32>> = BTreeMap::new();
         for (job, total, number) in rows {
-            present
-                .entry((job, total.min(MOST_SHARDS)))
-                .or_default()
-                .insert(number);
+            present.entry((job, total.min(MOST_SHARDS))).or_default().insert(number);
         }
         let (mut missing, mut complete) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for ((job, total), numbers) in present {

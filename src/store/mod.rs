@@ -41,21 +41,17 @@ impl Store {
     /// Makes the database if there is none.
     pub fn open(path: &Path) -> Result<Self> {
         files::make_folder(path.parent().unwrap_or(Path::new(".")))?;
-        let store = Self::connect(
-            path,
-            OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
-        )?;
+        let store =
+            Self::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
         // Nothing is written before the file is known to be ours.
         let is_empty = store.check_format()?;
         store.use_write_ahead_log()?;
         if is_empty {
-            store.write(|db| {
-                if table_count(db)? == 0 {
-                    db.execute_batch(SCHEMA)
-                } else {
-                    Ok(())
-                }
-            })?;
+            store.write(
+                |db| {
+                    if table_count(db)? == 0 { db.execute_batch(SCHEMA) } else { Ok(()) }
+                },
+            )?;
         }
         Ok(store)
     }
@@ -77,10 +73,7 @@ impl Store {
             Ok(connection)
         };
         let connection = connect().map_err(|cause| explain(path, &cause))?;
-        Ok(Self {
-            connection: Mutex::new(connection),
-            path: path.to_owned(),
-        })
+        Ok(Self { connection: Mutex::new(connection), path: path.to_owned() })
     }
 
     /// Refuses what is not ours to open, and says whether the database is still empty.
@@ -125,11 +118,7 @@ impl Store {
     pub fn check_integrity(&self) -> Result<()> {
         let verdict: String =
             self.read(|db| db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)))?;
-        if verdict == "ok" {
-            Ok(())
-        } else {
-            Err(damaged(&self.path, &verdict.replace('\n', " ")))
-        }
+        if verdict == "ok" { Ok(()) } else { Err(damaged(&self.path, &verdict.replace('\n', " "))) }
     }
 
     fn read<T>(&self, query: impl FnOnce(&Connection) -> Sql<T>) -> Result<T> {
@@ -162,10 +151,7 @@ fn explain(path: &Path, cause: &rusqlite::Error) -> Error {
         Some(ErrorCode::DiskFull) => "free some space",
         _ => "it needs a writable folder on a local disk with room; --db chooses another file",
     };
-    Error::machine(format!(
-        "cannot use the database {}: {cause}; {cure}",
-        path.display()
-    ))
+    Error::machine(format!("cannot use the database {}: {cause}; {cure}", path.display()))
 }
 
 fn damaged(path: &Path, cause: &dyn std::fmt::Display) -> Error {
@@ -201,9 +187,7 @@ impl<T: Serialize> ToSql for Json<T> {
 
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        serde_json::from_str(value.as_str()?)
-            .map(Self)
-            .map_err(FromSqlError::other)
+        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
     }
 }
 

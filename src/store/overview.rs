@@ -39,14 +39,7 @@ impl Store {
                    WHERE id IN (SELECT revision FROM results) ORDER BY compiler, position, time";
         let revision = |row: &rusqlite::Row| {
             let (row, compiler, id, label, subject, time) = row.try_into()?;
-            Ok(StoredRevision {
-                row,
-                compiler,
-                id,
-                label,
-                subject,
-                time,
-            })
+            Ok(StoredRevision { row, compiler, id, label, subject, time })
         };
         self.read(|db| db.prepare(sql)?.query_map([], revision)?.collect())
     }
@@ -55,11 +48,7 @@ impl Store {
     pub fn subjects_with_results(&self) -> Result<Vec<(String, String)>> {
         let sql = "SELECT case_name, target FROM subjects s
                    WHERE EXISTS (SELECT 1 FROM results WHERE subject = s.id) ORDER BY 1, 2";
-        self.read(|db| {
-            db.prepare(sql)?
-                .query_map([], |row| row.try_into())?
-                .collect()
-        })
+        self.read(|db| db.prepare(sql)?.query_map([], |row| row.try_into())?.collect())
     }
 
     /// In no order.
@@ -73,31 +62,15 @@ impl Store {
                    WHERE s.case_name = ? AND s.target = ?";
         let result = |row: &rusqlite::Row| {
             let (revision, run, Json(signature), flaky, shared, build, setup) = row.try_into()?;
-            Ok(StoredResult {
-                revision,
-                run,
-                signature,
-                flaky,
-                shared,
-                build,
-                setup,
-            })
+            Ok(StoredResult { revision, run, signature, flaky, shared, build, setup })
         };
-        self.read(|db| {
-            db.prepare_cached(sql)?
-                .query_map(subject, result)?
-                .collect()
-        })
+        self.read(|db| db.prepare_cached(sql)?.query_map(subject, result)?.collect())
     }
 
     pub fn outcome_of(&self, result: &StoredResult) -> Result<Outcome> {
         let sql = "SELECT signature, evidence FROM runs WHERE id = ?";
-        let outcome = |row: &rusqlite::Row| {
-            Ok(Outcome {
-                signature: json(row, 0)?,
-                evidence: json(row, 1)?,
-            })
-        };
+        let outcome =
+            |row: &rusqlite::Row| Ok(Outcome { signature: json(row, 0)?, evidence: json(row, 1)? });
         self.read(|db| db.prepare_cached(sql)?.query_row([result.run], outcome))
     }
 }

@@ -125,11 +125,7 @@ impl Store {
     /// The ids of a compiler's revisions, ancestors first.
     pub fn revision_ids(&self, compiler: &str) -> Result<Vec<String>> {
         let sql = "SELECT name FROM revisions WHERE compiler = ? ORDER BY position";
-        self.read(|db| {
-            db.prepare(sql)?
-                .query_map([compiler], |row| row.get(0))?
-                .collect()
-        })
+        self.read(|db| db.prepare(sql)?.query_map([compiler], |row| row.get(0))?.collect())
     }
 
     /// Replaces the order of the revisions `ids`. Those with no placement have left the history.
@@ -183,19 +179,12 @@ impl Store {
     ) -> Result<Option<serde_json::Value>> {
         let sql = "SELECT report FROM bisections JOIN subjects s ON s.id = subject
                    WHERE case_name = ? AND target = ? AND search = ?";
-        self.read(|db| {
-            db.query_row(sql, [case, target, search], |row| json(row, 0))
-                .optional()
-        })
+        self.read(|db| db.query_row(sql, [case, target, search], |row| json(row, 0)).optional())
     }
 
     /// The latest first.
     pub fn bisections(&self) -> Result<Vec<serde_json::Value>> {
         let sql = "SELECT report FROM bisections ORDER BY rowid DESC";
-        self.read(|db| {
-            db.prepare(sql)?
-                .query_map([], |row| json(row, 0))?
-                .collect::<Sql<_>>()
-        })
+        self.read(|db| db.prepare(sql)?.query_map([], |row| json(row, 0))?.collect::<Sql<_>>())
     }
 }

@@ -49,11 +49,7 @@ impl Store {
         let sql = format!(
             "SELECT {BUILD_COLUMNS} FROM builds WHERE shared_key = ? AND failure IS NULL ORDER BY id"
         );
-        self.read(|db| {
-            db.prepare_cached(&sql)?
-                .query_map([shared_key], record)?
-                .collect()
-        })
+        self.read(|db| db.prepare_cached(&sql)?.query_map([shared_key], record)?.collect())
     }
 
     pub fn builds_of(&self, compiler: &str) -> Result<Vec<Record>> {
@@ -68,10 +64,7 @@ impl Store {
             let mut select = db.prepare_cached(
                 "SELECT signature, evidence, seconds FROM runs WHERE question = ? AND sample = ?",
             )?;
-            samples
-                .iter()
-                .map(|sample| select.query_row(*sample, run).optional())
-                .collect()
+            samples.iter().map(|sample| select.query_row(*sample, run).optional()).collect()
         })
     }
 
@@ -143,13 +136,7 @@ impl Store {
 }
 
 fn insert_run(db: &Connection, build: i64, new: &NewRun) -> Sql<()> {
-    let NewRun {
-        subject,
-        question,
-        sample,
-        run: Run { outcome, seconds },
-        displaces,
-    } = new;
+    let NewRun { subject, question, sample, run: Run { outcome, seconds }, displaces } = new;
     if *displaces {
         db.prepare_cached(
             "UPDATE runs SET sample = (SELECT max(sample) + 1 FROM runs WHERE question = ?1)
@@ -176,22 +163,15 @@ fn insert_run(db: &Connection, build: i64, new: &NewRun) -> Sql<()> {
 }
 
 pub(super) fn build_id(db: &Connection, build: &Record) -> Sql<i64> {
-    let Record {
-        key,
-        shared_key,
-        compiler,
-        made_from,
-        seconds,
-        failure,
-    } = build;
+    let Record { key, shared_key, compiler, made_from, seconds, failure } = build;
     let sql = format!(
         "INSERT INTO builds ({BUILD_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)
          ON CONFLICT DO UPDATE SET failure = excluded.failure RETURNING id"
     );
-    db.prepare_cached(&sql)?.query_row(
-        params![key, shared_key, compiler, made_from, seconds, failure],
-        |row| row.get(0),
-    )
+    db.prepare_cached(&sql)?
+        .query_row(params![key, shared_key, compiler, made_from, seconds, failure], |row| {
+            row.get(0)
+        })
 }
 
 pub(super) fn subject_id(db: &Connection, subject: SubjectName) -> Sql<i64> {
@@ -206,14 +186,7 @@ pub(super) fn subject_id(db: &Connection, subject: SubjectName) -> Sql<i64> {
 }
 
 fn revision_id(db: &Connection, revision: &Revision) -> Sql<i64> {
-    let Revision {
-        compiler,
-        id,
-        label,
-        subject,
-        time,
-        ..
-    } = revision;
+    let Revision { compiler, id, label, subject, time, .. } = revision;
     // A tag replaces a short commit id as the label, but not another tag.
     db.prepare_cached(
         "INSERT INTO revisions (compiler, name, label, subject, time) VALUES (?, ?, ?, ?, ?)
@@ -226,22 +199,12 @@ fn revision_id(db: &Connection, revision: &Revision) -> Sql<i64> {
 
 fn record(row: &Row) -> Sql<Record> {
     let (key, shared_key, compiler, made_from, seconds, failure) = row.try_into()?;
-    Ok(Record {
-        key,
-        shared_key,
-        compiler,
-        made_from,
-        seconds,
-        failure,
-    })
+    Ok(Record { key, shared_key, compiler, made_from, seconds, failure })
 }
 
 fn run(row: &Row) -> Sql<Run> {
     Ok(Run {
-        outcome: Outcome {
-            signature: json(row, 0)?,
-            evidence: json(row, 1)?,
-        },
+        outcome: Outcome { signature: json(row, 0)?, evidence: json(row, 1)? },
         seconds: row.get(2)?,
     })
 }

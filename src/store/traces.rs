@@ -43,18 +43,13 @@ impl Traced {
 impl Store {
     pub fn save_chunk(&self, chunk: &Chunk) -> Result<()> {
         if self.read(|db| {
-            db.prepare_cached("SELECT 1 FROM chunks WHERE key = ?")?
-                .exists([chunk.key])
+            db.prepare_cached("SELECT 1 FROM chunks WHERE key = ?")?.exists([chunk.key])
         })? {
             return Ok(());
         }
         let data = chunk.compress().doing("compress a trace")?;
         let sql = "INSERT INTO chunks (key, data) VALUES (?, ?) ON CONFLICT DO NOTHING";
-        self.write(|db| {
-            db.prepare_cached(sql)?
-                .execute(params![chunk.key, data])
-                .map(drop)
-        })
+        self.write(|db| db.prepare_cached(sql)?.execute(params![chunk.key, data]).map(drop))
     }
 
     /// The trace's `chunks` must have been saved.
@@ -66,11 +61,7 @@ impl Store {
         chunks: &[Key],
         traced: &Traced,
     ) -> Result<()> {
-        let Traced {
-            trace,
-            outcome,
-            cycle,
-        } = traced;
+        let Traced { trace, outcome, cycle } = traced;
         self.write(|db| {
             db.execute("INSERT INTO traces (key, steps) VALUES (?, ?) ON CONFLICT DO NOTHING", params![trace.key, trace.steps as i64])?;
             let id: i64 = db.query_row("SELECT id FROM traces WHERE key = ?", [trace.key], |row| row.get(0))?;
@@ -94,28 +85,16 @@ impl Store {
         let traced = |row: &rusqlite::Row| {
             let (key, steps, Json(outcome), cycle): (_, u32, _, Option<_>) = row.try_into()?;
             Ok(Traced {
-                trace: Trace {
-                    key,
-                    steps: steps as usize,
-                },
+                trace: Trace { key, steps: steps as usize },
                 outcome,
                 cycle: cycle.map(|Json(cycle)| cycle),
             })
         };
-        self.read(|db| {
-            db.prepare_cached(sql)?
-                .query_row([question], traced)
-                .optional()
-        })
+        self.read(|db| db.prepare_cached(sql)?.query_row([question], traced).optional())
     }
 
     pub fn steps(&self, trace: Trace) -> Steps<'_> {
-        Steps {
-            store: self,
-            trace: trace.key,
-            next_chunk: 0,
-            ready: Vec::new().into_iter(),
-        }
+        Steps { store: self, trace: trace.key, next_chunk: 0, ready: Vec::new().into_iter() }
     }
 }
 
@@ -125,16 +104,13 @@ impl Steps<'_> {
                    JOIN trace_chunks l ON l.trace = t.id JOIN chunks c ON c.id = l.chunk
                    WHERE t.key = ? AND l.position = ?";
         let values = params![self.trace, self.next_chunk];
-        let data: Option<Vec<u8>> = self.store.read(|db| {
-            db.prepare_cached(sql)?
-                .query_row(values, |row| row.get(0))
-                .optional()
-        })?;
+        let data: Option<Vec<u8>> = self
+            .store
+            .read(|db| db.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional())?;
         if let Some(data) = data {
             self.next_chunk += 1;
-            self.ready = read_chunk(&data)
-                .map_err(|cause| damaged(&self.store.path, &cause))?
-                .into_iter();
+            self.ready =
+                read_chunk(&data).map_err(|cause| damaged(&self.store.path, &cause))?.into_iter();
         }
         Ok(())
     }

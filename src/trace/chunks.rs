@@ -37,13 +37,8 @@ impl ChunkWriter {
     /// Returns a chunk if `step` ends one.
     pub fn push(&mut self, step: &Step) -> io::Result<Option<Chunk>> {
         let start = self.content.len();
-        let header: Header<&str> = (
-            &step.pass,
-            &step.unit,
-            step.effect,
-            step.instructions,
-            step.ir.len(),
-        );
+        let header: Header<&str> =
+            (&step.pass, &step.unit, step.effect, step.instructions, step.ir.len());
         serde_json::to_writer(&mut self.content, &header)?;
         write!(self.content, "\n{}", step.ir)?;
         // Each byte has the same chance of ending the chunk, whatever the size of its step.
@@ -58,10 +53,7 @@ impl ChunkWriter {
 
     pub fn finish(&mut self) -> Option<Chunk> {
         let content = std::mem::take(&mut self.content);
-        (!content.is_empty()).then(|| Chunk {
-            key: Key::of_bytes(&content),
-            content,
-        })
+        (!content.is_empty()).then(|| Chunk { key: Key::of_bytes(&content), content })
     }
 }
 
@@ -76,13 +68,7 @@ pub fn read_chunk(compressed: &[u8]) -> io::Result<Vec<Step>> {
         if rest.by_ref().take(length as u64).read_to_string(&mut ir)? != length {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        steps.push(Step {
-            pass,
-            unit,
-            effect,
-            ir,
-            instructions,
-        });
+        steps.push(Step { pass, unit, effect, ir, instructions });
         line.clear();
     }
     Ok(steps)
@@ -106,10 +92,8 @@ mod tests {
 
     fn chunks_of(steps: &[Step]) -> Vec<Chunk> {
         let mut writer = ChunkWriter::default();
-        let mut chunks: Vec<_> = steps
-            .iter()
-            .filter_map(|step| writer.push(step).unwrap())
-            .collect();
+        let mut chunks: Vec<_> =
+            steps.iter().filter_map(|step| writer.push(step).unwrap()).collect();
         chunks.extend(writer.finish());
         chunks
     }
@@ -118,24 +102,15 @@ mod tests {
     fn steps_come_back_as_they_went_in() {
         let steps = random_steps(1, 200);
         let read = |chunk: &Chunk| read_chunk(&chunk.compress().unwrap()).unwrap();
-        assert_eq!(
-            chunks_of(&steps).iter().flat_map(read).collect::<Vec<_>>(),
-            steps
-        );
+        assert_eq!(chunks_of(&steps).iter().flat_map(read).collect::<Vec<_>>(), steps);
     }
 
     #[test]
     fn an_early_change_leaves_most_chunks_alone() {
         let steps = random_steps(2, 1200);
         let before: Vec<Key> = chunks_of(&steps).iter().map(|chunk| chunk.key).collect();
-        let new = chunks_of(&steps[3..])
-            .iter()
-            .filter(|chunk| !before.contains(&chunk.key))
-            .count();
-        assert!(
-            before.len() >= 8 && new <= 3,
-            "{new} of {} are new",
-            before.len()
-        );
+        let new =
+            chunks_of(&steps[3..]).iter().filter(|chunk| !before.contains(&chunk.key)).count();
+        assert!(before.len() >= 8 && new <= 3, "{new} of {} are new", before.len());
     }
 }

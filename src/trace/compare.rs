@@ -38,13 +38,8 @@ impl Difference {
 }
 
 pub fn unified_diff(old: &str, new: &str) -> String {
-    let diff = TextDiff::configure()
-        .algorithm(Algorithm::Histogram)
-        .diff_lines(old, new);
-    diff.unified_diff()
-        .context_radius(2)
-        .missing_newline_hint(false)
-        .to_string()
+    let diff = TextDiff::configure().algorithm(Algorithm::Histogram).diff_lines(old, new);
+    diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string()
 }
 
 /// Compares the changes that passes made, so an added or renamed pass matters only if the IR
@@ -93,14 +88,7 @@ pub fn first_difference(
         let step = new.idle_from + idle_run.unwrap_or(new.idle.len());
         let after = |step: Option<Step>| step.map_or_else(|| before.clone(), |step| step.ir);
         let (old, new) = (after(old_step), after(new_step));
-        return Ok(Comparison::Differs(Difference {
-            pass,
-            unit,
-            step,
-            before,
-            old,
-            new,
-        }));
+        return Ok(Comparison::Differs(Difference { pass, unit, step, before, old, new }));
     }
 }
 
@@ -137,13 +125,7 @@ struct Side<Steps> {
 
 impl<Steps: Iterator<Item = Result<Step>>> Side<Steps> {
     fn new(steps: Steps) -> Self {
-        Self {
-            steps,
-            read: 0,
-            idle: Vec::new(),
-            idle_from: 0,
-            passes: HashSet::new(),
-        }
+        Self { steps, read: 0, idle: Vec::new(), idle_from: 0, passes: HashSet::new() }
     }
 
     fn next_change(&mut self) -> Result<Option<Step>> {
@@ -186,9 +168,7 @@ impl<Steps: Iterator<Item = Result<Step>>> Side<Steps> {
         if self.passes.contains(pass) {
             return Ok(true);
         }
-        let found = self
-            .steps
-            .find(|step| step.as_ref().map_or(true, |step| step.pass == pass));
+        let found = self.steps.find(|step| step.as_ref().map_or(true, |step| step.pass == pass));
         Ok(found.transpose()?.is_some())
     }
 }
@@ -216,21 +196,13 @@ mod tests {
     }
 
     fn compare(old: &str, new: &str) -> String {
-        match first_difference(
-            trace(old),
-            trace(new),
-            (old.ends_with('!'), new.ends_with('!')),
-        )
-        .unwrap()
+        match first_difference(trace(old), trace(new), (old.ends_with('!'), new.ends_with('!')))
+            .unwrap()
         {
             Comparison::Same => "same".to_owned(),
-            Comparison::Differs(Difference {
-                pass,
-                step,
-                old,
-                new,
-                ..
-            }) => format!("{pass}@{step} {old}>{new}"),
+            Comparison::Differs(Difference { pass, step, old, new, .. }) => {
+                format!("{pass}@{step} {old}>{new}")
+            }
         }
     }
 

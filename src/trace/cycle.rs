@@ -42,8 +42,7 @@ impl CycleWatch {
         if self.recent.len() == REMEMBERED {
             self.recent.pop_front();
         }
-        self.recent
-            .push_back((state, changed.then(|| step.pass.clone())));
+        self.recent.push_back((state, changed.then(|| step.pass.clone())));
         self.seen += 1;
         if !self.seen.is_multiple_of(STEPS_BETWEEN_LOOKS) {
             return None;
@@ -67,26 +66,15 @@ impl CycleWatch {
         // Starts in the phase in which the repetition began, so the passes come in their order.
         let length = self.recent.len();
         let differs = |&index: &usize| self.recent[index].0 != self.recent[index + period].0;
-        let began = (0..length - period)
-            .rev()
-            .find(differs)
-            .map_or(0, |index| index + 1);
+        let began = (0..length - period).rev().find(differs).map_or(0, |index| index + 1);
         let start = began + (length - period - began) / period * period;
         let mut passes = Vec::new();
-        for pass in self
-            .recent
-            .range(start..start + period)
-            .filter_map(|(_, pass)| pass.as_ref())
-        {
+        for pass in self.recent.range(start..start + period).filter_map(|(_, pass)| pass.as_ref()) {
             if !passes.contains(pass) {
                 passes.push(pass.clone());
             }
         }
-        Cycle {
-            start: self.seen - length + start,
-            period,
-            passes,
-        }
+        Cycle { start: self.seen - length + start, period, passes }
     }
 }
 
@@ -101,11 +89,7 @@ mod tests {
     use super::*;
 
     fn step(pass: &str, ir: &str) -> Step {
-        let effect = if ir.is_empty() {
-            Effect::Unchanged
-        } else {
-            Effect::Changed
-        };
+        let effect = if ir.is_empty() { Effect::Unchanged } else { Effect::Changed };
         Step {
             pass: pass.to_owned(),
             unit: "f".to_owned(),
@@ -123,12 +107,8 @@ mod tests {
     #[test]
     fn two_passes_that_undo_each_other_are_named_in_order() {
         let round = [step("add", "two"), step("idle", ""), step("fold", "one")];
-        let cycle = watch(
-            [step("parse", "one")]
-                .into_iter()
-                .chain(round.into_iter().cycle()),
-        )
-        .unwrap();
+        let cycle =
+            watch([step("parse", "one")].into_iter().chain(round.into_iter().cycle())).unwrap();
         assert_eq!(
             (cycle.period, cycle.start % 3, cycle.passes),
             (3, 1, vec!["add".into(), "fold".into()])
@@ -138,10 +118,7 @@ mod tests {
     #[test]
     fn a_few_returns_to_an_earlier_state_are_no_cycle() {
         let round = |number: usize| {
-            let flips = [step("add", "two"), step("fold", "one")]
-                .into_iter()
-                .cycle()
-                .take(40);
+            let flips = [step("add", "two"), step("fold", "one")].into_iter().cycle().take(40);
             flips.chain([step("progress", &number.to_string())])
         };
         assert_eq!(watch((0..).flat_map(round)), None);

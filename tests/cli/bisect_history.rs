@@ -17,20 +17,11 @@ fn a_culprit_on_a_branch_is_found_inside_its_merge() {
     let merge = world.grow(3, &[]).remove(0);
 
     let ends = format!("seven --good {good} --bad main --json");
-    assert_note(
-        &world
-            .bisect(&format!("{ends} --first-parent"))
-            .finds(&merge),
-        "--inside",
-    );
-    world
-        .bisect(&format!("{ends} --first-parent --inside"))
-        .finds(&culprit);
+    assert_note(&world.bisect(&format!("{ends} --first-parent")).finds(&merge), "--inside");
+    world.bisect(&format!("{ends} --first-parent --inside")).finds(&culprit);
     world.bisect(&ends).finds(&culprit);
     // The good end is no ancestor of this bad end.
-    world
-        .bisect(&format!("seven --good {good} --bad {side} --json"))
-        .finds(&culprit);
+    world.bisect(&format!("seven --good {good} --bad {side} --json")).finds(&culprit);
 }
 
 #[test]
@@ -41,10 +32,7 @@ fn a_failing_merge_base_has_no_culprit() {
     world.git(&["revert", "--no-edit", "HEAD"]);
     world.git(&["checkout", "--quiet", "main"]);
     world.grow(3, &[]);
-    let bisection = world
-        .bisect("seven --good stable --bad main --json")
-        .exits(3)
-        .only_bisection();
+    let bisection = world.bisect("seven --good stable --bad main --json").exits(3).only_bisection();
     assert_eq!(bisection["status"], "no-culprit");
     assert_note(&bisection, "merge base");
 }
@@ -55,10 +43,7 @@ fn with_no_good_end_it_steps_back() {
     let ids = world.grow(300, &[(250, "src/fold", WRONG_FOLD)]);
     let bisection = world.bisect("seven --json").finds(&ids[250]);
     assert_eq!(bisection["window"]["source"], "steps");
-    assert_eq!(
-        world.builds(),
-        [300, 284, 220, 250, 249].map(|number| ids[number].clone())
-    );
+    assert_eq!(world.builds(), [300, 284, 220, 250, 249].map(|number| ids[number].clone()));
 }
 
 #[test]
@@ -66,11 +51,7 @@ fn steps_back_go_past_commits_that_do_not_build() {
     let world = World::with_case();
     let ids = world.grow(
         40,
-        &[
-            (9, "src/fold", WRONG_FOLD),
-            (23, "src/broken", "oops"),
-            (25, "src/broken", ""),
-        ],
+        &[(9, "src/fold", WRONG_FOLD), (23, "src/broken", "oops"), (25, "src/broken", "")],
     );
     world.bisect("seven --json").finds(&ids[9]);
 }
@@ -87,9 +68,7 @@ fn several_builds_a_round_find_the_same_commit() {
     let world = World::with_case();
     world.configure("dialect = \"mine\"\n", "");
     let ids = world.grow(40, &[(21, "src/fold", WRONG_FOLD)]);
-    world
-        .bisect("seven --good start --parallel 3 --launcher env --json")
-        .finds(&ids[21]);
+    world.bisect("seven --good start --parallel 3 --launcher env --json").finds(&ids[21]);
 }
 
 #[test]
@@ -97,9 +76,7 @@ fn uncommitted_edits_can_be_the_bad_end() {
     let world = World::with_case();
     world.grow(2, &[]);
     world.write("mine/src/fold", WRONG_FOLD);
-    world
-        .bisect("seven --good start --bad WORKTREE --json")
-        .finds("WORKTREE");
+    world.bisect("seven --good start --bad WORKTREE --json").finds("WORKTREE");
 }
 
 /// Releases 1 to 5 are folders, each a copy of the source at its tag.
@@ -118,10 +95,7 @@ fn with_releases(edits: &[(usize, &str, &str)], keys: &str) -> (World, Vec<Strin
         ]);
     }
     let releases = "[compiler.shipped]\nreleases = ['1', '2', '3', '4', '5']\nbuild = 'cp \"$WORLD/release-$REV\"/src/* \"$OUT\"'";
-    world.configure(
-        "[target.native]",
-        &format!("{releases}\n{keys}\n[target.native]"),
-    );
+    world.configure("[target.native]", &format!("{releases}\n{keys}\n[target.native]"));
     (world, ids)
 }
 
@@ -129,51 +103,27 @@ const TAGS: &str = "source = 'mine'\ntags = { 1 = 'v1', 2 = 'v2', 3 = 'v3', 4 = 
 
 #[test]
 fn every_release_is_tested_and_every_edge_reported() {
-    let edits = [
-        (7, "src/fold", WRONG_FOLD),
-        (17, "src/fold", ":"),
-        (22, "src/fold", WRONG_FOLD),
-    ];
+    let edits = [(7, "src/fold", WRONG_FOLD), (17, "src/fold", ":"), (22, "src/fold", WRONG_FOLD)];
     let (world, _) = with_releases(&edits, "");
     world.configure("compiler = \"mine\"", "compiler = \"shipped\"");
-    world
-        .bisect("seven --every")
-        .exits(0)
-        .prints("wrong-output  2, 3, 5\n");
-    assert_eq!(
-        world.bisect("seven --every --json").culprits(),
-        sorted(["2", "5"])
-    );
-    world
-        .bisect("seven --fix --bad 2 --good 4 --json")
-        .finds("4");
+    world.bisect("seven --every").exits(0).prints("wrong-output  2, 3, 5\n");
+    assert_eq!(world.bisect("seven --every --json").culprits(), sorted(["2", "5"]));
+    world.bisect("seven --fix --bad 2 --good 4 --json").finds("4");
 }
 
 #[test]
 fn prebuilt_releases_narrow_the_window_before_any_build() {
     let (world, ids) = with_releases(&[(13, "src/fold", WRONG_FOLD)], TAGS);
-    let bisection = world
-        .bisect("seven --good start --bad main --json")
-        .finds(&ids[13]);
+    let bisection = world.bisect("seven --good start --bad main --json").finds(&ids[13]);
     assert_eq!(
-        json!([
-            bisection["window"]["old"]["id"],
-            bisection["window"]["size"]
-        ]),
+        json!([bisection["window"]["old"]["id"], bisection["window"]["size"]]),
         json!([ids[10], 5])
     );
-    assert!(
-        world
-            .builds()
-            .iter()
-            .all(|built| ids[10..=15].contains(built))
-    );
+    assert!(world.builds().iter().all(|built| ids[10..=15].contains(built)));
 
     world.configure("compiler = \"mine\"", "compiler = \"shipped\"");
     assert_note(
-        &world
-            .bisect("seven --good 1 --bad 5 --json")
-            .finds(&ids[13]),
+        &world.bisect("seven --good 1 --bad 5 --json").finds(&ids[13]),
         "after 2 and is in 3",
     );
 }
@@ -199,13 +149,9 @@ fn a_moved_submodule_is_named_and_can_be_searched() {
     commit_in_library("after", "2");
     let moved = world.commit("Update the library", &[]);
     world.commit("Say so", &[("news", "updated")]);
-    let bisection = world
-        .bisect(&format!("seven --good {good} --json"))
-        .finds(&moved);
+    let bisection = world.bisect(&format!("seven --good {good} --json")).finds(&moved);
     assert_note(&bisection, "moves the submodule lib");
-    let inside = world
-        .bisect(&format!("seven --good {good} --inside --json"))
-        .finds(&culprit);
+    let inside = world.bisect(&format!("seven --good {good} --inside --json")).finds(&culprit);
     assert_eq!(inside["passes"], json!(["fold"]));
 }
 
@@ -216,37 +162,17 @@ fn a_partial_clone_works_or_gets_its_cure() {
     world.git(&["config", "uploadpack.allowFilter", "true"]);
     let origin = format!("file://{}", world.path("mine").display());
     world.git(&["clone", "--quiet", "--depth=3", &origin, "../shallow"]);
-    world.git(&[
-        "clone",
-        "--quiet",
-        "--filter=blob:none",
-        &origin,
-        "../blobless",
-    ]);
+    world.git(&["clone", "--quiet", "--filter=blob:none", &origin, "../blobless"]);
 
     world.configure("../mine", "../shallow");
-    world
-        .bisect("seven --good start")
-        .exits(2)
-        .complains("fetch --unshallow");
-    world
-        .bisect("seven")
-        .exits(2)
-        .complains("fetch --unshallow");
+    world.bisect("seven --good start").exits(2).complains("fetch --unshallow");
+    world.bisect("seven").exits(2).complains("fetch --unshallow");
     world.git_in("shallow", &["fetch", "--quiet", "--deepen=7"]);
-    world
-        .bisect(&format!("seven --good {} --json", ids[3]))
-        .finds(&ids[4]);
+    world.bisect(&format!("seven --good {} --json", ids[3])).finds(&ids[4]);
 
     world.configure("../shallow", "../blobless");
-    world
-        .bisect("seven --good start --rebuild")
-        .exits(2)
-        .complains("fetch --refetch");
-    world.git_in(
-        "blobless",
-        &["config", "--unset", "remote.origin.partialclonefilter"],
-    );
+    world.bisect("seven --good start --rebuild").exits(2).complains("fetch --refetch");
+    world.git_in("blobless", &["config", "--unset", "remote.origin.partialclonefilter"]);
     world.git_in("blobless", &["fetch", "--quiet", "--refetch"]);
     world.bisect("seven --good start --json").finds(&ids[4]);
 }

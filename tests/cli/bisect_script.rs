@@ -12,10 +12,7 @@ fn bisect(edits: &[(usize, &str, &str)]) -> (World, Vec<String>, impl Fn(&World)
     let world = World::new();
     world.commit("Add the code", &[("code", "0")]);
     let ids = world.grow(16, edits);
-    world.write(
-        "mine/test.sh",
-        r#"[ -e data ] || exit 200; exit "$(sh program)""#,
-    );
+    world.write("mine/test.sh", r#"[ -e data ] || exit 200; exit "$(sh program)""#);
     world.write("mine/data", "");
     let good = ids[0].clone();
     let run = move |world: &World| {
@@ -35,10 +32,7 @@ fn any_exit_code_up_to_127_is_bad_and_the_checkout_is_left_alone() {
     let (world, ids, run) = bisect(&[(6, "code", "127"), (11, "code", "2")]);
     run(&world).finds(&ids[6]);
     assert_eq!(world.builds().len(), 2 + 4);
-    assert_eq!(
-        world.git(&["status", "--porcelain", "--ignored"]),
-        "?? data\n?? test.sh"
-    );
+    assert_eq!(world.git(&["status", "--porcelain", "--ignored"]), "?? data\n?? test.sh");
     run(&world).finds(&ids[6]);
     assert_eq!(world.builds().len(), 2 + 4);
 
@@ -51,21 +45,11 @@ fn a_broken_command_shows_its_message_and_fresh_forgets_its_verdicts() {
     let (world, ids, _) = bisect(&[(6, "code", "1")]);
     let run = |arguments: &[&str]| -> Ran {
         let mut command = world.passwatch(&["bisect", "--good", &ids[0]]);
-        command
-            .args(arguments)
-            .current_dir(world.path("mine"))
-            .output()
-            .unwrap()
-            .into()
+        command.args(arguments).current_dir(world.path("mine")).output().unwrap().into()
     };
-    run(&["--build", "echo no rule; false", "--", "true"])
-        .exits(3)
-        .prints("no rule");
+    run(&["--build", "echo no rule; false", "--", "true"]).exits(3).prints("no rule");
     let test = ["--", "sh", "-c", r#"cat "$WORLD/input" && grep -q 0 code"#];
-    run(&test)
-        .exits(3)
-        .prints("no culprit")
-        .prints("No such file");
+    run(&test).exits(3).prints("no culprit").prints("No such file");
     world.write("input", "");
     run(&test).exits(3).complains("add --fresh");
     run(&[&["--fresh", "--json"], &test[..]].concat()).finds(&ids[6]);
@@ -74,10 +58,7 @@ fn a_broken_command_shows_its_message_and_fresh_forgets_its_verdicts() {
 #[test]
 fn exit_code_125_skips() {
     let (world, ids, run) = bisect(&[(6, "code", "125"), (8, "code", "1")]);
-    assert_eq!(
-        run(&world).exits(3).only_bisection()["culprits"],
-        json!(ids[6..=8])
-    );
+    assert_eq!(run(&world).exits(3).only_bisection()["culprits"], json!(ids[6..=8]));
 }
 
 #[test]

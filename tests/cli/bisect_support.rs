@@ -23,17 +23,10 @@ impl World {
             );
             stream += &format!("data <<END\nChange {number}\nEND\n");
             let text = format!("{head} {number}");
-            let mut own: Vec<Edit> = edits
-                .iter()
-                .copied()
-                .filter(|edit| edit.0 == number)
-                .collect();
+            let mut own: Vec<Edit> =
+                edits.iter().copied().filter(|edit| edit.0 == number).collect();
             if own.is_empty() {
-                own.push((
-                    number,
-                    if number % 4 == 0 { "src/notes" } else { "docs" },
-                    &text,
-                ));
+                own.push((number, if number % 4 == 0 { "src/notes" } else { "docs" }, &text));
             }
             for (_, file, text) in own {
                 stream += &match text {
@@ -43,22 +36,13 @@ impl World {
             }
         }
         let mut git = self.command("git");
-        git.current_dir(self.path("mine"))
-            .args(["fast-import", "--quiet"])
-            .stdin(Stdio::piped());
+        git.current_dir(self.path("mine")).args(["fast-import", "--quiet"]).stdin(Stdio::piped());
         let mut git = git.spawn().unwrap();
-        git.stdin
-            .take()
-            .unwrap()
-            .write_all(stream.as_bytes())
-            .unwrap();
+        git.stdin.take().unwrap().write_all(stream.as_bytes()).unwrap();
         assert!(git.wait().unwrap().success());
         self.git(&["reset", "--quiet", "--hard"]);
         let added = self.git(&["rev-list", "--reverse", &format!("{head}..main")]);
-        std::iter::once(&*head)
-            .chain(added.lines())
-            .map(str::to_owned)
-            .collect()
+        std::iter::once(&*head).chain(added.lines()).map(str::to_owned).collect()
     }
 
     /// `arguments` are split at spaces.
@@ -89,13 +73,7 @@ impl Ran {
     pub fn culprits(&self) -> Vec<String> {
         let json = self.json();
         let last = |it: &Value| Some(it["culprits"].as_array()?.last()?.as_str()?.to_owned());
-        sorted(
-            json["bisections"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .filter_map(last),
-        )
+        sorted(json["bisections"].as_array().unwrap().iter().filter_map(last))
     }
 }
 

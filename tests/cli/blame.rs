@@ -14,37 +14,22 @@ fn world_with(files: &[(&str, &str)]) -> World {
 }
 
 fn blame(world: &World, more: &[&str]) -> Value {
-    world
-        .run(&[&["blame", "seven", "--json"], more].concat())
-        .exits(0)
-        .json()
+    world.run(&[&["blame", "seven", "--json"], more].concat()).exits(0).json()
 }
 
 #[test]
 fn a_wrong_pass_is_confirmed_shown_and_repeated() {
     let world = world_with(&[("src/fold", WRONG_FOLD)]);
     let found = blame(&world, &[]);
-    assert_eq!(
-        (&found["passes"], &found["confidence"]),
-        (&json!(["fold"]), &json!("confirmed"))
-    );
+    assert_eq!((&found["passes"], &found["confidence"]), (&json!(["fold"]), &json!("confirmed")));
     let repeated = |key: &str| {
-        world
-            .command("sh")
-            .args(["-c", found[key].as_str().unwrap()])
-            .output()
-            .unwrap()
-            .stdout
+        world.command("sh").args(["-c", found[key].as_str().unwrap()]).output().unwrap().stdout
     };
     assert_eq!(
         (repeated("repeat"), repeated("repeat_cured")),
         (b"666\n".to_vec(), b"7\n".to_vec())
     );
-    world
-        .run(&["blame", "seven"])
-        .prints("-7\n")
-        .prints("+666 folded\n")
-        .prints("0 compiler runs");
+    world.run(&["blame", "seven"]).prints("-7\n").prints("+666 folded\n").prints("0 compiler runs");
 }
 
 #[test]
@@ -54,16 +39,10 @@ fn a_good_revision_tells_the_fault_from_the_pass_that_exposes_it() {
     world.git(&["tag", "good"]);
     world.commit("Mark it", &[("src/fold", r#"ir="$ir marked""#)]);
     let alone = blame(&world, &[]);
-    assert_eq!(
-        (&alone["shows_at"], &alone["needs"]),
-        (&json!("idle"), &json!(["idle", "fold"]))
-    );
+    assert_eq!((&alone["shows_at"], &alone["needs"]), (&json!("idle"), &json!(["idle", "fold"])));
     assert_eq!(alone["confidence"], "likely");
     let compared = blame(&world, &["--good", "good"]);
-    assert_eq!(
-        (&compared["passes"], &compared["ran_at_good"]),
-        (&json!(["fold"]), &json!(true))
-    );
+    assert_eq!((&compared["passes"], &compared["ran_at_good"]), (&json!(["fold"]), &json!(true)));
 }
 
 #[test]
@@ -99,20 +78,13 @@ fn a_crash_is_in_the_last_pass_though_skipping_another_hides_it() {
 fn a_pass_that_is_named_only_once_it_has_run_is_not_taken_for_the_one_before() {
     let header = "    [ -z \"$dump\" ] || echo \"=== $pass\" >&2\n";
     let run = "    . \"$home/$pass\"\n";
-    let late = include_str!("stand-in.sh")
-        .replace(header, "")
-        .replace(run, &format!("{run}{header}"));
+    let late =
+        include_str!("stand-in.sh").replace(header, "").replace(run, &format!("{run}{header}"));
     let world = world_with(&[("src/cc", &late)]);
     world.git(&["tag", "good"]);
     world.commit("Crash", &[("src/emit", CRASH)]);
-    world
-        .run(&["blame", "seven"])
-        .exits(3)
-        .prints("idle, had ended");
-    assert_eq!(
-        blame(&world, &["--good", "good"])["passes"],
-        json!(["emit"])
-    );
+    world.run(&["blame", "seven"]).exits(3).prints("idle, had ended");
+    assert_eq!(blame(&world, &["--good", "good"])["passes"], json!(["emit"]));
 }
 
 #[test]
@@ -142,19 +114,13 @@ fn a_failure_outside_the_passes_is_in_none() {
     let broken = include_str!("stand-in.sh").replace("echo %s", "echo 1%s");
     let world = world_with(&[("src/cc", &broken)]);
     let alone = blame(&world, &[]);
-    assert_eq!(
-        (&alone["passes"], &alone["fault"]),
-        (&json!([]), &json!("no-optional-pass"))
-    );
+    assert_eq!((&alone["passes"], &alone["fault"]), (&json!([]), &json!("no-optional-pass")));
     assert_eq!(blame(&world, &["--good", "start"])["fault"], "no-pass");
 }
 
 #[test]
 fn a_case_that_passes_has_no_answer() {
-    World::with_case()
-        .run(&["blame", "seven"])
-        .exits(3)
-        .prints("not reproduced");
+    World::with_case().run(&["blame", "seven"]).exits(3).prints("not reproduced");
 }
 
 #[test]
@@ -166,9 +132,6 @@ fn a_bad_command_line_is_refused_with_its_cure() {
         ("blame -- true a.c", 2, "passwatch init"),
         ("blame seven --run", 2, "--run"),
     ] {
-        world
-            .run(&words.split(' ').collect::<Vec<_>>())
-            .exits(code)
-            .complains(cure);
+        world.run(&words.split(' ').collect::<Vec<_>>()).exits(code).complains(cure);
     }
 }

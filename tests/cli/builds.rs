@@ -25,9 +25,7 @@ fn commits_that_change_nothing_under_paths_share_a_build() {
     let first = world.git(&["rev-parse", "HEAD"]);
     run(&world, &[]).exits(0);
     world.commit("Write docs", &[("README", "words")]);
-    run(&world, &[])
-        .exits(0)
-        .prints(&format!("shares the build of {first:.10}"));
+    run(&world, &[]).exits(0).prints(&format!("shares the build of {first:.10}"));
     let last = world.commit("Tidy", &[("src/idle", ": nothing")]);
     run(&world, &[]).exits(0);
     assert_eq!(world.builds(), [first, last]);
@@ -38,10 +36,7 @@ fn the_command_its_files_and_the_toolchain_are_part_of_the_key() {
     let world = World::with_case();
     world.write("project/tools/script", "1");
     world.write("project/version", "1");
-    world.configure(
-        "paths =",
-        "files = ['tools']\ntoolchain = 'cat version'\npaths =",
-    );
+    world.configure("paths =", "files = ['tools']\ntoolchain = 'cat version'\npaths =");
     let edits: [&dyn Fn(); 4] = [
         &|| (),
         &|| world.write("project/tools/script", "2"),
@@ -55,9 +50,7 @@ fn the_command_its_files_and_the_toolchain_are_part_of_the_key() {
         assert_eq!(world.builds().len(), earlier + 1);
     }
     std::fs::remove_file(world.path("project/version")).unwrap();
-    run(&world, &[])
-        .exits(4)
-        .complains("`toolchain` command of mine failed");
+    run(&world, &[]).exits(4).complains("`toolchain` command of mine failed");
 }
 
 #[test]
@@ -65,10 +58,7 @@ fn a_failed_build_is_retried_from_a_clean_tree_and_then_remembered() {
     let world = World::with_case();
     run(&world, &[]).exits(0);
     world.commit("Break the build", &[("src/broken", "missing semicolon")]);
-    run(&world, &[])
-        .exits(1)
-        .prints("build-failed")
-        .prints("missing semicolon");
+    run(&world, &[]).exits(1).prints("build-failed").prints("missing semicolon");
     assert_eq!(world.builds().len(), 3);
     std::fs::remove_dir_all(world.path("project/.passwatch")).unwrap();
     run(&world, &[]).exits(1).prints("missing semicolon");
@@ -105,10 +95,7 @@ fn a_source_that_a_build_changed_is_put_back() {
 fn git_describes_the_revision_inside_a_build() {
     let world = World::with_case();
     world.git(&["tag", "--annotate", "--message", "One", "v1"]);
-    world.configure(
-        "build = '",
-        r#"build = 'git describe --dirty >"$WORLD/seen"; "#,
-    );
+    world.configure("build = '", r#"build = 'git describe --dirty >"$WORLD/seen"; "#);
     run(&world, &[]).exits(0);
     assert_eq!(world.read("seen"), "v1\n");
 }
@@ -116,10 +103,7 @@ fn git_describes_the_revision_inside_a_build() {
 #[test]
 fn uncommitted_edits_are_tested_and_the_repository_is_never_written_to() {
     let world = World::with_case();
-    world.write(
-        "project/fix.patch",
-        patch_to(&world, "src/idle", ": patched\n"),
-    );
+    world.write("project/fix.patch", patch_to(&world, "src/idle", ": patched\n"));
     world.configure("paths =", "patches = ['fix.patch']\npaths =");
     world.write("mine/src/pipeline", "parse extra\n");
     world.write("mine/src/extra", WRONG_FOLD);
@@ -128,9 +112,7 @@ fn uncommitted_edits_are_tested_and_the_repository_is_never_written_to() {
             .into_iter()
             .flatten()
             .map(|entry| entry.into_path());
-        entries
-            .map(|path| (path.clone(), path.metadata().unwrap().modified().unwrap()))
-            .collect()
+        entries.map(|path| (path.clone(), path.metadata().unwrap().modified().unwrap())).collect()
     };
     let before = state();
     run(&world, &["--rev", "WORKTREE"]).exits(1).prints("666");
@@ -149,9 +131,7 @@ fn a_build_that_the_user_has_is_run_anew_each_time() {
     world.write("mine/src/fold", WRONG_FOLD);
     run(&world, &["--build-dir", "../mine/src"]).exits(1);
     assert!(world.builds().is_empty());
-    run(&world, &["--build-dir", "nowhere"])
-        .exits(2)
-        .complains("nowhere is no folder");
+    run(&world, &["--build-dir", "nowhere"]).exits(2).complains("nowhere is no folder");
 }
 
 #[test]
@@ -167,13 +147,7 @@ fn own_files_are_no_part_of_the_key_when_the_project_is_the_repository() {
         .unwrap();
     }
     let inside = |args: &[&str]| {
-        Ran::from(
-            world
-                .passwatch(args)
-                .current_dir(world.path("mine/src"))
-                .output()
-                .unwrap(),
-        )
+        Ran::from(world.passwatch(args).current_dir(world.path("mine/src")).output().unwrap())
     };
     inside(&["run", "--rev", "WORKTREE"]).exits(1);
     inside(&["accept"]).exits(0);
@@ -189,10 +163,7 @@ fn eras_change_the_command_patch_a_break_and_skip_a_range() {
     let bad = world.commit("Break folding", &[("src/fold", "ir=1\n")]);
     world.write(
         "project/fix.patch",
-        format!(
-            "\u{feff}{}",
-            patch_to(&world, "src/fold", ":\n").replace('\n', "\r\n")
-        ),
+        format!("\u{feff}{}", patch_to(&world, "src/fold", ":\n").replace('\n', "\r\n")),
     );
     let unbuildable = world.commit("Start moving", &[("src/idle", ": 1")]);
     world.git(&["mv", "src", "source"]);
@@ -204,19 +175,14 @@ fn eras_change_the_command_patch_a_break_and_skip_a_range() {
     );
     world.configure("[target.native]", &eras);
     run(&world, &["--rev", "start", "--rev", &bad, "--rev", &moved]).exits(0);
-    run(&world, &["--rev", &unbuildable])
-        .exits(1)
-        .prints("marks it as broken");
+    run(&world, &["--rev", &unbuildable]).exits(1).prints("marks it as broken");
     assert!(!world.builds().contains(&unbuildable));
 }
 
 #[test]
 fn a_patch_that_does_not_fit_fails_the_build_and_one_that_is_no_patch_is_refused() {
     let world = World::with_case();
-    world.write(
-        "project/fix.patch",
-        patch_to(&world, "src/idle", ": patched\n"),
-    );
+    world.write("project/fix.patch", patch_to(&world, "src/idle", ": patched\n"));
     world.configure("paths =", "patches = ['fix.patch']\npaths =");
     world.commit("Rewrite", &[("src/idle", "true")]);
     run(&world, &[]).exits(1).prints("fix.patch does not apply");
@@ -242,10 +208,7 @@ fn a_submodule_is_checked_out_at_the_recorded_commit() {
     world.configure("paths = [\"src\"]", "paths = [\"library/src\"]");
     world.configure(BUILD_STEP, r#"cp library/src/* "$OUT/""#);
     run(&world, &["--rev", "WORKTREE"]).exits(1).prints("666");
-    world.git_in(
-        "mine/library",
-        &["commit", "--quiet", "--all", "--message", "Break folding"],
-    );
+    world.git_in("mine/library", &["commit", "--quiet", "--all", "--message", "Break folding"]);
     world.commit("Update the library", &[]);
     run(&world, &[]).exits(1).prints("666");
     run(&world, &["--rev", &good]).exits(0);
@@ -257,18 +220,9 @@ fn a_blobless_clone_gets_the_commands_that_cure_it() {
     world.commit("Tidy", &[("src/fold", ": nothing")]);
     world.git(&["config", "uploadpack.allowFilter", "true"]);
     let source = format!("file://{}", world.path("mine").display());
-    world.git(&[
-        "clone",
-        "--quiet",
-        "--filter=blob:none",
-        &source,
-        "../partial",
-    ]);
+    world.git(&["clone", "--quiet", "--filter=blob:none", &source, "../partial"]);
     world.configure("../mine", "../partial");
-    let advice = run(&world, &["--rev", "start"])
-        .exits(2)
-        .complains("partial clone")
-        .stderr;
+    let advice = run(&world, &["--rev", "start"]).exits(2).complains("partial clone").stderr;
     for command in advice.split('`').skip(1).step_by(2) {
         Ran::from(world.command("sh").args(["-c", command]).output().unwrap()).exits(0);
     }
@@ -285,12 +239,8 @@ fn a_revision_applies_to_each_compiler_that_has_it() {
         "project/cases/seven/case.toml",
         "input = 'input'\ntargets = ['native', 'old']\nexpect.stdout = \"1\\n\"",
     );
-    run(&world, &["--rev", "1"])
-        .exits(0)
-        .prints("old at 1: 1 passed");
-    run(&world, &["--compiler", "old"])
-        .exits(1)
-        .prints(r#""2; exit 9\n""#);
+    run(&world, &["--rev", "1"]).exits(0).prints("old at 1: 1 passed");
+    run(&world, &["--compiler", "old"]).exits(1).prints(r#""2; exit 9\n""#);
     run(&world, &["--rev", "3"])
         .exits(2)
         .complains("mine has no commit `3`")
@@ -302,9 +252,7 @@ fn a_revision_applies_to_each_compiler_that_has_it() {
 fn a_build_that_hangs_fails_at_its_timeout() {
     let world = World::with_case();
     world.configure("build = '", "build_timeout = 1\nbuild = 'sleep 600; ");
-    run(&world, &[])
-        .exits(1)
-        .prints("stopped at `build_timeout`");
+    run(&world, &[]).exits(1).prints("stopped at `build_timeout`");
 }
 
 #[test]
@@ -337,13 +285,7 @@ fn two_projects_do_not_share_a_release_that_each_takes_from_its_own_folder() {
             &format!("{name}/cases/a/case.toml"),
             format!("input = 'case.toml'\ntargets = ['t']\nexpect.stdout = '{name}'"),
         );
-        Ran::from(
-            world
-                .passwatch(&["run"])
-                .current_dir(world.path(name))
-                .output()
-                .unwrap(),
-        )
-        .exits(0);
+        Ran::from(world.passwatch(&["run"]).current_dir(world.path(name)).output().unwrap())
+            .exits(0);
     }
 }

@@ -69,20 +69,12 @@ fn kill_at_random_moments_loses_no_finished_work_and_needs_no_clean_up() {
         assert!(now >= stored);
         stored = now;
     }
-    let last = world
-        .run(&["run", "--no-snapshots", "--json"])
-        .exits(0)
-        .json();
+    let last = world.run(&["run", "--no-snapshots", "--json"]).exits(0).json();
     assert_eq!(last["runs"], 12 - stored);
     assert_eq!(world.query::<String>("PRAGMA integrity_check"), "ok");
-    world
-        .run(&["merge", "--db", "merged.db", ".passwatch/results.db"])
-        .exits(0);
+    world.run(&["merge", "--db", "merged.db", ".passwatch/results.db"]).exits(0);
     assert_eq!(
-        world
-            .run(&["run", "--no-snapshots", "--json", "--db", "merged.db"])
-            .exits(0)
-            .json()["runs"],
+        world.run(&["run", "--no-snapshots", "--json", "--db", "merged.db"]).exits(0).json()["runs"],
         0
     );
 }
@@ -94,9 +86,7 @@ fn a_killed_passwatch_leaves_no_process_and_no_scratch_folder() {
     let (child, compiler) = start_held(&world);
     stop(child, Signal::KILL);
     eventually("the compiler ends", || !is_alive(&compiler));
-    eventually("the scratch folder goes", || {
-        world.path("tmp").read_dir().unwrap().count() == 0
-    });
+    eventually("the scratch folder goes", || world.path("tmp").read_dir().unwrap().count() == 0);
 }
 
 #[test]
@@ -106,10 +96,7 @@ fn a_build_that_outlives_a_killed_passwatch_cannot_spoil_the_next() {
         echo ir=0 >"$tree/src/fold"; echo ir=0 >"$OUT/fold"; touch "$WORLD/spoiling"; sleep .01; done"#;
     world.write("spoil", spoil);
     let escape = r#"[ ! -e "$WORLD/hold" ] || setsid -f sh "$WORLD/spoil" >/dev/null 2>&1"#;
-    world.configure(
-        "build = '",
-        &format!("build = '{escape}; {HOLD}; sleep .1; "),
-    );
+    world.configure("build = '", &format!("build = '{escape}; {HOLD}; sleep .1; "));
     let (child, _) = start_held(&world);
     eventually("the stray job writes", || world.path("spoiling").exists());
     stop(child, Signal::KILL);
@@ -141,33 +128,20 @@ fn eight_processes_share_a_database_and_build_each_revision_once() {
         .map(|number| world.commit("Tidy", &[("src/idle", &format!(": {number}"))]))
         .collect();
     let args = |first: usize| {
-        [
-            "run",
-            "--no-snapshots",
-            "--rev",
-            &ids[first % 3],
-            "--rev",
-            &ids[(first + 1) % 3],
-        ]
+        ["run", "--no-snapshots", "--rev", &ids[first % 3], "--rev", &ids[(first + 1) % 3]]
     };
     let children: Vec<Child> = (0..8).map(|number| start(&world, &args(number))).collect();
     for child in children {
         Ran::from(child.wait_with_output().unwrap()).exits(0);
     }
     assert_eq!(world.builds().len(), 3);
-    assert_eq!(
-        world.query::<i64>("SELECT count(*) FROM outcomes WHERE outcome = 'pass'"),
-        3
-    );
+    assert_eq!(world.query::<i64>("SELECT count(*) FROM outcomes WHERE outcome = 'pass'"), 3);
 }
 
 #[test]
 fn the_machines_failures_are_exit_4_and_never_stored() {
     let failures = [
-        (
-            "cat src/cc \"$INPUT\" >/dev/full; exit 1",
-            "No space left on device",
-        ),
+        ("cat src/cc \"$INPUT\" >/dev/full; exit 1", "No space left on device"),
         ("no-such-program; exit", "a program is missing"),
         ("kill -KILL $$", "killed from outside by SIGKILL"),
         ("kill -TERM $$", "killed from outside by SIGTERM"),
@@ -194,27 +168,14 @@ fn the_machines_failures_are_exit_4_and_never_stored() {
 fn an_unruly_compiler_is_stopped_at_a_stated_limit() {
     let world = World::new();
     world.case("seven", "7", "timeout = 60");
-    world.configure(
-        "[dialect.mine]",
-        "[limits]\nmemory_mib = 32\noutput_mib = 1\n[dialect.mine]",
-    );
+    world.configure("[dialect.mine]", "[limits]\nmemory_mib = 32\noutput_mib = 1\n[dialect.mine]");
     for (fold, outcome, limit) in [
         ("yes", "hang", "1 MiB of output"),
-        (
-            "head -c 100000000 /dev/zero | { tail -n 1 | sleep 600; }",
-            "crash",
-            "32 MiB of memory",
-        ),
+        ("head -c 100000000 /dev/zero | { tail -n 1 | sleep 600; }", "crash", "32 MiB of memory"),
     ] {
         let result = outcome_with_fold(&world, fold);
         assert_eq!(result["outcome"], outcome);
-        assert!(
-            result["evidence"]["limit"]
-                .as_str()
-                .unwrap()
-                .starts_with(limit),
-            "{result}"
-        );
+        assert!(result["evidence"]["limit"].as_str().unwrap().starts_with(limit), "{result}");
     }
 }
 
@@ -222,18 +183,13 @@ fn an_unruly_compiler_is_stopped_at_a_stated_limit() {
 fn a_compiler_that_ignores_sigterm_or_only_sleeps_is_a_hang() {
     let world = World::new();
     world.case("seven", "7", "timeout = 0.1");
-    let spinning = outcome_with_fold(
-        &world,
-        r#"trap '' TERM; echo $$ >"$WORLD/held"; while :; do :; done"#,
-    );
+    let spinning =
+        outcome_with_fold(&world, r#"trap '' TERM; echo $$ >"$WORLD/held"; while :; do :; done"#);
     assert_eq!(spinning["outcome"], "hang");
     eventually("the compiler ends", || !is_alive(world.read("held").trim()));
     let sleeping = outcome_with_fold(&world, "sleep 600");
     assert!(
-        sleeping["evidence"]["limit"]
-            .as_str()
-            .unwrap()
-            .contains("doing nothing"),
+        sleeping["evidence"]["limit"].as_str().unwrap().contains("doing nothing"),
         "{sleeping}"
     );
 }
@@ -285,15 +241,8 @@ fn under_nohup_a_closed_terminal_stops_nothing() {
 #[test]
 fn bytes_that_are_not_utf8_and_escape_codes_are_only_text() {
     let world = World::with_case();
-    world.commit(
-        "Print rubbish",
-        &[("src/fold", r"printf '\377\376\033[2J\n' >&2; exit 1")],
-    );
-    let ran = world
-        .run(&RUN)
-        .exits(1)
-        .prints("rejected")
-        .prints(r"\u{1b}[2J");
+    world.commit("Print rubbish", &[("src/fold", r"printf '\377\376\033[2J\n' >&2; exit 1")]);
+    let ran = world.run(&RUN).exits(1).prints("rejected").prints(r"\u{1b}[2J");
     assert!(!ran.stdout.contains('\x1b'));
     world.run(&["show", "seven"]).exits(0).prints("fold");
 }
@@ -309,23 +258,12 @@ fn a_newer_foreign_or_damaged_database_is_refused_and_left_untouched() {
     for (content, code, advice) in [
         (with(60, &9_u32.to_be_bytes()), 2, "upgrade passwatch"),
         (with(68, b"ELSE"), 2, "is not a passwatch database"),
-        (
-            b"just some words that are long enough".repeat(9),
-            4,
-            "is damaged",
-        ),
+        (b"just some words that are long enough".repeat(9), 4, "is damaged"),
         (sound[..sound.len() / 2].to_vec(), 4, "is damaged"),
         (with(4096, &vec![0xff; sound.len() - 4096]), 4, "is damaged"),
     ] {
         world.write(DATABASE, &content);
-        world
-            .run(&["run"])
-            .exits(code)
-            .complains("results.db")
-            .complains(advice);
-        assert!(
-            std::fs::read(world.path(DATABASE)).unwrap() == content,
-            "{advice}"
-        );
+        world.run(&["run"]).exits(code).complains("results.db").complains(advice);
+        assert!(std::fs::read(world.path(DATABASE)).unwrap() == content, "{advice}");
     }
 }

@@ -19,32 +19,18 @@ fn a_database_and_snapshots_of_version_1_open_whole() {
             );
         }
     }
-    world.write(
-        "project/.passwatch/results.db",
-        std::fs::read(fixture.join("results.db")).unwrap(),
-    );
     world
-        .run(&["log"])
-        .exits(0)
-        .prints("1..2  sum  native  wrong-output");
+        .write("project/.passwatch/results.db", std::fs::read(fixture.join("results.db")).unwrap());
+    world.run(&["log"]).exits(0).prints("1..2  sum  native  wrong-output");
     let results = world.run(&["log", "sum", "--json"]).exits(0).json()["results"].clone();
     assert_eq!(
         json!([results[0]["outcome"], results[1]["outcome"]]),
         json!(["pass", "wrong-output"])
     );
-    assert_eq!(
-        world.query::<String>("SELECT report ->> 'passes' FROM bisections"),
-        r#"["fold"]"#
-    );
-    let diff = world
-        .run(&["diff", "sum", "1", "2"])
-        .exits(0)
-        .prints("first differs after fold");
+    assert_eq!(world.query::<String>("SELECT report ->> 'passes' FROM bisections"), r#"["fold"]"#);
+    let diff = world.run(&["diff", "sum", "1", "2"]).exits(0).prints("first differs after fold");
     assert!(diff.stdout.ends_with("-3\n+4\n"), "{}", diff.stdout);
     world.run(&["run"]).exits(0).prints("snapshots: 1 match");
     world.run(&["report", "--html", "report.html"]).exits(0);
-    assert!(
-        world.file_names("cache/builds").is_empty(),
-        "something was built again"
-    );
+    assert!(world.file_names("cache/builds").is_empty(), "something was built again");
 }

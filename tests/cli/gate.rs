@@ -17,10 +17,7 @@ fn pull_request(world: &World, subject: &str, change: &[(&str, &str)]) -> String
 }
 
 fn gate(world: &World, code: i32) -> Value {
-    world
-        .run(&[&GATE[..], &["--json"]].concat())
-        .exits(code)
-        .json()
+    world.run(&[&GATE[..], &["--json"]].concat()).exits(code).json()
 }
 
 /// How many entries the regressions, fixes, known and flaky lists have.
@@ -40,10 +37,7 @@ fn a_harmless_branch_passes_against_the_merge_base_and_its_stored_results() {
     let world = world_with_snapshots();
     pull_request(&world, "Document", &[("README", "words")]);
     world.git(&["checkout", "--quiet", "main"]);
-    world.commit(
-        "Break folding after the branch",
-        &[("src/fold", WRONG_FOLD)],
-    );
+    world.commit("Break folding after the branch", &[("src/fold", WRONG_FOLD)]);
     world.git(&["checkout", "--quiet", "pull"]);
     let document = gate(&world, 0);
     assert_eq!((sizes(&document), &document["builds"]), ([0; 4], &json!(1)));
@@ -79,10 +73,7 @@ fn a_change_outside_paths_is_judged_by_the_heads_own_tree() {
     world.configure("paths = [\"src\"]", "paths = [\"src/idle\"]");
     world.git(&["checkout", "--quiet", "-b", "pull"]);
     let culprit = world.commit("Fold faster", &[("src/fold", WRONG_FOLD)]);
-    assert_eq!(
-        gate(&world, 1)["regressions"][0]["culprits"],
-        json!([culprit])
-    );
+    assert_eq!(gate(&world, 1)["regressions"][0]["culprits"], json!([culprit]));
 }
 
 #[test]
@@ -128,15 +119,9 @@ fn changed_ir_fails_only_where_snapshots_are_committed_and_leaves_them_pending()
     ]);
     assert_eq!(
         (sizes(&document), found),
-        (
-            [1, 0, 0, 0],
-            json!(["seven", "changed-ir", [culprit], ["fold"]])
-        )
+        ([1, 0, 0, 0], json!(["seven", "changed-ir", [culprit], ["fold"]]))
     );
-    world
-        .run(&["accept"])
-        .exits(0)
-        .prints("accepted 2 snapshots");
+    world.run(&["accept"]).exits(0).prints("accepted 2 snapshots");
     assert_eq!(sizes(&gate(&world, 0)), [0; 4]);
 }
 
@@ -167,17 +152,9 @@ fn having_run_nothing_fails_but_an_empty_shard_does_not() {
     let world = World::new();
     world.run(&GATE).exits(2).complains("has no case");
     world.case("seven", "7", "");
-    world
-        .run(&[&GATE[..], &["--shard", "2/2"]].concat())
-        .exits(0);
-    world
-        .run(&["merge", ".passwatch/results.db"])
-        .exits(1)
-        .prints("shard 1/2 of `gate");
-    world
-        .run(&["gate", "--base", "nowhere"])
-        .exits(2)
-        .complains("no commit `nowhere`");
+    world.run(&[&GATE[..], &["--shard", "2/2"]].concat()).exits(0);
+    world.run(&["merge", ".passwatch/results.db"]).exits(1).prints("shard 1/2 of `gate");
+    world.run(&["gate", "--base", "nowhere"]).exits(2).complains("no commit `nowhere`");
 }
 
 #[test]
@@ -185,19 +162,9 @@ fn a_shallow_clone_gets_the_command_that_cures_it() {
     let world = World::with_case();
     pull_request(&world, "Document", &[("README", "words")]);
     let source = format!("file://{}", world.path("mine").display());
-    world.git(&[
-        "clone",
-        "--quiet",
-        "--depth=1",
-        "--no-single-branch",
-        &source,
-        "../shallow",
-    ]);
+    world.git(&["clone", "--quiet", "--depth=1", "--no-single-branch", &source, "../shallow"]);
     world.configure("../mine", "../shallow");
-    world
-        .run(&["gate", "--base", "origin/main"])
-        .exits(2)
-        .complains("fetch --unshallow");
+    world.run(&["gate", "--base", "origin/main"]).exits(2).complains("fetch --unshallow");
 }
 
 /// Moves the project into the compiler's repository, and returns a way to run passwatch there.
@@ -211,15 +178,7 @@ fn move_into_repository(world: &World) -> impl Fn(&[&str]) -> Ran {
         .unwrap();
     }
     world.write("mine/.gitignore", ".passwatch/\n*.snap.new\n");
-    |args| {
-        Ran::from(
-            world
-                .passwatch(args)
-                .current_dir(world.path("mine"))
-                .output()
-                .unwrap(),
-        )
-    }
+    |args| Ran::from(world.passwatch(args).current_dir(world.path("mine")).output().unwrap())
 }
 
 #[test]
@@ -229,23 +188,11 @@ fn an_edit_to_a_case_or_a_target_cannot_pass_as_the_bases_failure() {
     world.commit("Watch passes", &[]);
     let config = world.read("mine/passwatch.toml");
     pull_request(&world, "Expect more", &[("cases/seven/input", "8")]);
-    inside(&GATE)
-        .exits(1)
-        .prints("since the case or its target was edited");
-    pull_request(
-        &world,
-        "Misspell",
-        &[("passwatch.toml", &config.replace("--dump", "--dmup"))],
-    );
-    inside(&GATE)
-        .exits(1)
-        .prints("the IR differs from its snapshots");
+    inside(&GATE).exits(1).prints("since the case or its target was edited");
+    pull_request(&world, "Misspell", &[("passwatch.toml", &config.replace("--dump", "--dmup"))]);
+    inside(&GATE).exits(1).prints("the IR differs from its snapshots");
     let old_bug = "input = 'case.toml'\ntargets = ['native']\nexpect.stdout = 'never'";
-    pull_request(
-        &world,
-        "Show an old bug",
-        &[("cases/old/case.toml", old_bug)],
-    );
+    pull_request(&world, "Show an old bug", &[("cases/old/case.toml", old_bug)]);
     inside(&GATE).exits(0).prints("1 known");
 }
 
@@ -262,17 +209,9 @@ fn in_the_compilers_own_repository_snapshots_travel_with_the_branch() {
     inside(&GATE).exits(1).prints("Fold more, in fold");
     inside(&["accept"]).exits(0);
     world.commit("Accept the new IR", &[]);
-    assert_eq!(
-        inside(&[&GATE[..], &["--json"]].concat()).exits(0).json()["builds"],
-        0
-    );
-    world.commit(
-        "Go back, but forget the snapshots",
-        &[("src/fold", HEALTHY_FOLD)],
-    );
-    inside(&GATE)
-        .exits(1)
-        .prints("the IR differs from its snapshots");
+    assert_eq!(inside(&[&GATE[..], &["--json"]].concat()).exits(0).json()["builds"], 0);
+    world.commit("Go back, but forget the snapshots", &[("src/fold", HEALTHY_FOLD)]);
+    inside(&GATE).exits(1).prints("the IR differs from its snapshots");
 }
 
 #[test]
@@ -290,35 +229,17 @@ fn users_text_stays_text_in_junit_markdown_and_annotations() {
             .unwrap(),
     )
     .exits(1);
-    let token = ran
-        .stdout
-        .lines()
-        .next()
-        .unwrap()
-        .strip_prefix("::stop-commands::")
-        .unwrap();
+    let token = ran.stdout.lines().next().unwrap().strip_prefix("::stop-commands::").unwrap();
     let (_, commands) = ran.stdout.split_once(&format!("\n::{token}::\n")).unwrap();
     assert_eq!(commands.lines().count(), 1);
-    assert!(
-        commands.starts_with("::error file=cases/a%2Cb%3A <c>/case.toml,title="),
-        "{commands}"
-    );
-    assert!(
-        commands.contains("Fix <b>%2C 50%25%3A ``` @all"),
-        "{commands}"
-    );
+    assert!(commands.starts_with("::error file=cases/a%2Cb%3A <c>/case.toml,title="), "{commands}");
+    assert!(commands.contains("Fix <b>%2C 50%25%3A ``` @all"), "{commands}");
     let junit = world.read("project/out/junit.xml");
     assert!(
         junit.contains(r#"name="a,b: &lt;c&gt;@native""#) && junit.contains(r#"failures="1""#),
         "{junit}"
     );
-    assert_eq!(
-        (
-            junit.matches("</testsuite>").count(),
-            junit.contains('\x1b')
-        ),
-        (1, false)
-    );
+    assert_eq!((junit.matches("</testsuite>").count(), junit.contains('\x1b')), (1, false));
     let summary = world.read("project/out/summary.md");
     let (outside, fenced) = summary.split_once("\n````\n").unwrap();
     assert!(
@@ -335,22 +256,12 @@ fn many_causes_stay_within_the_limits_of_ci_systems() {
     }
     world.configure("run = '\"$EXE\"'", "");
     world.configure("-o \"$EXE\"'", "-o \"$EXE\" && cat \"$INPUT\" && echo'");
-    pull_request(
-        &world,
-        "Reject",
-        &[("src/fold", r#"echo "error: no $ir" >&2; exit 1"#)],
-    );
+    pull_request(&world, "Reject", &[("src/fold", r#"echo "error: no $ir" >&2; exit 1"#)]);
     let ran = world
         .run(&[&GATE[..], &["--annotations", "--no-bisect"]].concat())
         .exits(1)
         .prints("The summary has 3 more errors");
-    assert_eq!(
-        ran.stdout
-            .lines()
-            .filter(|line| line.starts_with("::error"))
-            .count(),
-        10
-    );
+    assert_eq!(ran.stdout.lines().filter(|line| line.starts_with("::error")).count(), 10);
 }
 
 #[test]
@@ -359,10 +270,7 @@ fn a_compiler_that_cannot_be_opened_stops_the_gate() {
     let second = "[compiler.other]\nrepo = '../mine'\nbuild = ':'\n[[compiler.other.era]]\nuntil = 'typo'\nbroken = true\n\
                   [target.other]\ncompiler = 'other'\nrun = ':'\n[dialect.mine]";
     world.configure("[dialect.mine]", second);
-    world.write(
-        "project/cases/seven/case.toml",
-        "input = 'input'\ntargets = ['native', 'other']",
-    );
+    world.write("project/cases/seven/case.toml", "input = 'input'\ntargets = ['native', 'other']");
     world.run(&GATE).exits(2).complains("no commit `typo`");
 }
 

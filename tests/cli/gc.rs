@@ -7,10 +7,7 @@ use crate::support::{Ran, World, eventually};
 /// Three builds of 1 MiB each, made oldest first. The pin is the first.
 fn world_with_builds() -> (World, Vec<String>) {
     let world = World::with_case();
-    world.configure(
-        "build = '",
-        r#"build = 'head -c 1048576 /dev/urandom >"$OUT/ballast"; "#,
-    );
+    world.configure("build = '", r#"build = 'head -c 1048576 /dev/urandom >"$OUT/ballast"; "#);
     let ids: Vec<String> = (0..3)
         .map(|number| world.commit("Tidy", &[("src/idle", &format!(": {number}"))]))
         .collect();
@@ -20,9 +17,7 @@ fn world_with_builds() -> (World, Vec<String>) {
 }
 
 fn run_at(world: &World, id: &str) {
-    world
-        .run(&["run", "--no-snapshots", "--fresh", "--rev", id])
-        .exits(0);
+    world.run(&["run", "--no-snapshots", "--fresh", "--rev", id]).exits(0);
 }
 
 #[test]
@@ -30,10 +25,7 @@ fn the_least_recently_used_build_goes_first_and_the_pin_stays() {
     let (world, ids) = world_with_builds();
     run_at(&world, &ids[1]);
     assert_eq!(
-        world
-            .run(&["gc", "--max-size", "2.5MiB", "--json"])
-            .exits(0)
-            .json()["removed_builds"],
+        world.run(&["gc", "--max-size", "2.5MiB", "--json"]).exits(0).json()["removed_builds"],
         1
     );
     ids.iter().for_each(|id| run_at(&world, id));
@@ -63,11 +55,7 @@ fn what_is_in_use_or_not_ours_is_never_removed() {
     assert!(running.wait().unwrap().success());
     let collected = collected.exits(0).json();
     assert_eq!(
-        [
-            &collected["removed_builds"],
-            &collected["removed_trees"],
-            &collected["pinned_or_in_use"]
-        ],
+        [&collected["removed_builds"], &collected["removed_trees"], &collected["pinned_or_in_use"]],
         [1, 1, 2]
     );
     assert!(strangers.iter().all(|name| world.read(name) == "keep"));

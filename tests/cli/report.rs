@@ -11,9 +11,7 @@ struct Page(String);
 impl Page {
     fn part(&self, name: impl std::fmt::Display) -> Value {
         let (_, rest) = self.0.split_once(&format!("id=\"part-{name}\">")).unwrap();
-        let packed = BASE64_STANDARD
-            .decode(rest.split_once('<').unwrap().0)
-            .unwrap();
+        let packed = BASE64_STANDARD.decode(rest.split_once('<').unwrap().0).unwrap();
         serde_json::from_reader(GzDecoder::new(&packed[..])).unwrap()
     }
 
@@ -39,22 +37,14 @@ fn report(world: &World, more: &[&str]) -> (Ran, Page) {
 }
 
 fn column(list: &Value, key: &str) -> Value {
-    list.as_array()
-        .unwrap()
-        .iter()
-        .map(|item| item[key].clone())
-        .collect()
+    list.as_array().unwrap().iter().map(|item| item[key].clone()).collect()
 }
 
 #[test]
 fn regressions_come_first_and_nothing_is_built_or_run() {
     let world = World::new();
     for name in ["a-passes", "b-known", "c-fixed", "d-regressed"] {
-        let known = if name == "b-known" {
-            "known_failure = 'not yet'"
-        } else {
-            ""
-        };
+        let known = if name == "b-known" { "known_failure = 'not yet'" } else { "" };
         world.case(name, &name[..1], known);
     }
     let breaking = |inputs| format!("case $ir in [{inputs}]) {WRONG_FOLD} ;; esac");
@@ -75,20 +65,11 @@ fn regressions_come_first_and_nothing_is_built_or_run() {
     assert_eq!(work(), before);
     ran.prints("4 cases, 0 bisections");
     let rows = &page.overview()["rows"];
-    assert_eq!(
-        column(rows, "case"),
-        json!(["d-regressed", "c-fixed", "b-known", "a-passes"])
-    );
-    assert_eq!(
-        column(rows, "standing"),
-        json!(["regressed", "fixed", "known", "passing"])
-    );
+    assert_eq!(column(rows, "case"), json!(["d-regressed", "c-fixed", "b-known", "a-passes"]));
+    assert_eq!(column(rows, "standing"), json!(["regressed", "fixed", "known", "passing"]));
     assert_eq!(rows[0]["regressions"], json!([{"good": 1, "bad": 2}]));
     let lender = world.git(&["rev-parse", "main~1"]);
-    assert_eq!(
-        column(&rows[0]["cells"], "shared"),
-        json!([null, null, null, lender])
-    );
+    assert_eq!(column(&rows[0]["cells"], "shared"), json!([null, null, null, lender]));
 
     world.case("a-passes", "edited", "");
     let rows = &report(&world, &["a-passes"]).1.overview()["rows"];
@@ -118,10 +99,7 @@ fn what_is_left_out_is_said_with_its_cure() {
     let (ran, page) = report(&world, &["--revisions", "1", "--trace-budget", "10"]);
     let ran = ran.prints("1 older revision; --revisions");
     ran.prints("1 row without traces and evidence, past the budget of 10 B; raise --trace-budget");
-    assert_eq!(
-        page.part("index")[0]["leftOut"].as_array().unwrap().len(),
-        2
-    );
+    assert_eq!(page.part("index")[0]["leftOut"].as_array().unwrap().len(), 2);
     assert_eq!(page.overview()["rows"][0]["leftOut"], true);
     assert_eq!(report(&world, &["--json"]).0.json()["left_out"], json!([]));
 }
@@ -136,10 +114,7 @@ fn an_empty_store_gives_a_page_and_a_wrong_name_gives_an_error() {
         (&["--html", "x.html", "seven"], "nothing is stored"),
         (&["--html", "x.html", "--target", "nativ"], "native"),
     ] {
-        world
-            .run(&[&["report"], arguments].concat())
-            .exits(2)
-            .complains(complaint);
+        world.run(&[&["report"], arguments].concat()).exits(2).complains(complaint);
     }
     assert!(!world.path("project/x.html").exists());
 }

@@ -5,11 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{CRASH, Ran, WRONG_FOLD, World};
 
 fn only_result(world: &World, code: i32) -> Value {
-    world
-        .run(&["run", "--json", "--no-snapshots"])
-        .exits(code)
-        .json()["results"][0]
-        .clone()
+    world.run(&["run", "--json", "--no-snapshots"]).exits(code).json()["results"][0].clone()
 }
 
 #[test]
@@ -17,19 +13,14 @@ fn a_result_is_stored_and_not_run_again_unless_fresh() {
     let world = World::with_case();
     let head = world.git(&["rev-parse", "HEAD"]);
     let result = only_result(&world, 0);
-    for (key, value) in [
-        ("case", "seven"),
-        ("target", "native"),
-        ("revision", &head),
-        ("outcome", "pass"),
-    ] {
+    for (key, value) in
+        [("case", "seven"), ("target", "native"), ("revision", &head), ("outcome", "pass")]
+    {
         assert_eq!(result[key], value);
     }
     let cost = |args: &[&str]| {
-        let document = world
-            .run(&[&["run", "--json", "--no-snapshots"], args].concat())
-            .exits(0)
-            .json();
+        let document =
+            world.run(&[&["run", "--json", "--no-snapshots"], args].concat()).exits(0).json();
         json!([document["builds"], document["runs"]])
     };
     assert_eq!(cost(&[]), json!([0, 0]));
@@ -42,18 +33,9 @@ fn a_result_is_stored_and_not_run_again_unless_fresh() {
 fn a_failure_shows_both_outputs_and_a_command_that_repeats_it() {
     let world = World::with_case();
     world.commit("Break folding", &[("src/fold", WRONG_FOLD)]);
-    let ran = world
-        .run(&["run"])
-        .exits(1)
-        .prints("FAIL seven on native: wrong-output");
-    let ran = ran
-        .prints(r#"expected  stdout: "7\n""#)
-        .prints(r#"got       "666\n""#);
-    let repeat = ran
-        .stdout
-        .lines()
-        .find_map(|line| line.strip_prefix("  repeat "))
-        .unwrap();
+    let ran = world.run(&["run"]).exits(1).prints("FAIL seven on native: wrong-output");
+    let ran = ran.prints(r#"expected  stdout: "7\n""#).prints(r#"got       "666\n""#);
+    let repeat = ran.stdout.lines().find_map(|line| line.strip_prefix("  repeat ")).unwrap();
     let repeated = Ran::from(world.command("sh").args(["-c", repeat]).output().unwrap());
     assert_eq!(repeated.exits(0).stdout, "666\n");
 }
@@ -65,21 +47,9 @@ fn each_way_to_fail_has_its_outcome_and_stage() {
     for (fold, outcome, stage) in [
         (CRASH, "crash", "compile"),
         ("while :; do :; done", "hang", "compile"),
-        (
-            "echo 'a.c:1: internal compiler error: in fold' >&2; exit 4",
-            "crash",
-            "compile",
-        ),
-        (
-            "echo \"thread 'main' panicked at a.rs:1:2:\" >&2; exit 101",
-            "crash",
-            "compile",
-        ),
-        (
-            "echo 'input:1: error: no' >&2; exit 1",
-            "rejected",
-            "compile",
-        ),
+        ("echo 'a.c:1: internal compiler error: in fold' >&2; exit 4", "crash", "compile"),
+        ("echo \"thread 'main' panicked at a.rs:1:2:\" >&2; exit 101", "crash", "compile"),
+        ("echo 'input:1: error: no' >&2; exit 1", "rejected", "compile"),
         (r#"ir='7;exit${IFS}3'"#, "wrong-output", "run"),
         (r#"ir='7;kill${IFS}-FPE${IFS}$$'"#, "crash", "run"),
     ] {
@@ -114,10 +84,7 @@ fn a_programs_own_exit_code_is_no_signal() {
     let world = World::with_case();
     world.configure("run = '", "run = 'env ");
     for code in [130, 137, 139] {
-        world.commit(
-            "Return rubbish",
-            &[("src/fold", &format!("ir='7;exit${{IFS}}{code}'"))],
-        );
+        world.commit("Return rubbish", &[("src/fold", &format!("ir='7;exit${{IFS}}{code}'"))]);
         assert_eq!(only_result(&world, 1)["outcome"], "wrong-output");
     }
 }
@@ -125,21 +92,10 @@ fn a_programs_own_exit_code_is_no_signal() {
 #[test]
 fn a_known_failure_is_clean_and_is_reported_once_it_passes() {
     let world = World::new();
-    world.case(
-        "seven",
-        "7",
-        "known_failure = 'folding is wrong'\npasses = []",
-    );
+    world.case("seven", "7", "known_failure = 'folding is wrong'\npasses = []");
     world.commit("Break folding", &[("src/fold", WRONG_FOLD)]);
-    world
-        .run(&["run"])
-        .exits(0)
-        .prints("known seven on native")
-        .prints("folding is wrong");
-    world
-        .run(&["run", "--rev", "start"])
-        .exits(0)
-        .prints("FIXED seven on native");
+    world.run(&["run"]).exits(0).prints("known seven on native").prints("folding is wrong");
+    world.run(&["run", "--rev", "start"]).exits(0).prints("FIXED seven on native");
 }
 
 #[test]
@@ -170,15 +126,9 @@ fn output_can_be_held_against_a_pattern_and_against_another_target() {
     world.write("project/cases/seven/case.toml", case);
     world.run(&["run"]).exits(0);
     world.commit("Break folding", &[("src/fold", "ir=8")]);
-    world
-        .run(&["run"])
-        .exits(1)
-        .prints(r#"stdout, as on reference: "7\n""#);
+    world.run(&["run"]).exits(1).prints(r#"stdout, as on reference: "7\n""#);
     world.commit("Break it more", &[("src/fold", WRONG_FOLD)]);
-    world
-        .run(&["run"])
-        .exits(1)
-        .prints(r"stdout, by pattern: ^\d$");
+    world.run(&["run"]).exits(1).prints(r"stdout, by pattern: ^\d$");
 }
 
 #[test]
@@ -186,29 +136,17 @@ fn a_compile_only_target_checks_no_output_and_says_so() {
     let world = World::with_case();
     world.configure("run = '\"$EXE\"'", "compile_only = true");
     world.commit("Break folding", &[("src/fold", WRONG_FOLD)]);
-    world
-        .run(&["run", "--no-snapshots"])
-        .exits(0)
-        .prints("1 passed (1 compile only)");
+    world.run(&["run", "--no-snapshots"]).exits(0).prints("1 passed (1 compile only)");
 }
 
 #[test]
 fn samples_that_disagree_are_flaky() {
     let world = World::with_case();
-    world.commit(
-        "Depend on the weather",
-        &[("src/fold", r#"[ ! -e "$WORLD/rain" ] || ir=0"#)],
-    );
+    world.commit("Depend on the weather", &[("src/fold", r#"[ ! -e "$WORLD/rain" ] || ir=0"#)]);
     assert_eq!(only_result(&world, 0)["flaky"], false);
     world.write("rain", "");
-    world
-        .run(&["run", "--fresh"])
-        .exits(1)
-        .prints("FLAKY seven on native");
-    world
-        .run(&["log", "seven"])
-        .exits(0)
-        .prints("wrong-output (flaky)");
+    world.run(&["run", "--fresh"]).exits(1).prints("FLAKY seven on native");
+    world.run(&["log", "seven"]).exits(0).prints("wrong-output (flaky)");
 }
 
 #[test]
@@ -216,10 +154,7 @@ fn a_rejection_is_the_same_in_every_build_and_scratch_folder() {
     let world = World::with_case();
     world.commit(
         "Lose the runtime",
-        &[(
-            "src/fold",
-            r#"echo "error: no runtime in $BUILD/lib for $(mktemp)" >&2; exit 1"#,
-        )],
+        &[("src/fold", r#"echo "error: no runtime in $BUILD/lib for $(mktemp)" >&2; exit 1"#)],
     );
     assert_eq!(
         only_result(&world, 1)["signature"]["assertion"],

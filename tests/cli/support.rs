@@ -47,10 +47,7 @@ pub struct Ran {
 impl World {
     /// One commit, tagged `start`, with the passes parse, fold, idle and emit. No case yet.
     pub fn new() -> Self {
-        let folder = tempfile::Builder::new()
-            .prefix("pass watch é")
-            .tempdir()
-            .unwrap();
+        let folder = tempfile::Builder::new().prefix("pass watch é").tempdir().unwrap();
         let world = Self { folder };
         for name in ["mine", "project", "tmp"] {
             fs::create_dir(world.path(name)).unwrap();
@@ -121,11 +118,7 @@ impl World {
             "-c",
             "user.email=test@example.org",
         ]);
-        Ran::from(git.args(args).output().unwrap())
-            .exits(0)
-            .stdout
-            .trim()
-            .to_owned()
+        Ran::from(git.args(args).output().unwrap()).exits(0).stdout.trim().to_owned()
     }
 
     /// Returns the commit's id.
@@ -141,15 +134,9 @@ impl World {
     /// A program that starts in the project, and sees nothing of the user's own set-up.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
-        command
-            .current_dir(self.path("project"))
-            .stdin(Stdio::null());
-        command
-            .env("PASSWATCH_CACHE", self.path("cache"))
-            .env("TMPDIR", self.path("tmp"));
-        command
-            .env("BUILD_LOG", self.path("builds.log"))
-            .env("WORLD", self.path(""));
+        command.current_dir(self.path("project")).stdin(Stdio::null());
+        command.env("PASSWATCH_CACHE", self.path("cache")).env("TMPDIR", self.path("tmp"));
+        command.env("BUILD_LOG", self.path("builds.log")).env("WORLD", self.path(""));
         command
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env_remove("GITHUB_ACTIONS")
@@ -175,14 +162,10 @@ impl World {
 
     /// The names of the files under a folder, at any depth, sorted.
     pub fn file_names(&self, folder: &str) -> Vec<String> {
-        let entries = walkdir::WalkDir::new(self.path(folder))
-            .sort_by_file_name()
-            .into_iter()
-            .flatten();
+        let entries =
+            walkdir::WalkDir::new(self.path(folder)).sort_by_file_name().into_iter().flatten();
         let files = entries.filter(|entry| !entry.file_type().is_dir());
-        files
-            .map(|file| file.file_name().to_string_lossy().into_owned())
-            .collect()
+        files.map(|file| file.file_name().to_string_lossy().into_owned()).collect()
     }
 
     pub fn database(&self) -> rusqlite::Connection {
@@ -191,9 +174,7 @@ impl World {
 
     /// The one value that a query gives.
     pub fn query<T: rusqlite::types::FromSql>(&self, sql: &str) -> T {
-        self.database()
-            .query_row(sql, [], |row| row.get(0))
-            .unwrap()
+        self.database().query_row(sql, [], |row| row.get(0)).unwrap()
     }
 }
 

@@ -26,11 +26,7 @@ int main(int argc, char **argv) { printf("%d\n", total(numbers, 99 + argc)); }
 const NOT_VECTORIZED: &str = r#"! objdump --disassemble=total "$EXE" | grep -q paddd"#;
 
 fn repro(name: &str) -> String {
-    repository()
-        .join("tests/repros")
-        .join(name)
-        .display()
-        .to_string()
+    repository().join("tests/repros").join(name).display().to_string()
 }
 
 fn passwatch(project: &Project, words: &[&str], exit_code: i32) -> Printed {
@@ -41,32 +37,17 @@ fn passwatch(project: &Project, words: &[&str], exit_code: i32) -> Printed {
 /// Counts the compiler's starts by itself, through a script of the same name.
 fn blame_in(project: &Project, options: &[&str], command: &[&str]) -> Value {
     let name = command[0].rsplit('/').next().unwrap();
-    let (counter, log) = (
-        project.path("counting").join(name),
-        project.path("counting/starts"),
-    );
+    let (counter, log) = (project.path("counting").join(name), project.path("counting/starts"));
     project.write(
         &counter,
-        format!(
-            "#!/bin/sh\necho >>'{}'\nexec '{}' \"$@\"\n",
-            log.display(),
-            command[0]
-        ),
+        format!("#!/bin/sh\necho >>'{}'\nexec '{}' \"$@\"\n", log.display(), command[0]),
     );
     project.write(&log, "");
     fs::set_permissions(&counter, fs::Permissions::from_mode(0o755)).unwrap();
-    let words = [
-        &["blame", "--json"],
-        options,
-        &["--", counter.to_str().unwrap()],
-        &command[1..],
-    ]
-    .concat();
+    let words =
+        [&["blame", "--json"], options, &["--", counter.to_str().unwrap()], &command[1..]].concat();
     let blame: Value = serde_json::from_str(&passwatch(project, &words, 0).stdout).unwrap();
-    assert!(
-        blame["runs"].as_u64().unwrap() >= fs::metadata(log).unwrap().len(),
-        "{blame:#}"
-    );
+    assert!(blame["runs"].as_u64().unwrap() >= fs::metadata(log).unwrap().len(), "{blame:#}");
     blame
 }
 
@@ -82,13 +63,7 @@ fn assert_blames(blame: &Value, passes: &[&str], most_runs: u64) {
 
 fn shell(project: &Project, command: &Value) -> String {
     let mut shell = Command::new("sh");
-    finish(
-        shell
-            .args(["-c", command.as_str().unwrap()])
-            .current_dir(project.path("")),
-        0,
-    )
-    .stdout
+    finish(shell.args(["-c", command.as_str().unwrap()]).current_dir(project.path("")), 0).stdout
 }
 
 #[test]
@@ -96,11 +71,7 @@ fn clang_vectorizes_a_shared_store_wrongly() {
     let input = repository().join(VECTORIZE);
     for clang in ["clang-15", "clang-16", "clang-19"] {
         let project = Project::empty();
-        let blame = blame_in(
-            &project,
-            &["--run"],
-            &[clang, "-O2", input.to_str().unwrap()],
-        );
+        let blame = blame_in(&project, &["--run"], &[clang, "-O2", input.to_str().unwrap()]);
         assert_blames(&blame, &["LoopVectorizePass"], 25);
         assert_eq!(
             (&blame["confidence"], &blame["ir"]["unit"]),
@@ -123,16 +94,10 @@ fn clang_hoists_a_division_in_a_loop_pass() {
 
 #[test]
 fn clang_hangs_in_instcombine() {
-    let blame = blame(
-        &["--timeout=1"],
-        &["clang-16", "-O2", &repro("clang-hang-select-shift.c")],
-    );
+    let blame = blame(&["--timeout=1"], &["clang-16", "-O2", &repro("clang-hang-select-shift.c")]);
     assert_blames(&blame, &["InstCombinePass"], 4);
     assert_eq!(blame["failure"]["kind"], "hang");
-    assert_mentions(
-        blame["ir"]["before"].as_str().unwrap(),
-        &["@budget", "select"],
-    );
+    assert_mentions(blame["ir"]["before"].as_str().unwrap(), &["@budget", "select"]);
 }
 
 #[test]
@@ -146,19 +111,12 @@ fn a_crash_is_placed_in_the_back_end_or_before_any_pass() {
     let back = blame_in(&project, &[], &["clang-14", "-O2", "back.c"]);
     assert_blames(&back, &["X86 DAG->DAG Instruction Selection"], 4);
     assert_eq!(back["fault"], "back-end");
-    assert_blames(
-        &blame_in(&project, &[], &["clang-19", "-O2", "-c", "front.c"]),
-        &[],
-        4,
-    );
+    assert_blames(&blame_in(&project, &[], &["clang-19", "-O2", "-c", "front.c"]), &[], 4);
 }
 
 #[test]
 fn a_dropped_store_only_shows_in_a_later_pass() {
-    let blame = blame(
-        &["--run"],
-        &["clang-16", "-O2", &repro("clang-dse-assume.c")],
-    );
+    let blame = blame(&["--run"], &["clang-16", "-O2", &repro("clang-dse-assume.c")]);
     assert_blames(&blame, &["DSEPass"], 30);
     assert_eq!(
         (&blame["shows_at"], &blame["needs"]),
@@ -171,10 +129,7 @@ fn a_dropped_store_only_shows_in_a_later_pass() {
 fn gcc_replaces_a_final_value_wrongly() {
     let blame = blame(&["--run"], &["gcc-12", "-O2", &repro("gcc-final-value.c")]);
     assert_blames(&blame, &["sccp"], 60);
-    assert_eq!(
-        (&blame["shows_at"], &blame["ir"]["unit"]),
-        (&json!("dom3"), &json!("drain"))
-    );
+    assert_eq!((&blame["shows_at"], &blame["ir"]["unit"]), (&json!("dom3"), &json!("drain")));
 }
 
 #[test]
@@ -183,37 +138,20 @@ fn gcc_folds_wrongly_before_any_pass() {
     let blame = blame(&["--expect", "8"], &["gcc-12", "-O2", &input]);
     assert_blames(&blame, &[], 10);
     assert_eq!(blame["fault"], "no-optional-pass");
-    let unaided = passwatch(
-        &Project::empty(),
-        &["blame", "--run", "--", "gcc-12", "-O2", &input],
-        3,
-    );
+    let unaided =
+        passwatch(&Project::empty(), &["blame", "--run", "--", "gcc-12", "-O2", &input], 3);
     assert_mentions(&unaided.stdout, &["not reproduced", "--expect"]);
 }
 
 #[test]
 fn spirv_opt_negates_a_divisor_and_the_users_output_is_left_alone() {
     let project = Project::empty();
-    let assemble = [
-        "--target-env",
-        "vulkan1.0",
-        &repro("spirv-negate-udiv.spvasm"),
-        "-o",
-        "in.spv",
-    ];
-    finish(
-        Command::new("spirv-as")
-            .args(assemble)
-            .current_dir(project.path("")),
-        0,
-    );
+    let assemble =
+        ["--target-env", "vulkan1.0", &repro("spirv-negate-udiv.spvasm"), "-o", "in.spv"];
+    finish(Command::new("spirv-as").args(assemble).current_dir(project.path("")), 0);
     project.write("out.spv", "precious");
     let test = ["--test", "! spirv-dis out.spv | grep -q 4294967280"];
-    let blame = blame_in(
-        &project,
-        &test,
-        &["spirv-opt", "-O", "in.spv", "-o", "out.spv"],
-    );
+    let blame = blame_in(&project, &test, &["spirv-opt", "-O", "in.spv", "-o", "out.spv"]);
     assert_blames(&blame, &["simplify-instructions"], 20);
     assert_eq!(project.read("out.spv"), "precious");
 }
@@ -227,21 +165,10 @@ fn the_fault_is_found_in_any_of_several_files_and_can_be_saved() {
         "my src/tally.h",
         "void tally(const int *, int, int *), tally_again(const int *, int, int *);\n",
     );
-    project.write(
-        "my src/main.c",
-        format!("#include <stdio.h>\n#include \"tally.h\"\n{main}"),
-    );
+    project.write("my src/main.c", format!("#include <stdio.h>\n#include \"tally.h\"\n{main}"));
     project.write("my src/tally.c", library);
-    let command = [
-        "clang-19",
-        "-O3",
-        "-g",
-        "my src/main.c",
-        "my src/tally.c",
-        "-lm",
-        "-o",
-        "program",
-    ];
+    let command =
+        ["clang-19", "-O3", "-g", "my src/main.c", "my src/tally.c", "-lm", "-o", "program"];
     assert_blames(
         &blame_in(&project, &["--run", "--save", "two"], &command),
         &["LoopVectorizePass"],
@@ -257,13 +184,7 @@ fn wrong_output_may_change_on_every_run() {
     let project = Project::empty();
     let source = fs::read_to_string(repository().join(VECTORIZE)).unwrap();
     let noisy = r#"if (first != 64) printf("%d\n", getpid()); return 0;"#;
-    project.write(
-        "a.c",
-        format!(
-            "#include <unistd.h>\n{}",
-            source.replace("return 0;", noisy)
-        ),
-    );
+    project.write("a.c", format!("#include <unistd.h>\n{}", source.replace("return 0;", noisy)));
     assert_blames(
         &blame_in(&project, &["--run"], &["clang-16", "-O2", "a.c"]),
         &["LoopVectorizePass"],
@@ -280,10 +201,7 @@ fn undefined_behaviour_gets_a_warning_and_no_confidence() {
         format!("{grows}\nint main(int n, char **v) {{ return grows(0x7ffffffe + n); }}\n"),
     );
     let blame = blame_in(&project, &["--run"], &["clang-16", "-O2", "a.c"]);
-    assert_mentions(
-        blame["warnings"][0].as_str().unwrap(),
-        &["undefined behaviour"],
-    );
+    assert_mentions(blame["warnings"][0].as_str().unwrap(), &["undefined behaviour"]);
     assert_eq!(blame["confidence"], "unconfirmed");
 }
 
@@ -292,38 +210,16 @@ fn every_driver_can_be_steered() {
     let project = Project::empty();
     project.write("sum.c", SUM);
     let emit = ["-O1", "-S", "-emit-llvm", "sum.c"];
-    finish(
-        Command::new("clang-14")
-            .args(emit)
-            .current_dir(project.path("")),
-        0,
-    );
+    finish(Command::new("clang-14").args(emit).current_dir(project.path("")), 0);
     let blamed = |test: &str, command: &[&str]| blame_in(&project, &["--test", test], command);
-    assert_blames(
-        &blamed(NOT_VECTORIZED, &["g++-12", "-O3", "-xc++", "sum.c"]),
-        &["vect"],
-        30,
-    );
+    assert_blames(&blamed(NOT_VECTORIZED, &["g++-12", "-O3", "-xc++", "sum.c"]), &["vect"], 30);
     let scalar = r#"! grep -q 'add <' "$EXE""#;
-    project.write(
-        "sum.ll",
-        project
-            .read("sum.ll")
-            .replace("llvm.loop.unroll.disable", "other"),
-    );
-    assert_blames(
-        &blamed(scalar, &["opt-14", "-O2", "-S", "sum.ll"]),
-        &["LoopVectorizePass"],
-        25,
-    );
+    project.write("sum.ll", project.read("sum.ll").replace("llvm.loop.unroll.disable", "other"));
+    assert_blames(&blamed(scalar, &["opt-14", "-O2", "-S", "sum.ll"]), &["LoopVectorizePass"], 25);
     let padded =
         r#"! grep -q 'p2align.*0x90' "$EXE" || [ "$(grep -c p2align.*0x90 "$EXE")" -le 2 ]"#;
     let placement = ["Branch Probability Basic Block Placement"];
-    assert_blames(
-        &blamed(padded, &["llc-14", "-O2", "sum.ll"]),
-        &placement,
-        25,
-    );
+    assert_blames(&blamed(padded, &["llc-14", "-O2", "sum.ll"]), &placement, 25);
 }
 
 #[test]
@@ -342,16 +238,10 @@ fn rustc_is_searched_in_llvm_and_in_mir() {
             &["--test", test],
             &["rustc", "-O", "--crate-type=lib", emit, "a.rs"],
         );
-        (
-            blame["passes"][0].as_str().unwrap_or("").to_lowercase(),
-            blame["ir"]["unit"].clone(),
-        )
+        (blame["passes"][0].as_str().unwrap_or("").to_lowercase(), blame["ir"]["unit"].clone())
     };
     let (pass, unit) = blamed(NOT_VECTORIZED, "--emit=obj");
-    assert!(
-        pass.contains("vectorize") && unit == "total",
-        "{pass} on {unit}"
-    );
+    assert!(pass.contains("vectorize") && unit == "total", "{pass} on {unit}");
     assert_eq!(
         blamed(r#"! grep -q 42_u32 "$EXE""#, "--emit=mir"),
         ("gvn".to_owned(), json!("mir total"))
@@ -362,43 +252,22 @@ fn rustc_is_searched_in_llvm_and_in_mir() {
 fn a_reduced_case_keeps_its_pass_and_stays_valid() {
     let project = Project::empty();
     let source = fs::read_to_string(repro("gcc-final-value.c")).unwrap();
-    let source = source.replace(
-        "#include <limits.h>\n#include <stdio.h>",
-        "int printf(const char *, ...);",
-    );
+    let source =
+        source.replace("#include <limits.h>\n#include <stdio.h>", "int printf(const char *, ...);");
     let source = format!(
         "int unused(void) {{ return 1; }}\n{}",
         source.replace("INT_MIN", "-2147483647 - 1")
     );
     project.write("a.c", &source);
-    passwatch(
-        &project,
-        &[
-            "blame", "--run", "--save", "big", "--", "gcc-12", "-O2", "a.c",
-        ],
-        0,
-    );
+    passwatch(&project, &["blame", "--run", "--save", "big", "--", "gcc-12", "-O2", "a.c"], 0);
     let lines_once = r#"{"first": [{"pass": "lines", "arg": "0"}], "main": [], "last": []}"#;
     project.write("passes.json", lines_once);
     let passes = project.path("passes.json");
-    passwatch(
-        &project,
-        &[
-            "reduce",
-            "big",
-            "--",
-            "--pass-group-file",
-            passes.to_str().unwrap(),
-        ],
-        0,
-    );
+    passwatch(&project, &["reduce", "big", "--", "--pass-group-file", passes.to_str().unwrap()], 0);
     assert_eq!(project.read("cases/big/a.c"), source);
     assert!(!project.read("cases/big-reduced/a.c").contains("unused"));
     assert_blames(&project.json("blame big-reduced", 0), &["sccp"], 60);
-    assert_mentions(
-        &project.passwatch("reduce big", 2).stderr,
-        &["big-reduced exists"],
-    );
+    assert_mentions(&project.passwatch("reduce big", 2).stderr, &["big-reduced exists"]);
 }
 
 #[test]
@@ -407,22 +276,10 @@ fn a_program_with_undefined_behaviour_is_not_reduced() {
     let source = fs::read_to_string(repro("gcc-final-value.c")).unwrap();
     project.write(
         "a.c",
-        source.replace(
-            "laps++;",
-            "laps++; volatile int big = INT_MAX; big += laps;",
-        ),
+        source.replace("laps++;", "laps++; volatile int big = INT_MAX; big += laps;"),
     );
-    passwatch(
-        &project,
-        &[
-            "blame", "--run", "--save", "bad", "--", "gcc-12", "-O2", "a.c",
-        ],
-        0,
-    );
-    assert_mentions(
-        &project.passwatch("reduce bad", 2).stderr,
-        &["undefined behaviour"],
-    );
+    passwatch(&project, &["blame", "--run", "--save", "bad", "--", "gcc-12", "-O2", "a.c"], 0);
+    assert_mentions(&project.passwatch("reduce bad", 2).stderr, &["undefined behaviour"]);
 }
 
 #[test]
@@ -430,26 +287,15 @@ fn mesa_and_spidermonkey_are_blamed_without_a_good_revision() {
     let project = Project::shipped();
     let copy_propagation = "do_copy_propagation_elements";
     for (case, target, passes) in [
-        (
-            "nir-unroll-wrong-pixel",
-            "softpipe",
-            &["nir_opt_loop_unroll"][..],
-        ),
-        (
-            "fdo-34006-hang",
-            "softpipe",
-            &["do_swizzle_swizzle", copy_propagation],
-        ),
+        ("nir-unroll-wrong-pixel", "softpipe", &["nir_opt_loop_unroll"][..]),
+        ("fdo-34006-hang", "softpipe", &["do_swizzle_swizzle", copy_propagation]),
         ("fdo-34006-crash", "softpipe", &[copy_propagation]),
         ("fdo-72026", "llvmpipe", &[]),
         ("nir-fake-link", "softpipe", &["nir_opt_loop_unroll"]),
         ("nir-equal-successors", "softpipe", &["nir_opt_if"]),
         ("moz-1201459-pgo", "ion", &["Apply types"]),
     ] {
-        let blame = project.json(
-            &format!("blame {case} --target {target} --rev {case}/bad"),
-            0,
-        );
+        let blame = project.json(&format!("blame {case} --target {target} --rev {case}/bad"), 0);
         assert_blames(&blame, passes, 40);
     }
 }
@@ -460,24 +306,14 @@ mod conda {
 
     fn conda(program: &str) -> String {
         let path = repository().join(".passwatch/conda").join(program);
-        assert!(
-            path.is_file(),
-            "{} is missing; run `ci/conda-compilers`",
-            path.display()
-        );
+        assert!(path.is_file(), "{} is missing; run `ci/conda-compilers`", path.display());
         path.display().to_string()
     }
 
     #[test]
     fn clang_crashes_in_a_pass_that_its_stack_dump_does_not_name() {
-        let blame = blame(
-            &[],
-            &[
-                &conda("clang-22/bin/clang"),
-                "-O2",
-                &repro("clang-crash-loop-nest.c"),
-            ],
-        );
+        let blame =
+            blame(&[], &[&conda("clang-22/bin/clang"), "-O2", &repro("clang-crash-loop-nest.c")]);
         assert_blames(&blame, &["indvars"], 4);
     }
 
@@ -486,18 +322,10 @@ mod conda {
         let input = repro("opt-vectorize-broken-ir.ll");
         let blame = blame(
             &[],
-            &[
-                &conda("llvm-15/bin/opt"),
-                "-passes=loop-vectorize",
-                "-disable-output",
-                &input,
-            ],
+            &[&conda("llvm-15/bin/opt"), "-passes=loop-vectorize", "-disable-output", &input],
         );
         assert_blames(&blame, &["LoopVectorizePass"], 4);
-        assert_eq!(
-            blame["failure"]["assertion"],
-            "Instruction does not dominate all uses!"
-        );
+        assert_eq!(blame["failure"]["assertion"], "Instruction does not dominate all uses!");
     }
 
     #[test]
@@ -505,10 +333,7 @@ mod conda {
         let input = repro("clang-x86-multiply-high.c");
         let blame = blame(&["--run"], &[&conda("clang-22/bin/clang"), "-O2", &input]);
         assert_blames(&blame, &["x86-isel"], 30);
-        assert_eq!(
-            (&blame["fault"], &blame["shows_at"]),
-            (&json!("back-end"), &json!("sroa"))
-        );
+        assert_eq!((&blame["fault"], &blame["shows_at"]), (&json!("back-end"), &json!("sroa")));
     }
 }
 

@@ -48,15 +48,8 @@ fn assert_probes_close_in(browser: &Browser, commits: f64) {
     let spans =
         "[...document.querySelectorAll('.track .span')].map(it => parseFloat(it.style.width))";
     let widths: Vec<f64> = serde_json::from_value(browser.evaluate(spans)).unwrap();
-    assert!(
-        widths.is_sorted_by(|wider, narrower| wider >= narrower),
-        "{widths:?}"
-    );
-    assert_eq!(
-        (widths.last().unwrap() * commits).round(),
-        100.0,
-        "one commit is left"
-    );
+    assert!(widths.is_sorted_by(|wider, narrower| wider >= narrower), "{widths:?}");
+    assert_eq!((widths.last().unwrap() * commits).round(), 100.0, "one commit is left");
 }
 
 #[test]
@@ -68,11 +61,7 @@ fn a_search_for_a_fix_closes_in_too() {
             _ => world.commit("Tidy", &[("src/notes", &number.to_string())]),
         };
     }
-    world
-        .run(&[
-            "bisect", "seven", "--fix", "--bad", "nightly", "--good", "main",
-        ])
-        .exits(0);
+    world.run(&["bisect", "seven", "--fix", "--bad", "nightly", "--good", "main"]).exits(0);
     let browser = opened(&world, "#bisections");
     browser.mentions("Fixed by");
     browser.mentions("Fold less");
@@ -105,20 +94,14 @@ fn a_reader_gets_from_a_regression_to_its_commit_its_pass_and_its_cost() {
 
     browser.press("4");
     browser.mentions("0 helped, 1 hurt, of 2 cases");
-    browser.shows(
-        ".counts tr:not(.quiet) > th[scope=row]",
-        &["fold", "idle", "emit"],
-    );
+    browser.shows(".counts tr:not(.quiet) > th[scope=row]", &["fold", "idle", "emit"]);
     browser.shows(".counts td b", &["0 → +1"]);
     browser.shows("dd div", &["fold 0 → +1"]);
     browser.click(".counts button");
     browser.click(".moved a");
     browser.shows(
         ".titles > span",
-        &[
-            "start (pass)1 instruction",
-            "nightly (wrong-output)2 instructions",
-        ],
+        &["start (pass)1 instruction", "nightly (wrong-output)2 instructions"],
     );
     assert_eq!(browser.console(), json!([]));
 }
@@ -129,13 +112,9 @@ fn the_explorer_steps_searches_compares_and_links() {
     let browser = opened(&world, "#passes");
     browser.shows("del, ins", &["7", "666 folded"]);
     browser.shows(".step.unchanged .name", &["idle "]);
-    for (keys, pass) in [
-        ("j", "idle"),
-        ("kk", "parse"),
-        ("nn", "emit"),
-        ("p", "fold"),
-        ("jjjg", "fold"),
-    ] {
+    for (keys, pass) in
+        [("j", "idle"), ("kk", "parse"), ("nn", "emit"), ("p", "fold"), ("jjjg", "fold")]
+    {
         browser.press(keys);
         browser.shows(CHOSEN_PASS, &[pass]);
     }
@@ -148,19 +127,12 @@ fn the_explorer_steps_searches_compares_and_links() {
     browser.shows(".step .name", &["emit "]);
 
     browser.until("location.hash.includes('q=EMI')");
-    let (link, seen) = (
-        browser.evaluate("location.hash"),
-        "document.querySelector('main').innerText",
-    );
+    let (link, seen) =
+        (browser.evaluate("location.hash"), "document.querySelector('main').innerText");
     let before = browser.evaluate(seen);
     browser.open(&world.path("project/report.html"), link.as_str().unwrap());
     assert_eq!(browser.evaluate(seen), before);
-    for nonsense in [
-        "#passes?case=gone",
-        "#passes?rev=0",
-        "#constructor",
-        "#counts?target=%",
-    ] {
+    for nonsense in ["#passes?case=gone", "#passes?rev=0", "#constructor", "#counts?target=%"] {
         browser.open(&world.path("project/report.html"), nonsense);
         browser.mentions("This report has nothing at that link");
     }
@@ -180,22 +152,13 @@ fn markup_in_ir_names_and_subjects_stays_text() {
     let world = bisected(MARKUP);
     let pass = format!("printf '%s\\n' \"$ir\" '=== {MARKUP}' '{MARKUP}' >&2");
     world.commit(MARKUP, &[("src/idle", &pass)]);
-    world.case(
-        "seven",
-        "7",
-        &format!("about = '{MARKUP}'\nreport = 'javascript:void(0)'"),
-    );
+    world.case("seven", "7", &format!("about = '{MARKUP}'\nreport = 'javascript:void(0)'"));
     world.run(&["show", "seven"]);
     let browser = Browser::start();
     let file = write_report(&world);
     assert!(!world.read("project/report.html").contains("marquee"));
     let explorer = "#passes?case=seven&step=4&rev=".to_owned() + &world.git(&["rev-parse", "main"]);
-    for view in [
-        "#results",
-        "#case?case=seven&target=native",
-        "#bisections",
-        &explorer,
-    ] {
+    for view in ["#results", "#case?case=seven&target=native", "#bisections", &explorer] {
         browser.open(&file, view);
         browser.mentions(MARKUP);
         browser.shows("img, marquee, a:not([href^='#'])", &[]);
@@ -242,10 +205,7 @@ fn a_thousand_cases_and_a_trace_of_30_000_passes_draw_only_what_is_in_sight() {
     assert_eq!(browser.evaluate(is_small), true);
     browser.press("/pass29993");
     browser.shows("del, ins", &["29934", "29994"]);
-    assert!(
-        world.read("project/report.html").len() < 1 << 20,
-        "the dumps alone take 10 MB"
-    );
+    assert!(world.read("project/report.html").len() < 1 << 20, "the dumps alone take 10 MB");
     assert_eq!(browser.console(), json!([]));
 }
 

@@ -11,30 +11,19 @@ const STORE: &str = "clang-vectorize-shared-store";
 fn stored_results_lead_to_each_release_and_pass() {
     let project = Project::shipped();
     let releases = "--rev 13 --rev 14 --rev 15 --rev 16 --rev 19";
-    let run = project.json(
-        &format!("run --compiler clang --no-snapshots {releases}"),
-        1,
-    );
+    let run = project.json(&format!("run --compiler clang --no-snapshots {releases}"), 1);
     let outcomes = |case| {
-        let results = list(&run["results"])
-            .iter()
-            .filter(|result| result["case"] == case);
-        results
-            .map(|result| result["outcome"].as_str().unwrap())
-            .collect::<Vec<_>>()
+        let results = list(&run["results"]).iter().filter(|result| result["case"] == case);
+        results.map(|result| result["outcome"].as_str().unwrap()).collect::<Vec<_>>()
     };
     let wrong = "wrong-output";
     assert_eq!(outcomes(STORE), ["pass", "pass", wrong, wrong, wrong]);
-    assert_eq!(
-        outcomes(DIVISION),
-        ["pass", "pass", "pass", "crash", "pass"]
-    );
+    assert_eq!(outcomes(DIVISION), ["pass", "pass", "pass", "crash", "pass"]);
 
     let found = project.json("bisect", 0);
     let answers = list(&found["bisections"]).iter();
-    let mut answers: Vec<_> = answers
-        .map(|it| json!([it["case"], it["culprits"], it["passes"]]))
-        .collect();
+    let mut answers: Vec<_> =
+        answers.map(|it| json!([it["case"], it["culprits"], it["passes"]])).collect();
     answers.sort_by_key(ToString::to_string);
     let expected = [
         json!([DIVISION, ["16"], ["IndVarSimplifyPass"]]),

@@ -23,23 +23,12 @@ fn a_branch_that_breaks_unrolling_fails_with_its_commit_and_pass() {
     let is_wrong_pixel = |it: &&serde_json::Value| {
         it["case"] == "nir-unroll-wrong-pixel" && it["target"] == "llvmpipe"
     };
-    assert_eq!(
-        regressions.iter().find(is_wrong_pixel).unwrap()["outcome"],
-        "wrong-output"
-    );
+    assert_eq!(regressions.iter().find(is_wrong_pixel).unwrap()["outcome"], "wrong-output");
     for regression in regressions {
-        let found = json!([
-            regression["culprits"],
-            regression["passes"],
-            regression["cause"]
-        ]);
+        let found = json!([regression["culprits"], regression["passes"], regression["cause"]]);
         assert_eq!(
             found,
-            json!([
-                [commit("mesa", "pr/bad-culprit")],
-                ["nir_opt_loop_unroll"],
-                0
-            ]),
+            json!([[commit("mesa", "pr/bad-culprit")], ["nir_opt_loop_unroll"], 0]),
             "{regression:#}"
         );
     }
@@ -47,8 +36,5 @@ fn a_branch_that_breaks_unrolling_fails_with_its_commit_and_pass() {
         &project.read("summary.md"),
         &["the gate fails", "Cause 1 of 1", "nir_opt_loop_unroll"],
     );
-    assert_mentions(
-        &project.read("junit.xml"),
-        &[&format!("failures=\"{}\"", regressions.len())],
-    );
+    assert_mentions(&project.read("junit.xml"), &[&format!("failures=\"{}\"", regressions.len())]);
 }

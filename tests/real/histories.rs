@@ -9,17 +9,9 @@ use crate::support::{Project, commit, finish, git, history, repository};
 /// A commit's id covers all its ancestors. These change only when a recipe does.
 const TIPS: [(&str, &str, &str); 4] = [
     ("mesa", "pin", "e08aa0eb2985fb488003c05d064905c2f26282c7"),
-    (
-        "mesa",
-        "pr/good",
-        "8ac7e6a67ee201a47321e5075da0f3a34350d7ec",
-    ),
+    ("mesa", "pr/good", "8ac7e6a67ee201a47321e5075da0f3a34350d7ec"),
     ("mesa", "pr/bad", "f65bf711295584e8a778809c1fba6d8200cf5af8"),
-    (
-        "spidermonkey",
-        "pin",
-        "a60ceab4cdfcb3c4f525c9ba227e0da00291b8a7",
-    ),
+    ("spidermonkey", "pin", "a60ceab4cdfcb3c4f525c9ba227e0da00291b8a7"),
 ];
 
 #[test]
@@ -32,11 +24,8 @@ fn every_machine_has_the_same_commit_ids() {
 #[test]
 fn each_history_is_long_and_has_a_merge() {
     for compiler in ["mesa", "spidermonkey"] {
-        let count = |kind| {
-            git(&history(compiler), &["rev-list", kind, "upstream..pin"])
-                .lines()
-                .count()
-        };
+        let count =
+            |kind| git(&history(compiler), &["rev-list", kind, "upstream..pin"]).lines().count();
         assert!(count("--no-merges") >= 200, "{compiler}");
         assert!(count("--merges") >= 1, "{compiler}");
     }
@@ -54,20 +43,11 @@ fn the_users_settings_change_no_commit_id() {
     symlink(usual.join("../../sources"), home.path("sources")).unwrap();
 
     let mut make = Command::new("sh");
-    make.args(["-c", "umask 077 && exec ci/history mesa"])
-        .current_dir(repository());
-    make.env("PASSWATCH_CI_CACHE", home.path(""))
-        .env("HOME", home.path(""));
-    make.envs([
-        ("TZ", "Asia/Kathmandu"),
-        ("LC_ALL", "C.UTF-8"),
-        ("GIT_AUTHOR_NAME", "another"),
-    ]);
+    make.args(["-c", "umask 077 && exec ci/history mesa"]).current_dir(repository());
+    make.env("PASSWATCH_CI_CACHE", home.path("")).env("HOME", home.path(""));
+    make.envs([("TZ", "Asia/Kathmandu"), ("LC_ALL", "C.UTF-8"), ("GIT_AUTHOR_NAME", "another")]);
     let made = finish(&mut make, 0).stdout;
 
     assert!(Path::new(made.trim()).starts_with(home.path("")), "{made}");
-    assert_eq!(
-        git(Path::new(made.trim()), &["show-ref"]),
-        git(&usual, &["show-ref"])
-    );
+    assert_eq!(git(Path::new(made.trim()), &["show-ref"]), git(&usual, &["show-ref"]));
 }

@@ -111,10 +111,7 @@ fn the_fake_link_is_blamed_on_the_commit_that_exposes_it() {
         evidence: &["entry"],
     }
     .is_found_with_its_fix();
-    Project::shipped().passwatch(
-        "run nir-fake-link --rev nir-fake-link/masked --no-snapshots",
-        0,
-    );
+    Project::shipped().passwatch("run nir-fake-link --rev nir-fake-link/masked --no-snapshots", 0);
 }
 
 #[test]
@@ -161,13 +158,8 @@ fn bug_1201459_crashes_in_the_pass_after_the_last_one_dumped() {
 #[test]
 fn the_nightlies_alone_lead_to_every_planted_commit() {
     let project = Project::shipped();
-    let revisions: Vec<_> = (1..=NIGHTLIES)
-        .map(|n| format!("--rev nightly-{n}"))
-        .collect();
-    project.passwatch(
-        &format!("run --compiler mesa --no-snapshots {}", revisions.join(" ")),
-        1,
-    );
+    let revisions: Vec<_> = (1..=NIGHTLIES).map(|n| format!("--rev nightly-{n}")).collect();
+    project.passwatch(&format!("run --compiler mesa --no-snapshots {}", revisions.join(" ")), 1);
 
     let document = project.json("bisect", 0);
     let mut found = BTreeSet::new();
@@ -175,11 +167,7 @@ fn the_nightlies_alone_lead_to_every_planted_commit() {
         assert_eq!(bisection["status"], "found", "{bisection:#}");
         let text = |value: &Value| value.as_str().unwrap().to_owned();
         let passes = passes(bisection).join(" ");
-        found.insert((
-            text(&bisection["case"]),
-            text(&bisection["culprits"][0]),
-            passes,
-        ));
+        found.insert((text(&bisection["case"]), text(&bisection["culprits"][0]), passes));
     }
     let (cycle, unroll) = (CYCLE.join(" "), "nir_opt_loop_unroll");
     let expected = [
@@ -193,19 +181,11 @@ fn the_nightlies_alone_lead_to_every_planted_commit() {
         ("nir-switch-fall-through", "nir-fake-link", unroll),
         ("nir-switch-in-switch", "nir-fake-link", unroll),
         ("nir-equal-successors", "nir-equal-successors", "nir_opt_if"),
-        (
-            "nir-switch-fall-through",
-            "nir-equal-successors",
-            "nir_opt_if",
-        ),
+        ("nir-switch-fall-through", "nir-equal-successors", "nir_opt_if"),
         ("nir-switch-in-switch", "nir-equal-successors", "nir_opt_if"),
     ]
     .map(|(case, fault, passes)| {
-        (
-            case.to_owned(),
-            commit("mesa", &format!("{fault}/culprit")),
-            passes.to_owned(),
-        )
+        (case.to_owned(), commit("mesa", &format!("{fault}/culprit")), passes.to_owned())
     });
     assert_eq!(found, expected.into());
     assert_eq!(project.json("bisect", 0)["builds"], 0);

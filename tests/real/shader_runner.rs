@@ -28,15 +28,9 @@ impl Runner {
         let project = Project::shipped();
         let target = "[target.locate]\ncompiler = 'mesa'\nrun = 'printf %s \"$BUILD\" >\"$PROJECT/build\"'\n";
         project.write("passwatch.toml", project.read("passwatch.toml") + target);
-        project.write(
-            "cases/locate/case.toml",
-            "input = 'case.toml'\ntargets = ['locate']\n",
-        );
+        project.write("cases/locate/case.toml", "input = 'case.toml'\ntargets = ['locate']\n");
         project.passwatch(&format!("run locate --compiler mesa --rev {revision}"), 0);
-        Self {
-            build: project.read("build").into(),
-            project,
-        }
+        Self { build: project.read("build").into(), project }
     }
 
     #[track_caller]
@@ -44,9 +38,7 @@ impl Runner {
         self.project.write("é a.shader_test", text);
         let mut command = Command::new(self.build.join("run-shader"));
         finish(
-            command
-                .args(["softpipe", "é a.shader_test"])
-                .current_dir(self.project.path("")),
+            command.args(["softpipe", "é a.shader_test"]).current_dir(self.project.path("")),
             exit_code,
         )
     }
@@ -133,10 +125,7 @@ fn what_the_driver_will_not_take_is_a_rejection() {
         &runner.run(&GREEN.replace("vec4(", "vec5("), 3).stderr,
         &["does not compile", "vec5"],
     );
-    assert_mentions(
-        &runner.run(&GREEN.replace("1.20", "9.90"), 3).stderr,
-        &["lacks GLSL >= 9.90"],
-    );
+    assert_mentions(&runner.run(&GREEN.replace("1.20", "9.90"), 3).stderr, &["lacks GLSL >= 9.90"]);
 }
 
 #[test]
@@ -145,28 +134,13 @@ fn any_driver_but_the_one_just_built_is_refused() {
     project.write("green.shader_test", GREEN);
     fs::copy(build.join("swrast_dri.so"), project.path("swrast_dri.so")).unwrap();
     for (drivers, renderer, reason) in [
-        (
-            project.path(""),
-            "softpipe",
-            "swrast_dri.so is not of this build",
-        ),
-        (
-            build.clone(),
-            "llvmpipe",
-            "the renderer is softpipe, not llvmpipe",
-        ),
+        (project.path(""), "softpipe", "swrast_dri.so is not of this build"),
+        (build.clone(), "llvmpipe", "the renderer is softpipe, not llvmpipe"),
     ] {
         let mut command = Command::new(build.join("shader-runner"));
-        command
-            .args(["--renderer", renderer])
-            .arg(project.path("green.shader_test"));
-        command
-            .env("LD_LIBRARY_PATH", &build)
-            .env("LIBGL_DRIVERS_PATH", drivers);
-        command.envs([
-            ("LIBGL_ALWAYS_SOFTWARE", "1"),
-            ("GALLIUM_DRIVER", "softpipe"),
-        ]);
+        command.args(["--renderer", renderer]).arg(project.path("green.shader_test"));
+        command.env("LD_LIBRARY_PATH", &build).env("LIBGL_DRIVERS_PATH", drivers);
+        command.envs([("LIBGL_ALWAYS_SOFTWARE", "1"), ("GALLIUM_DRIVER", "softpipe")]);
         assert_mentions(&finish(&mut command, 2).stderr, &[reason]);
     }
 }
@@ -174,10 +148,7 @@ fn any_driver_but_the_one_just_built_is_refused() {
 #[test]
 fn a_refusal_is_no_verdict_on_the_compiler() {
     let project = Project::shipped();
-    project.write(
-        "cases/nir-fake-link/input.shader_test",
-        format!("{GREEN}draw instanced\n"),
-    );
+    project.write("cases/nir-fake-link/input.shader_test", format!("{GREEN}draw instanced\n"));
     let printed = project.passwatch("run nir-fake-link --target softpipe", 4);
     assert_mentions(&printed.stderr, &["unknown command"]);
 }

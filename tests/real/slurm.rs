@@ -33,20 +33,13 @@ struct Cluster {
 
 impl Cluster {
     fn start() -> Self {
-        let mut cluster = Self {
-            project: Project::empty(),
-            daemons: Vec::new(),
-        };
+        let mut cluster = Self { project: Project::empty(), daemons: Vec::new() };
         let home = cluster.project.path("slurm");
-        cluster.project.write(
-            "slurm/munge.key",
-            (0..128).map(|_| fastrand::u8(..)).collect::<Vec<_>>(),
-        );
+        cluster
+            .project
+            .write("slurm/munge.key", (0..128).map(|_| fastrand::u8(..)).collect::<Vec<_>>());
         fs::set_permissions(home.join("munge.key"), fs::Permissions::from_mode(0o600)).unwrap();
-        cluster.project.write(
-            "slurm/slurm.conf",
-            configuration(&home.display().to_string()),
-        );
+        cluster.project.write("slurm/slurm.conf", configuration(&home.display().to_string()));
         let file =
             |flag: &str| format!("--{flag}={}", home.join(format!("munge.{flag}")).display());
         let key = format!("--key-file={}", home.join("munge.key").display());
@@ -72,20 +65,14 @@ impl Cluster {
 
     fn spawn(&mut self, daemon: &str, args: &[&str]) {
         let mut command = self.command(&format!("/usr/sbin/{daemon}"));
-        let started = command
-            .args(args)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn();
+        let started = command.args(args).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         self.daemons
             .push(started.unwrap_or_else(|_| panic!("{daemon} is missing; ci/test installs it")));
     }
 
     fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command
-            .current_dir(self.project.path(""))
-            .stdin(Stdio::null());
+        command.current_dir(self.project.path("")).stdin(Stdio::null());
         command.env("SLURM_CONF", self.project.path("slurm/slurm.conf"));
         command.env("PASSWATCH_CACHE", self.project.path("cache"));
         command
@@ -100,11 +87,7 @@ impl Cluster {
 
     fn passwatch(&self, args: &[&str]) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_passwatch"));
-        command
-            .args(args)
-            .args(LAUNCH)
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.args(args).args(LAUNCH).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
@@ -120,10 +103,7 @@ impl Cluster {
     fn hold_a_build(&self) -> (Child, String) {
         self.project.write("hold", "");
         let before = self.jobs().len();
-        let child = self
-            .passwatch(&["run", "--rev", "main~40", "--rebuild"])
-            .spawn()
-            .unwrap();
+        let child = self.passwatch(&["run", "--rev", "main~40", "--rebuild"]).spawn().unwrap();
         eventually("the job starts", || self.jobs().len() > before);
         (child, self.jobs().pop().unwrap())
     }
@@ -159,21 +139,12 @@ fn configuration(home: &str) -> String {
 /// 64 commits after the first. The program fails from the 43rd on, whose id is returned.
 fn make_history(project: &Project) -> String {
     project.write("passwatch.toml", CONFIG);
-    project.write(
-        "cases/exit/case.toml",
-        "input = 'input'\ntargets = ['native']",
-    );
+    project.write("cases/exit/case.toml", "input = 'input'\ntargets = ['native']");
     project.write("cases/exit/input", "");
     let history = project.path("history");
-    git(
-        &project.path(""),
-        &["init", "--quiet", "--initial-branch=main", "history"],
-    );
+    git(&project.path(""), &["init", "--quiet", "--initial-branch=main", "history"]);
     for number in 0..=64 {
-        project.write(
-            "history/main.c",
-            format!("int main(void) {{ return {number} >= 43; }}\n"),
-        );
+        project.write("history/main.c", format!("int main(void) {{ return {number} >= 43; }}\n"));
         git(&history, &["add", "main.c"]);
         git(
             &history,
@@ -218,21 +189,14 @@ fn a_bisection_goes_through_slurm_and_survives_what_happens_to_jobs() {
 
     let (child, job) = cluster.hold_a_build();
     cluster.ask("scancel", &[&job]);
-    eventually("the job is launched again", || {
-        cluster.jobs().last() != Some(&job)
-    });
+    eventually("the job is launched again", || cluster.jobs().last() != Some(&job));
     fs::remove_file(cluster.project.path("hold")).unwrap();
     let output = child.wait_with_output().unwrap();
-    assert_mentions(
-        &String::from_utf8_lossy(&output.stderr),
-        &["launching it again"],
-    );
+    assert_mentions(&String::from_utf8_lossy(&output.stderr), &["launching it again"]);
     assert_eq!(output.status.code(), Some(0));
 
     let (child, _) = cluster.hold_a_build();
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
     assert_eq!(child.wait_with_output().unwrap().status.code(), Some(130));
-    eventually("Ctrl-C cancels the job", || {
-        cluster.ask("squeue", &["--noheader"]).is_empty()
-    });
+    eventually("Ctrl-C cancels the job", || cluster.ask("squeue", &["--noheader"]).is_empty());
 }

@@ -17,10 +17,7 @@ fn the_shipped_corpus_passes_and_insta_agrees_with_every_snapshot() {
     let run = project.json("run --no-snapshots", 0);
     let mut asserted = 0;
     for result in list(&run["results"]) {
-        let (case, target) = (
-            result["case"].as_str().unwrap(),
-            result["target"].as_str().unwrap(),
-        );
+        let (case, target) = (result["case"].as_str().unwrap(), result["target"].as_str().unwrap());
         // It has no passes, so no trace.
         if target == "js-interpreter" {
             continue;
@@ -36,19 +33,10 @@ fn the_shipped_corpus_passes_and_insta_agrees_with_every_snapshot() {
             asserted += 1;
         }
     }
-    let files = WalkDir::new(repository().join("snapshots"))
-        .into_iter()
-        .map(Result::unwrap);
-    let accepted = files.filter(|file| {
-        file.path()
-            .extension()
-            .is_some_and(|ending| ending == "snap")
-    });
-    assert_eq!(
-        asserted,
-        accepted.count(),
-        "a snapshot is left that nothing produces"
-    );
+    let files = WalkDir::new(repository().join("snapshots")).into_iter().map(Result::unwrap);
+    let accepted =
+        files.filter(|file| file.path().extension().is_some_and(|ending| ending == "snap"));
+    assert_eq!(asserted, accepted.count(), "a snapshot is left that nothing produces");
 }
 
 /// `run` must leave a snapshot pending, and agree with what cargo-insta makes of it.
@@ -59,9 +47,7 @@ fn accept_through_cargo_insta(project: &Project) {
     assert!(pending.exists());
 
     let mut accept = Command::new("cargo");
-    accept
-        .args(["insta", "accept"])
-        .current_dir(project.path(""));
+    accept.args(["insta", "accept"]).current_dir(project.path(""));
     finish(accept.env_remove("INSTA_WORKSPACE_ROOT"), 0);
     assert!(!pending.exists());
     let run = project.json(&format!("run {DIVISION}"), 0);
@@ -89,9 +75,7 @@ fn cargo_insta_accepts_a_new_snapshot_in_a_project_with_no_rust() {
         project.write(&name, shipped.read(&name));
     }
     let configuration = shipped.read("passwatch.toml");
-    project.write(
-        "passwatch.toml",
-        &configuration[configuration.find("[compiler.clang]").unwrap()..],
-    );
+    project
+        .write("passwatch.toml", &configuration[configuration.find("[compiler.clang]").unwrap()..]);
     accept_through_cargo_insta(&project);
 }

@@ -21,9 +21,7 @@ pub struct Printed {
 
 impl Project {
     pub fn empty() -> Self {
-        Self {
-            folder: TempDir::new().unwrap(),
-        }
+        Self { folder: TempDir::new().unwrap() }
     }
 
     /// The shipped configuration, cases and snapshots, with no stored result.
@@ -33,10 +31,8 @@ impl Project {
             for entry in WalkDir::new(repository().join(name)) {
                 let path = entry.unwrap().into_path();
                 if path.is_file() && path.extension().is_some_and(|extension| extension != "new") {
-                    project.write(
-                        path.strip_prefix(repository()).unwrap(),
-                        fs::read(&path).unwrap(),
-                    );
+                    project
+                        .write(path.strip_prefix(repository()).unwrap(), fs::read(&path).unwrap());
                 }
             }
         }
@@ -65,22 +61,13 @@ impl Project {
     #[track_caller]
     pub fn passwatch(&self, arguments: &str, exit_code: i32) -> Printed {
         let mut command = Command::new(env!("CARGO_BIN_EXE_passwatch"));
-        finish(
-            command
-                .args(arguments.split_whitespace())
-                .current_dir(self.path("")),
-            exit_code,
-        )
+        finish(command.args(arguments.split_whitespace()).current_dir(self.path("")), exit_code)
     }
 
     #[track_caller]
     pub fn json(&self, arguments: &str, exit_code: i32) -> Value {
-        serde_json::from_str(
-            &self
-                .passwatch(&format!("{arguments} --json"), exit_code)
-                .stdout,
-        )
-        .unwrap()
+        serde_json::from_str(&self.passwatch(&format!("{arguments} --json"), exit_code).stdout)
+            .unwrap()
     }
 }
 
@@ -90,20 +77,13 @@ pub fn repository() -> &'static Path {
 
 pub fn history(compiler: &str) -> PathBuf {
     let folder = repository().join(".passwatch/histories").join(compiler);
-    assert!(
-        folder.is_dir(),
-        "{} is missing; run `ci/prepare {compiler}`",
-        folder.display()
-    );
+    assert!(folder.is_dir(), "{} is missing; run `ci/prepare {compiler}`", folder.display());
     folder
 }
 
 #[track_caller]
 pub fn git(folder: &Path, arguments: &[&str]) -> String {
-    finish(Command::new("git").args(arguments).current_dir(folder), 0)
-        .stdout
-        .trim()
-        .to_owned()
+    finish(Command::new("git").args(arguments).current_dir(folder), 0).stdout.trim().to_owned()
 }
 
 /// The full id of a commit in a shipped history.
@@ -117,19 +97,13 @@ pub fn finish(command: &mut Command, exit_code: i32) -> Printed {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
-    assert_eq!(
-        output.status.code(),
-        Some(exit_code),
-        "{command:?}\n{stdout}\n{stderr}"
-    );
+    assert_eq!(output.status.code(), Some(exit_code), "{command:?}\n{stdout}\n{stderr}");
     Printed { stdout, stderr }
 }
 
 #[track_caller]
 pub fn list(value: &Value) -> &[Value] {
-    value
-        .as_array()
-        .unwrap_or_else(|| panic!("expected a list, found {value:#}"))
+    value.as_array().unwrap_or_else(|| panic!("expected a list, found {value:#}"))
 }
 
 #[track_caller]

@@ -47,21 +47,15 @@ impl Browser {
             .stderr(Stdio::null())
             .spawn()
             .expect("chromedriver is missing; install Debian's chromium-driver");
-        let mut lines = BufReader::new(driver.stdout.as_mut().unwrap())
-            .lines()
-            .map_while(Result::ok);
+        let mut lines =
+            BufReader::new(driver.stdout.as_mut().unwrap()).lines().map_while(Result::ok);
         let port =
             lines.find_map(|line| Some(line.split_once("successfully on port ")?.1.to_owned()));
-        let settings = ureq::Agent::config_builder()
-            .proxy(None)
-            .http_status_as_error(false);
+        let settings = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
         let mut browser = Self {
             driver,
             agent: settings.build().into(),
-            url: format!(
-                "http://127.0.0.1:{}/session",
-                port.unwrap().trim_end_matches('.')
-            ),
+            url: format!("http://127.0.0.1:{}/session", port.unwrap().trim_end_matches('.')),
             _profile: profile,
         };
         let wanted = json!({
@@ -83,11 +77,7 @@ impl Browser {
             .send(body.to_string())
             .unwrap();
         let mut answer: Value = serde_json::from_reader(response.body_mut().as_reader()).unwrap();
-        assert!(
-            response.status().is_success(),
-            "{path} {body}: {}",
-            answer["value"]["message"]
-        );
+        assert!(response.status().is_success(), "{path} {body}: {}", answer["value"]["message"]);
         answer["value"].take()
     }
 
@@ -103,23 +93,14 @@ impl Browser {
 
     #[track_caller]
     pub fn evaluate(&self, expression: &str) -> Value {
-        self.post(
-            "/execute/sync",
-            json!({"script": format!("return {expression}"), "args": []}),
-        )
+        self.post("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))
     }
 
     #[track_caller]
     pub fn click(&self, selector: &str) {
-        let found = self.post(
-            "/element",
-            json!({"using": "css selector", "value": selector}),
-        );
+        let found = self.post("/element", json!({"using": "css selector", "value": selector}));
         let id = found.as_object().unwrap().values().next().unwrap();
-        self.post(
-            &format!("/element/{}/click", id.as_str().unwrap()),
-            json!({}),
-        );
+        self.post(&format!("/element/{}/click", id.as_str().unwrap()), json!({}));
     }
 
     /// Presses each key in turn.
@@ -144,9 +125,7 @@ impl Browser {
     #[track_caller]
     pub fn shows(&self, selector: &str, texts: &[&str]) {
         let all = format!("[...document.querySelectorAll({})]", json!(selector));
-        self.wait_for(&format!("{all}.map(it => it.textContent)"), |value| {
-            *value == json!(texts)
-        });
+        self.wait_for(&format!("{all}.map(it => it.textContent)"), |value| *value == json!(texts));
     }
 
     #[track_caller]
@@ -168,11 +147,7 @@ impl Browser {
             if is_right(&value) {
                 return;
             }
-            assert!(
-                started.elapsed() < PATIENCE,
-                "{expression} stays {value}; {}",
-                self.console()
-            );
+            assert!(started.elapsed() < PATIENCE, "{expression} stays {value}; {}", self.console());
             std::thread::sleep(Duration::from_millis(30));
         }
     }

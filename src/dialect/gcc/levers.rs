@@ -41,16 +41,8 @@ const REQUIRED_NAMES: [&str; 14] = [
     "crited",
 ];
 
-const OPTIONAL_IPA: [&str; 8] = [
-    "icf",
-    "devirt",
-    "cp",
-    "sra",
-    "pure-const",
-    "modref",
-    "static-var",
-    "single-use",
-];
+const OPTIONAL_IPA: [&str; 8] =
+    ["icf", "devirt", "cp", "sra", "pure-const", "modref", "static-var", "single-use"];
 
 const OPTIONAL_RTL: [&str; 29] = [
     "ce",
@@ -98,11 +90,7 @@ impl Levers for Gcc {
             Some(("rtl", name)) => OPTIONAL_RTL.contains(&name),
             _ => !REQUIRED_NAMES.contains(&name) && !REQUIRED.iter().any(|r| name.contains(r)),
         };
-        if optional {
-            Skip::Sturdy
-        } else {
-            Skip::Impossible
-        }
+        if optional { Skip::Sturdy } else { Skip::Impossible }
     }
 
     fn role(&self, pass: &str) -> Role {

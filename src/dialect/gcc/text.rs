@@ -6,21 +6,9 @@ use crate::dialect::before;
 use crate::dialect::rename::{Renamer, Scheme, is_number, is_numbered, words};
 use crate::dialect::sink::{Dump, Sink, Text, push_line, tidy};
 
-const VERSION: Scheme = Scheme {
-    family: '_',
-    prefix: "",
-    glue: "_",
-};
-const TEMPORARY: Scheme = Scheme {
-    family: '%',
-    prefix: "%",
-    glue: ".",
-};
-const NUMBERED: Scheme = Scheme {
-    family: 'n',
-    prefix: "",
-    glue: "",
-};
+const VERSION: Scheme = Scheme { family: '_', prefix: "", glue: "_" };
+const TEMPORARY: Scheme = Scheme { family: '%', prefix: "%", glue: "." };
+const NUMBERED: Scheme = Scheme { family: 'n', prefix: "", glue: "" };
 
 /// What one pass wrote about one function. The IR is the last listing in it.
 pub struct Section {
@@ -35,14 +23,7 @@ pub struct Section {
 impl Section {
     pub fn new(unit: String) -> Self {
         let [previous_line, listing, gimple, rtl] = Default::default();
-        Self {
-            unit,
-            previous_line,
-            listing,
-            in_braces: false,
-            gimple,
-            rtl,
-        }
+        Self { unit, previous_line, listing, in_braces: false, gimple, rtl }
     }
 
     pub fn push(&mut self, line: &str) {
@@ -67,23 +48,9 @@ impl Section {
         self.end_rtl();
         let unit = &self.unit;
         if !self.rtl.is_empty() {
-            sink.dump(
-                Dump {
-                    pass,
-                    unit,
-                    raw: &self.rtl,
-                },
-                normalise_rtl,
-            );
+            sink.dump(Dump { pass, unit, raw: &self.rtl }, normalise_rtl);
         } else if !self.gimple.is_empty() {
-            sink.dump(
-                Dump {
-                    pass,
-                    unit,
-                    raw: &self.gimple,
-                },
-                normalise_gimple,
-            );
+            sink.dump(Dump { pass, unit, raw: &self.gimple }, normalise_gimple);
         } else {
             sink.unchanged(pass, unit);
         }
@@ -100,10 +67,7 @@ impl Section {
 
 /// The insn in `   12: r83:SI=0`, without its number.
 fn insn_of(line: &str) -> Option<&str> {
-    line.trim_start()
-        .split_once(": ")
-        .filter(|(uid, _)| is_number(uid))
-        .map(|(_, insn)| insn)
+    line.trim_start().split_once(": ").filter(|(uid, _)| is_number(uid)).map(|(_, insn)| insn)
 }
 
 fn normalise_rtl(raw: &str) -> Text {
@@ -112,20 +76,14 @@ fn normalise_rtl(raw: &str) -> Text {
     let mut renamer = Renamer::new(&text);
     for word in text.lines().flat_map(|line| words(line, b".")) {
         // Hard registers such as r8 have low numbers.
-        let is_pseudo = word
-            .text
-            .strip_prefix('r')
-            .and_then(|n| n.parse::<u32>().ok())
-            > Some(63);
+        let is_pseudo = word.text.strip_prefix('r').and_then(|n| n.parse::<u32>().ok()) > Some(63);
         if is_pseudo {
             renamer.refer(word.text, TEMPORARY, "r");
         } else if is_numbered(word.text, "L") {
             renamer.refer(word.text, NUMBERED, "L");
         }
     }
-    Text::counting(renamer.finish(), |line| {
-        !line.ends_with(':') && !line.starts_with("debug ")
-    })
+    Text::counting(renamer.finish(), |line| !line.ends_with(':') && !line.starts_with("debug "))
 }
 
 fn normalise_gimple(raw: &str) -> Text {
@@ -138,10 +96,7 @@ fn normalise_gimple(raw: &str) -> Text {
         .collect();
     let mut renamer = Renamer::new(&text);
     for word in all_words() {
-        let versioned = word
-            .text
-            .rsplit_once('_')
-            .filter(|(_, version)| is_number(version));
+        let versioned = word.text.rsplit_once('_').filter(|(_, version)| is_number(version));
         match (versioned, word.after.strip_prefix(" = ")) {
             (Some(("", _)), Some(value)) => renamer.define(word.text, TEMPORARY, stem(value)),
             (Some(("", _)), None) => renamer.refer(word.text, TEMPORARY, "t"),
@@ -165,10 +120,7 @@ fn with_types_at_definitions(raw: &str) -> String {
     let mut in_blocks = !raw.contains("  <bb ");
     let lines = raw.lines().filter_map(|line| {
         in_blocks |= line.starts_with("  <bb ");
-        let declared = line
-            .trim()
-            .strip_suffix(';')
-            .and_then(|line| line.rsplit_once(' '));
+        let declared = line.trim().strip_suffix(';').and_then(|line| line.rsplit_once(' '));
         if let Some((kind, name)) = declared.filter(|(_, name)| !in_blocks && is_ssa_name(name)) {
             types.insert(name, kind);
             return None;

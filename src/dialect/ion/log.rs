@@ -74,11 +74,7 @@ struct Function {
 
 impl<R: BufRead> Log<R> {
     pub fn new(reader: R) -> Self {
-        Self {
-            bytes: reader.bytes().peekable(),
-            depth: 0,
-            json: Vec::new(),
-        }
+        Self { bytes: reader.bytes().peekable(), depth: 0, json: Vec::new() }
     }
 
     pub fn next_entry(&mut self) -> io::Result<Option<Entry>> {
@@ -109,8 +105,7 @@ impl<R: BufRead> Log<R> {
             return None;
         }
         self.json.extend(b"]}");
-        self.parse()
-            .map(|function: Function| Entry::Function(function.name))
+        self.parse().map(|function: Function| Entry::Function(function.name))
     }
 
     fn close(&mut self, bracket: u8) -> Option<Entry> {

@@ -96,11 +96,7 @@ impl Parser for Reader {
 
     fn finish(&mut self, ending: Ending, sink: &mut Sink) -> io::Result<()> {
         let cut_short = matches!(self.place, Place::Function | Place::Machine);
-        match self
-            .open
-            .as_ref()
-            .filter(|open| ending.failed && cut_short && !open.is_input)
-        {
+        match self.open.as_ref().filter(|open| ending.failed && cut_short && !open.is_input) {
             Some(open) => sink.begin(&open.pass, &self.piece_name),
             None => self.close(sink),
         }
@@ -134,12 +130,7 @@ impl Reader {
     fn start(&mut self, title: &str, sink: &mut Sink) {
         let (moment, title) = title.split_once(' ').unwrap_or((title, ""));
         let (pass, unit) = self.split_title(title);
-        let mut open = Open {
-            pass: pass.to_owned(),
-            unit,
-            is_input: true,
-            has_step: false,
-        };
+        let mut open = Open { pass: pass.to_owned(), unit, is_input: true, has_step: false };
         if moment == "After" {
             // From LLVM 22 the two lines spell a pass differently. Switches take this spelling.
             if let Some(announced) = sink.end() {
@@ -162,9 +153,7 @@ impl Reader {
         };
         // The old pass manager adds the pass's command-line name.
         let is_flag = |(_, flag): &(&str, &str)| flag.ends_with(')') && !flag.contains(' ');
-        let flagged = pass
-            .rsplit_once(" (")
-            .filter(|parts| subject.is_none() && is_flag(parts));
+        let flagged = pass.rsplit_once(" (").filter(|parts| subject.is_none() && is_flag(parts));
         (flagged.map_or(pass, |(name, _)| name), subject)
     }
 
@@ -177,15 +166,11 @@ impl Reader {
             return format!("{LOOP_IN}{function}");
         }
         let is_loop = ["loop", "<unnamed loop>"].contains(&subject)
-            || ["Loop at ", "Parallel Loop at "]
-                .iter()
-                .any(|lead| subject.starts_with(lead));
+            || ["Loop at ", "Parallel Loop at "].iter().any(|lead| subject.starts_with(lead));
         if is_loop && subject != self.function {
             return format!("{LOOP_IN}{}", self.function);
         }
-        let listed = subject
-            .split_once('(')
-            .map(|(_, list)| before(before(list, ")"), ", "));
+        let listed = subject.split_once('(').map(|(_, list)| before(before(list, ")"), ", "));
         listed.unwrap_or(subject).to_owned()
     }
 
@@ -212,16 +197,8 @@ impl Reader {
     }
 
     fn top_level(&mut self, line: &str) -> bool {
-        const GLOBALS: [&str; 8] = [
-            "@",
-            "%",
-            "!",
-            "$",
-            "declare ",
-            "attributes ",
-            "target ",
-            "module asm ",
-        ];
+        const GLOBALS: [&str; 8] =
+            ["@", "%", "!", "$", "declare ", "attributes ", "target ", "module asm "];
         if line.starts_with("define ") {
             self.place = Place::Function;
             self.piece_name = function_name(line).to_owned();
@@ -253,11 +230,7 @@ impl Reader {
         }
         let is_subject = open.unit.as_ref() == Some(name);
         let pass = if open.is_input { INPUT } else { &open.pass };
-        let dump = Dump {
-            pass,
-            unit: name,
-            raw: &self.piece,
-        };
+        let dump = Dump { pass, unit: name, raw: &self.piece };
         // The back end's module passes print the IR again, which the machine code did not replace.
         let changed = match place {
             Place::Machine => sink.change(&format!("{name}\n"), dump, normalise_machine_code),
@@ -281,15 +254,7 @@ impl Reader {
                 unit = format!("{LOOP_IN}{}", self.function);
                 self.end_loop(pass, &unit, sink)
             } else if unit.is_empty() && !self.globals.is_empty() {
-                sink.change(
-                    "",
-                    Dump {
-                        pass,
-                        unit: "",
-                        raw: &self.globals,
-                    },
-                    normalise_globals,
-                )
+                sink.change("", Dump { pass, unit: "", raw: &self.globals }, normalise_globals)
             } else {
                 open.has_step
             };
@@ -311,34 +276,15 @@ impl Reader {
             return false;
         }
         if let Some(raw) = self.untouched_loop.take() {
-            sink.change(
-                unit,
-                Dump {
-                    pass: INPUT,
-                    unit,
-                    raw: &raw,
-                },
-                normalise_code,
-            );
+            sink.change(unit, Dump { pass: INPUT, unit, raw: &raw }, normalise_code);
         }
-        sink.change(
-            unit,
-            Dump {
-                pass,
-                unit,
-                raw: &self.piece,
-            },
-            normalise_code,
-        )
+        sink.change(unit, Dump { pass, unit, raw: &self.piece }, normalise_code)
     }
 }
 
 /// What follows `*** IR Dump ` in a header.
 fn header_of(line: &str) -> Option<&str> {
-    let line = line
-        .strip_prefix("; ")
-        .or_else(|| line.strip_prefix("# "))
-        .unwrap_or(line);
+    let line = line.strip_prefix("; ").or_else(|| line.strip_prefix("# ")).unwrap_or(line);
     line.strip_prefix("*** IR Dump ")
 }
 
@@ -359,10 +305,7 @@ fn function_name(definition: &str) -> &str {
 /// Whether every block of a loop's dump stands in the function's dump, letter for letter.
 fn is_part_of(fragment: &str, function: &str) -> bool {
     fragment.split("\n\n").all(|block| {
-        let titled = block
-            .starts_with("; ")
-            .then(|| block.split_once('\n'))
-            .flatten();
+        let titled = block.starts_with("; ").then(|| block.split_once('\n')).flatten();
         function.contains(titled.map_or(block, |(_, code)| code))
     })
 }

@@ -11,25 +11,16 @@ pub const PLAIN_BACK_END: &str = "-combiner-disabled";
 const OPTIONS: [(&str, &[&str]); 17] = [
     ("DSEPass", &["-dse-memoryssa-scanlimit=0"]),
     ("LoopIdiomRecognizePass", &["-disable-loop-idiom-all"]),
-    (
-        "LoopVectorizePass",
-        &["-force-vector-width=1", "-force-vector-interleave=1"],
-    ),
+    ("LoopVectorizePass", &["-force-vector-width=1", "-force-vector-interleave=1"]),
     ("SLPVectorizerPass", &["-slp-threshold=1000000"]),
     ("VectorCombinePass", &["-disable-vector-combine"]),
     ("Loop Strength Reduction", &["-disable-lsr"]),
-    (
-        "Merge contiguous icmps into a memcmp",
-        &["-disable-mergeicmps"],
-    ),
+    ("Merge contiguous icmps into a memcmp", &["-disable-mergeicmps"]),
     ("Constant Hoisting", &["-disable-constant-hoisting"]),
     ("CodeGen Prepare", &["-disable-cgp"]),
     ("Early Tail Duplication", &["-disable-early-taildup"]),
     ("Early If-Conversion", &["-disable-early-ifcvt"]),
-    (
-        "Machine Common Subexpression Elimination",
-        &["-disable-machine-cse"],
-    ),
+    ("Machine Common Subexpression Elimination", &["-disable-machine-cse"]),
     ("Machine code sinking", &["-disable-machine-sink"]),
     ("Peephole Optimizations", &["-disable-peephole"]),
     ("Machine Copy Propagation Pass", &["-disable-copyprop"]),
@@ -52,14 +43,8 @@ const ENABLERS: [&str; 13] = [
     "lowerexpect",
     "inferattrs",
 ];
-const EXPOSERS: [&str; 6] = [
-    "cfg",
-    "sccp",
-    "dce",
-    "instsimplify",
-    "correlated",
-    "valuepropagation",
-];
+const EXPOSERS: [&str; 6] =
+    ["cfg", "sccp", "dce", "instsimplify", "correlated", "valuepropagation"];
 
 impl Levers for Llvm {
     fn limit(&self) -> Limit {
@@ -68,11 +53,7 @@ impl Levers for Llvm {
 
     fn skip(&self, pass: &str) -> Skip {
         let has_switch = own_options(pass).is_some() || is_pipeline_name(pass);
-        if has_switch && !self.is_back_end(pass) {
-            Skip::Sturdy
-        } else {
-            Skip::Impossible
-        }
+        if has_switch && !self.is_back_end(pass) { Skip::Sturdy } else { Skip::Impossible }
     }
 
     fn role(&self, pass: &str) -> Role {
@@ -91,11 +72,7 @@ impl Levers for Llvm {
 pub fn skipping(passes: &[String]) -> Vec<String> {
     let own = passes.iter().filter_map(|pass| own_options(pass)).flatten();
     let mut options: Vec<_> = own.map(|option| (*option).to_owned()).collect();
-    let named: Vec<_> = passes
-        .iter()
-        .map(String::as_str)
-        .filter(|p| is_pipeline_name(p))
-        .collect();
+    let named: Vec<_> = passes.iter().map(String::as_str).filter(|p| is_pipeline_name(p)).collect();
     if !named.is_empty() {
         options.push(format!("-opt-disable={}", named.join(",")));
     }
@@ -103,10 +80,7 @@ pub fn skipping(passes: &[String]) -> Vec<String> {
 }
 
 fn own_options(pass: &str) -> Option<&'static [&'static str]> {
-    OPTIONS
-        .iter()
-        .find(|(name, _)| *name == pass)
-        .map(|(_, options)| *options)
+    OPTIONS.iter().find(|(name, _)| *name == pass).map(|(_, options)| *options)
 }
 
 /// The releases that list passes by such names are those that have `-opt-disable`.

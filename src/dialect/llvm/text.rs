@@ -4,26 +4,10 @@ use crate::dialect::before;
 use crate::dialect::rename::{ADDRESS, Renamer, Scheme, Word, is_number, words};
 use crate::dialect::sink::{Text, tidy};
 
-const VALUE: Scheme = Scheme {
-    family: '%',
-    prefix: "",
-    glue: ".",
-};
-const REGISTER: Scheme = Scheme {
-    family: '%',
-    prefix: "",
-    glue: "",
-};
-const METADATA: Scheme = Scheme {
-    family: '!',
-    prefix: "",
-    glue: "",
-};
-const ATTRIBUTES: Scheme = Scheme {
-    family: '#',
-    prefix: "",
-    glue: "",
-};
+const VALUE: Scheme = Scheme { family: '%', prefix: "", glue: "." };
+const REGISTER: Scheme = Scheme { family: '%', prefix: "", glue: "" };
+const METADATA: Scheme = Scheme { family: '!', prefix: "", glue: "" };
+const ATTRIBUTES: Scheme = Scheme { family: '#', prefix: "", glue: "" };
 
 /// A function, or the blocks of a loop.
 pub fn normalise_code(raw: &str) -> Text {
@@ -49,8 +33,7 @@ pub fn normalise_code(raw: &str) -> Text {
         }
     }
     Text::counting(renamer.finish(), |line| {
-        line.strip_prefix("  ")
-            .is_some_and(|rest| !rest.starts_with([' ', ']']))
+        line.strip_prefix("  ").is_some_and(|rest| !rest.starts_with([' ', ']']))
     })
 }
 
@@ -62,10 +45,7 @@ pub fn normalise_globals(raw: &str) -> Text {
     for word in text.lines().flat_map(|line| words(line, b".$-")) {
         refer_to_table(&mut renamer, &word);
     }
-    Text {
-        ir: renamer.finish(),
-        instructions: Some(0),
-    }
+    Text { ir: renamer.finish(), instructions: Some(0) }
 }
 
 pub fn normalise_machine_code(raw: &str) -> Text {

@@ -15,12 +15,9 @@ const MESSAGE_BYTES: usize = 4000;
 /// Errors for the causes, warnings for the flakes. Files are named from `workspace`.
 pub fn annotations(verdict: &Verdict, workspace: &Path) -> String {
     let causes = verdict.causes();
-    let errors = causes
-        .iter()
-        .map(|cause| (cause.0[0], cause.title(), cause.text()));
-    let warnings = verdict
-        .with(&[Finding::Flaky])
-        .map(|it| (it, "Flaky case".to_owned(), line(it)));
+    let errors = causes.iter().map(|cause| (cause.0[0], cause.title(), cause.text()));
+    let warnings =
+        verdict.with(&[Finding::Flaky]).map(|it| (it, "Flaky case".to_owned(), line(it)));
     of_level("error", errors.collect(), workspace)
         + &of_level("warning", warnings.collect(), workspace)
 }
@@ -32,18 +29,11 @@ pub fn as_plain_text(text: &str) -> String {
 }
 
 fn of_level(level: &str, all: Vec<(&Judged, String, String)>, workspace: &Path) -> String {
-    let shown = if all.len() > SHOWN {
-        SHOWN - 1
-    } else {
-        all.len()
-    };
+    let shown = if all.len() > SHOWN { SHOWN - 1 } else { all.len() };
     let mut commands = String::new();
     for (it, title, message) in &all[..shown] {
         let path = it.head.question.case.folder.join(corpus::FILE_NAME);
-        let file = path
-            .strip_prefix(workspace)
-            .unwrap_or(&path)
-            .to_string_lossy();
+        let file = path.strip_prefix(workspace).unwrap_or(&path).to_string_lossy();
         let (file, title) = (property(&file), property(&within_bytes(title, TITLE_BYTES)));
         commands += &format!(
             "::{level} file={file},title={title}::{}\n",
@@ -60,10 +50,7 @@ fn of_level(level: &str, all: Vec<(&Judged, String, String)>, workspace: &Path) 
 }
 
 fn data(text: &str) -> String {
-    text.trim_end()
-        .replace('%', "%25")
-        .replace('\r', "%0D")
-        .replace('\n', "%0A")
+    text.trim_end().replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
 }
 
 fn property(text: &str) -> String {

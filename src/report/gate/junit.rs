@@ -14,17 +14,10 @@ const DESCRIPTION_BYTES: usize = 4_000_000;
 const MESSAGE_BYTES: usize = 300;
 
 pub fn xml(verdict: &Verdict) -> Result<String> {
-    let regressions = verdict
-        .judged
-        .iter()
-        .filter(|it| it.finding.is_regression())
-        .count();
+    let regressions = verdict.judged.iter().filter(|it| it.finding.is_regression()).count();
     let mut suite = TestSuite::new("passwatch gate");
     suite.add_test_cases(
-        verdict
-            .judged
-            .iter()
-            .map(|it| test_case(it, DESCRIPTION_BYTES / regressions.max(1))),
+        verdict.judged.iter().map(|it| test_case(it, DESCRIPTION_BYTES / regressions.max(1))),
     );
     let mut report = Report::new("passwatch");
     report.add_test_suite(suite);
@@ -42,15 +35,11 @@ fn test_case(it: &Judged, description_bytes: usize) -> TestCase {
         Finding::Flaky => "flaky: ",
         _ => "",
     };
-    status.set_message(within_bytes(
-        &printable(&format!("{prefix}{}", symptom(it))),
-        MESSAGE_BYTES,
-    ));
+    status
+        .set_message(within_bytes(&printable(&format!("{prefix}{}", symptom(it))), MESSAGE_BYTES));
     if it.finding.is_regression() {
-        status.set_description(within_bytes(
-            &printable(&Cause(vec![it]).text()),
-            description_bytes,
-        ));
+        status
+            .set_description(within_bytes(&printable(&Cause(vec![it]).text()), description_bytes));
     }
     let (case, target) = it.head.question.subject_name();
     // No name of a case or a target has an @.

@@ -9,11 +9,7 @@ const LISTED: usize = 200;
 
 pub fn summary(verdict: &Verdict) -> String {
     let block = |text: &str| fenced(&within_bytes(&printable(text), SECTION_BYTES));
-    let mut text = format!(
-        "## passwatch: {}\n\n{}",
-        verdict.headline(),
-        block(&verdict.ends())
-    );
+    let mut text = format!("## passwatch: {}\n\n{}", verdict.headline(), block(&verdict.ends()));
     let mut ending = String::new();
     if verdict.pending > 0 {
         ending += &format!(
@@ -22,16 +18,9 @@ pub fn summary(verdict: &Verdict) -> String {
             count(verdict.pending, "snapshot")
         );
     }
-    for (heading, _, list) in verdict
-        .remarks()
-        .iter()
-        .filter(|(_, _, list)| !list.is_empty())
-    {
+    for (heading, _, list) in verdict.remarks().iter().filter(|(_, _, list)| !list.is_empty()) {
         let lines: Vec<String> = list.iter().map(|it| line(it)).collect();
-        ending += &format!(
-            "\n### {heading}\n\n{}",
-            block(&first_lines(&lines.join("\n"), LISTED))
-        );
+        ending += &format!("\n### {heading}\n\n{}", block(&first_lines(&lines.join("\n"), LISTED)));
     }
     let causes = verdict.causes();
     for (index, cause) in causes.iter().enumerate() {
@@ -43,10 +32,8 @@ pub fn summary(verdict: &Verdict) -> String {
             block(&cause.text())
         );
         if text.len() + section.len() + ending.len() > MOST_BYTES {
-            text += &format!(
-                "\nThe job's log has {}.\n",
-                count(causes.len() - index, "more cause")
-            );
+            text +=
+                &format!("\nThe job's log has {}.\n", count(causes.len() - index, "more cause"));
             break;
         }
         text += &section;

@@ -30,9 +30,7 @@ impl<'a> Verdict<'a> {
     }
 
     fn with(&self, findings: &'static [Finding]) -> impl Iterator<Item = &'a Judged<'a>> {
-        self.judged
-            .iter()
-            .filter(|it| findings.contains(&it.finding))
+        self.judged.iter().filter(|it| findings.contains(&it.finding))
     }
 
     /// What does not fail the gate but is worth knowing, under its heading and its JSON key.
@@ -42,34 +40,22 @@ impl<'a> Verdict<'a> {
             it.finding != Finding::Flaky && !it.base.passed() && it.head.answer.outcome.passed()
         };
         [
-            (
-                "Fixed",
-                "fixes",
-                self.judged.iter().filter(is_fix).collect(),
-            ),
+            ("Fixed", "fixes", self.judged.iter().filter(is_fix).collect()),
             ("Flaky", "flaky", self.with(&[Finding::Flaky]).collect()),
             (
                 "Already so at the base",
                 "known",
-                self.with(&[Finding::KnownFailure, Finding::KnownDrift])
-                    .collect(),
+                self.with(&[Finding::KnownFailure, Finding::KnownDrift]).collect(),
             ),
         ]
     }
 
     pub fn causes(&self) -> Vec<Cause<'a>> {
         let key = |it: &'a Judged| {
-            let found = it
-                .bisection
-                .as_ref()
-                .map(|found| (&found.culprits, &found.passes));
-            let symptom = found.is_none().then(|| {
-                (
-                    it.finding,
-                    &it.head.answer.outcome.signature,
-                    first_changed_pass(it),
-                )
-            });
+            let found = it.bisection.as_ref().map(|found| (&found.culprits, &found.passes));
+            let symptom = found
+                .is_none()
+                .then(|| (it.finding, &it.head.answer.outcome.signature, first_changed_pass(it)));
             (&it.head.question.revision.compiler, found, symptom)
         };
         let mut causes: Vec<Cause> = Vec::new();
@@ -83,19 +69,11 @@ impl<'a> Verdict<'a> {
     }
 
     pub fn headline(&self) -> String {
-        let regressions = self
-            .judged
-            .iter()
-            .filter(|it| it.finding.is_regression())
-            .count();
+        let regressions = self.judged.iter().filter(|it| it.finding.is_regression()).count();
         let [fixes, flaky, known] = self.remarks().map(|(_, _, list)| list.len());
         format!(
             "{}: {}, {fixes} fixed, {flaky} flaky, {known} known, of {} compared",
-            if self.passes() {
-                "the gate passes"
-            } else {
-                "the gate fails"
-            },
+            if self.passes() { "the gate passes" } else { "the gate fails" },
             count(regressions, "regression"),
             self.judged.len()
         )
@@ -113,11 +91,7 @@ impl<'a> Verdict<'a> {
         for cause in self.causes() {
             text += &format!("\nREGRESSION {}", cause.text());
         }
-        for (heading, _, list) in self
-            .remarks()
-            .iter()
-            .filter(|(_, _, list)| !list.is_empty())
-        {
+        for (heading, _, list) in self.remarks().iter().filter(|(_, _, list)| !list.is_empty()) {
             text += &format!("\n{heading}:\n");
             text.extend(list.iter().map(|it| format!("  {}\n", line(it))));
         }
@@ -136,11 +110,8 @@ impl<'a> Verdict<'a> {
             cause.0.iter().map(move |it| {
                 let mut entry = entry(it);
                 entry["cause"] = json!(number);
-                entry["culprits"] = json!(
-                    it.bisection
-                        .as_ref()
-                        .map_or(&[][..], |found| &found.culprits)
-                );
+                entry["culprits"] =
+                    json!(it.bisection.as_ref().map_or(&[][..], |found| &found.culprits));
                 entry["passes"] = json!(passes(it));
                 entry["bisection"] = json!(it.bisection);
                 entry
@@ -165,19 +136,13 @@ impl Cause<'_> {
     /// One line: the commit and the pass where they are known, and else the symptom.
     pub fn title(&self) -> String {
         let first = self.0[0];
-        let culprit = first
-            .bisection
-            .as_ref()
-            .and_then(|found| found.culprit.as_ref());
+        let culprit = first.bisection.as_ref().and_then(|found| found.culprit.as_ref());
         let place = match passes(first).join(", ") {
             passes if passes.is_empty() => passes,
             passes => format!(", in {passes}"),
         };
         match culprit {
-            Some(culprit) => format!(
-                "{:.10} {}{place}",
-                culprit.commit.id, culprit.commit.subject
-            ),
+            Some(culprit) => format!("{:.10} {}{place}", culprit.commit.id, culprit.commit.subject),
             None => symptom(first) + &place,
         }
     }
@@ -188,16 +153,9 @@ impl Cause<'_> {
         let cases: Vec<String> = self.0.iter().map(|it| line(it)).collect();
         let mut text = format!("{}\n", self.title())
             + &field("cases", &first_lines(&cases.join("\n"), SHOWN_CASES));
-        let bisections: Vec<Bisection> = self
-            .0
-            .iter()
-            .filter_map(|it| it.bisection.clone())
-            .collect();
-        text.extend(
-            bisect::groups(&bisections)
-                .iter()
-                .map(bisect::Group::findings),
-        );
+        let bisections: Vec<Bisection> =
+            self.0.iter().filter_map(|it| it.bisection.clone()).collect();
+        text.extend(bisect::groups(&bisections).iter().map(bisect::Group::findings));
         text + &match &first.head.snapshots {
             Snapshots::Compared(checked) => changes(&checked.changes),
             Snapshots::Untraceable(outcome) => failure::details(outcome),
@@ -207,10 +165,8 @@ impl Cause<'_> {
 }
 
 fn entry(it: &Judged) -> Value {
-    let ((case, target), signature) = (
-        it.head.question.subject_name(),
-        &it.head.answer.outcome.signature,
-    );
+    let ((case, target), signature) =
+        (it.head.question.subject_name(), &it.head.answer.outcome.signature);
     json!({
         "case": case,
         "target": target,

@@ -44,21 +44,14 @@ struct CountedCase {
 
 impl Counts {
     pub fn add(&mut self, case: &str, tallies: Vec<Tally>) {
-        let mut counted = CountedCase {
-            name: case.to_owned(),
-            tallies: Vec::new(),
-            at: BTreeMap::new(),
-        };
+        let mut counted =
+            CountedCase { name: case.to_owned(), tallies: Vec::new(), at: BTreeMap::new() };
         for (number, Tally { passes, revisions }) in tallies.into_iter().enumerate() {
             let entry =
                 |count: PassCount| (self.passes.number(&count.pass), count.after, count.change);
-            counted
-                .tallies
-                .push(passes.into_iter().map(entry).collect());
+            counted.tallies.push(passes.into_iter().map(entry).collect());
             for (revision, setup) in revisions {
-                counted
-                    .at
-                    .insert(revision, (number, self.setups.number(&setup.to_string())));
+                counted.at.insert(revision, (number, self.setups.number(&setup.to_string())));
             }
         }
         self.cases.push(counted);
@@ -120,12 +113,7 @@ mod tests {
             ("verify", "never dumped", None),
         ];
         let counts = count_passes(&steps.map(step));
-        let told = counts
-            .iter()
-            .map(|count| (&*count.pass, count.after, count.change));
-        assert_eq!(
-            Vec::from_iter(told),
-            [("input", 15, 0), ("unroll", 20, 12), ("dce", 22, -5)]
-        );
+        let told = counts.iter().map(|count| (&*count.pass, count.after, count.change));
+        assert_eq!(Vec::from_iter(told), [("input", 15, 0), ("unroll", 20, 12), ("dce", 22, -5)]);
     }
 }

@@ -99,11 +99,7 @@ pub fn gather(engine: &Engine, row: &Row, depth: Depth) -> Result<Gathered> {
     let packed = (has_detail && depth == Depth::Everything)
         .then(|| pack(engine, row, &groups, &outlines))
         .transpose()?;
-    Ok(Gathered {
-        tallies,
-        has_detail,
-        packed,
-    })
+    Ok(Gathered { tallies, has_detail, packed })
 }
 
 fn fails(cell: &Cell) -> bool {
@@ -124,14 +120,9 @@ fn groups<'a>(engine: &Engine, row: &'a Row) -> Result<Vec<Group<'a>>> {
         let Some(traced) = stored.filter(|traced| traced.trace.steps > 0) else {
             continue;
         };
-        match groups
-            .iter_mut()
-            .find(|group| group.traced().trace == traced.trace)
-        {
+        match groups.iter_mut().find(|group| group.traced().trace == traced.trace) {
             Some(group) => group.cells.push((cell, traced)),
-            None => groups.push(Group {
-                cells: vec![(cell, traced)],
-            }),
+            None => groups.push(Group { cells: vec![(cell, traced)] }),
         }
     }
     Ok(groups)
@@ -144,13 +135,8 @@ impl Group<'_> {
 
     /// A compiler that died half way would seem to have helped.
     fn tally(&self, outline: &Outline) -> Option<Tally> {
-        let whole = self
-            .cells
-            .iter()
-            .filter(|(_, traced)| !traced.is_cut_short());
-        let revisions: Vec<_> = whole
-            .map(|(cell, _)| (cell.revision, cell.stored.setup))
-            .collect();
+        let whole = self.cells.iter().filter(|(_, traced)| !traced.is_cut_short());
+        let revisions: Vec<_> = whole.map(|(cell, _)| (cell.revision, cell.stored.setup)).collect();
         let passes = count_passes(&outline.steps);
         (!revisions.is_empty() && !passes.is_empty()).then_some(Tally { passes, revisions })
     }
@@ -161,9 +147,7 @@ fn pack(engine: &Engine, row: &Row, groups: &[Group], outlines: &[Outline]) -> R
     let mut detail = Detail::default();
     for cell in row.cells.iter().filter(|cell| fails(cell)) {
         let outcome = engine.store.outcome_of(&cell.stored)?;
-        detail
-            .failures
-            .insert(cell.revision, failure::details(&outcome));
+        detail.failures.insert(cell.revision, failure::details(&outcome));
     }
     let wanted = detail.add_runs(row, kept, outlines)?;
     for (group, outline) in kept.iter().zip(outlines) {
@@ -189,10 +173,7 @@ impl Detail {
         let mut runs = BTreeMap::new();
         for (trace, group) in groups.iter().enumerate() {
             runs.extend(
-                group
-                    .cells
-                    .iter()
-                    .map(|(cell, traced)| (cell.revision, (*cell, trace, traced))),
+                group.cells.iter().map(|(cell, traced)| (cell.revision, (*cell, trace, traced))),
             );
         }
         let (mut wanted, mut differences) = (HashSet::new(), HashMap::new());
@@ -222,15 +203,8 @@ impl Detail {
                 wanted.extend(old.digests_around(outline.counterpart(focus.step, old)));
             }
             let against = against.map(|(other, ..)| other.revision);
-            self.runs.insert(
-                revision,
-                TraceRun {
-                    trace,
-                    cycle: traced.cycle.clone(),
-                    against,
-                    focus,
-                },
-            );
+            self.runs
+                .insert(revision, TraceRun { trace, cycle: traced.cycle.clone(), against, focus });
         }
         Ok(wanted)
     }
@@ -241,9 +215,7 @@ impl Detail {
             let changed = step.effect == Effect::Changed;
             columns.pass.push(self.names.number(&step.pass));
             columns.unit.push(self.names.number(&step.unit));
-            columns
-                .dump
-                .push(changed.then(|| self.digests.number(&step.ir)));
+            columns.dump.push(changed.then(|| self.digests.number(&step.ir)));
             columns.instructions.push(step.instructions);
             columns.unfinished = step.effect == Effect::Unfinished;
         }

@@ -61,10 +61,7 @@ impl Part {
     }
 
     fn element(&self, name: impl std::fmt::Display) -> String {
-        format!(
-            "<script type=\"text/plain\" id=\"part-{name}\">{}</script>\n",
-            self.0
-        )
+        format!("<script type=\"text/plain\" id=\"part-{name}\">{}</script>\n", self.0)
     }
 }
 
@@ -84,9 +81,7 @@ impl Document {
             hash(STYLE)
         );
         let numbered = self.parts.into_iter().enumerate();
-        let mut scripts: String = numbered
-            .map(|(number, part)| part.element(number))
-            .collect();
+        let mut scripts: String = numbered.map(|(number, part)| part.element(number)).collect();
         scripts += &index.element("index");
         scripts += &format!("<script>{SCRIPT}</script>");
         MARKUP

@@ -76,13 +76,9 @@ impl Verdict {
         let quoted = self.ir.as_ref().and_then(|Excerpt { pass, unit, after }| {
             let after = after.as_deref().map(digest);
             let is_same = |step: &Step| {
-                after
-                    .as_ref()
-                    .map_or(step.effect == Effect::Unfinished, |after| *after == step.ir)
+                after.as_ref().map_or(step.effect == Effect::Unfinished, |after| *after == step.ir)
             };
-            find(from, &|step| {
-                (&step.pass, &step.unit) == (pass, unit) && is_same(step)
-            })
+            find(from, &|step| (&step.pass, &step.unit) == (pass, unit) && is_same(step))
         });
         quoted
             .or_else(|| find(from, &did_harm))
@@ -99,56 +95,34 @@ impl Focus {
         verdicts: &[Verdict],
         difference: Option<usize>,
     ) -> Self {
-        let verdict = verdicts
-            .iter()
-            .find(|verdict| verdict.failure.matches(signature));
+        let verdict = verdicts.iter().find(|verdict| verdict.failure.matches(signature));
         let cycle = traced.cycle.as_ref().map(|cycle| {
             let changes = |&index: &usize| steps[index].effect == Effect::Changed;
-            (cycle.start..steps.len())
-                .find(changes)
-                .unwrap_or(cycle.start)
+            (cycle.start..steps.len()).find(changes).unwrap_or(cycle.start)
         });
         let last = steps.len() - 1;
         let named = |step: &Step| signature.pass.as_ref() == Some(&step.pass);
         let from = cycle.or(difference).unwrap_or(0);
         let first_dump = steps.iter().position(|step| step.effect == Effect::Changed);
         let candidates = [
-            (
-                verdict.and_then(|verdict| verdict.step(steps, from)),
-                Reason::Blamed,
-            ),
+            (verdict.and_then(|verdict| verdict.step(steps, from)), Reason::Blamed),
             (cycle, Reason::Cycle),
-            (
-                (steps[last].effect == Effect::Unfinished).then_some(last),
-                Reason::Unfinished,
-            ),
+            ((steps[last].effect == Effect::Unfinished).then_some(last), Reason::Unfinished),
             (steps.iter().rposition(named), Reason::Named),
             (traced.is_cut_short().then_some(last), Reason::Last),
             (difference, Reason::Difference),
         ];
-        let found = candidates
-            .into_iter()
-            .find_map(|(step, reason)| Some((step?, reason)));
+        let found = candidates.into_iter().find_map(|(step, reason)| Some((step?, reason)));
         let (step, reason) = found.unwrap_or((first_dump.unwrap_or(0), Reason::Start));
-        let guilty = verdict
-            .map(|verdict| verdict.passes.clone())
-            .unwrap_or_default();
-        Self {
-            step,
-            reason,
-            guilty,
-            difference,
-        }
+        let guilty = verdict.map(|verdict| verdict.passes.clone()).unwrap_or_default();
+        Self { step, reason, guilty, difference }
     }
 }
 
 impl Outline {
     pub fn read(steps: impl Iterator<Item = Result<Step>>) -> Result<Self> {
         let shorten = |step: Step| match step.effect {
-            Effect::Changed => Step {
-                ir: digest(&step.ir),
-                ..step
-            },
+            Effect::Changed => Step { ir: digest(&step.ir), ..step },
             _ => step,
         };
         let steps = steps.map(|step| step.map(shorten)).collect::<Result<_>>()?;
@@ -167,13 +141,9 @@ impl Outline {
     pub fn counterpart(&self, index: usize, other: &Self) -> usize {
         let Step { pass, unit, .. } = &self.steps[index];
         let is_same = |step: &Step| (&step.pass, &step.unit) == (pass, unit);
-        let earlier_runs = self.steps[..index]
-            .iter()
-            .filter(|step| is_same(step))
-            .count();
+        let earlier_runs = self.steps[..index].iter().filter(|step| is_same(step)).count();
         let mut runs = (0..other.steps.len()).filter(|&index| is_same(&other.steps[index]));
-        runs.nth(earlier_runs)
-            .unwrap_or(index.min(other.steps.len() - 1))
+        runs.nth(earlier_runs).unwrap_or(index.min(other.steps.len() - 1))
     }
 
     /// Of the IR before and after each step near `index`.

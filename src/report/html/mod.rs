@@ -87,19 +87,12 @@ fn add_details(
     let (mut counts, mut omissions) = (BTreeMap::<_, Counts>::new(), Omissions::default());
     let mut room = scope.trace_budget.as_u64() as usize;
     for batch in rows.chunks_mut(ROWS_AT_ONCE) {
-        let depth = if omissions.rows == 0 {
-            Depth::Everything
-        } else {
-            Depth::Counts
-        };
+        let depth = if omissions.rows == 0 { Depth::Everything } else { Depth::Counts };
         let gather = |row: &Row| detail::gather(engine, row, depth).inspect(|_| bar.advance());
         let gathered = parallel::map(batch, threads, gather)?;
         for (row, gathered) in batch.iter_mut().zip(gathered) {
             if !gathered.tallies.is_empty() {
-                counts
-                    .entry(row.target.clone())
-                    .or_default()
-                    .add(&row.case, gathered.tallies);
+                counts.entry(row.target.clone()).or_default().add(&row.case, gathered.tallies);
             }
             match gathered.packed {
                 Some(packed) if omissions.rows == 0 && packed.part.bytes() <= room => {
@@ -122,11 +115,7 @@ impl Omissions {
     fn notes(&self, older_revisions: usize, scope: &Scope) -> Vec<String> {
         let budget = scope.trace_budget.display().si();
         let notes = [
-            (
-                older_revisions,
-                "older revision",
-                "; --revisions shows more".to_owned(),
-            ),
+            (older_revisions, "older revision", "; --revisions shows more".to_owned()),
             (
                 self.rows,
                 "row",
@@ -149,7 +138,6 @@ impl Omissions {
             ),
         ];
         let told = notes.into_iter().filter(|(number, ..)| *number > 0);
-        told.map(|(number, thing, rest)| count(number, thing) + &rest)
-            .collect()
+        told.map(|(number, thing, rest)| count(number, thing) + &rest).collect()
     }
 }

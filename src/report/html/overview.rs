@@ -111,10 +111,7 @@ impl Overview {
             older_revisions: revisions.len() - shown.len(),
             revisions: shown,
             signatures: Names::default(),
-            targets: targets
-                .into_iter()
-                .map(|name| ShownTarget::new(engine, name))
-                .collect(),
+            targets: targets.into_iter().map(|name| ShownTarget::new(engine, name)).collect(),
             rows: Vec::new(),
             bisections,
         };
@@ -129,20 +126,13 @@ impl Overview {
         windows: &[Window],
     ) -> Result<()> {
         let cases = cases_in_corpus(engine, subjects)?;
-        let places: HashMap<i64, usize> = self
-            .revisions
-            .iter()
-            .map(|revision| revision.row)
-            .zip(0..)
-            .collect();
+        let places: HashMap<i64, usize> =
+            self.revisions.iter().map(|revision| revision.row).zip(0..).collect();
         let mut regressions = regressions_by_subject(&self.revisions, windows);
         let mut verdicts: HashMap<_, Vec<_>> = HashMap::new();
         for found in &self.bisections {
             let subject = (text(&found["case"]), text(&found["target"]));
-            verdicts
-                .entry(subject)
-                .or_default()
-                .extend(Verdict::of(found));
+            verdicts.entry(subject).or_default().extend(Verdict::of(found));
         }
         for (name, target) in subjects {
             let (subject, case) = ((&**name, &**target), cases.get(name));
@@ -179,15 +169,8 @@ impl Overview {
 
 impl ShownTarget {
     fn new(engine: &Engine, name: &str) -> Self {
-        let compile_only = engine
-            .project
-            .target(name)
-            .is_ok_and(|target| target.compile_only);
-        Self {
-            name: name.to_owned(),
-            compile_only,
-            counts: None,
-        }
+        let compile_only = engine.project.target(name).is_ok_and(|target| target.compile_only);
+        Self { name: name.to_owned(), compile_only, counts: None }
     }
 }
 
@@ -249,20 +232,13 @@ fn chosen_subjects(engine: &Engine, scope: &Scope) -> Result<BTreeSet<(String, S
     let mut named = HashSet::new();
     for name in &scope.cases {
         let is_stored = subjects.iter().any(|(case, _)| case == name);
-        named.insert(if is_stored {
-            name.clone()
-        } else {
-            engine.project.case(name)?.name
-        });
+        named.insert(if is_stored { name.clone() } else { engine.project.case(name)?.name });
     }
     let filter = &scope.filter;
     let is_unfiltered = filter.targets.is_empty() && filter.compiler.is_none();
     subjects.retain(|(case, target)| {
         (named.is_empty() || named.contains(case))
-            && engine
-                .project
-                .target(target)
-                .map_or(is_unfiltered, |target| filter.admits(target))
+            && engine.project.target(target).map_or(is_unfiltered, |target| filter.admits(target))
     });
     if subjects.is_empty() && !(is_unfiltered && named.is_empty()) {
         return Err(Error::usage(
@@ -285,10 +261,8 @@ fn cases_in_corpus(
 
 /// The `most` newest revisions of each compiler, and both ends of each window.
 fn newest_and_ends(all: &[StoredRevision], windows: &[Window], most: usize) -> Vec<StoredRevision> {
-    let ends: HashSet<&String> = windows
-        .iter()
-        .flat_map(|window| [&window.good, &window.bad])
-        .collect();
+    let ends: HashSet<&String> =
+        windows.iter().flat_map(|window| [&window.good, &window.bad]).collect();
     let mut shown = Vec::new();
     for revisions in all.chunk_by(|a, b| a.compiler == b.compiler) {
         let (older, newest) = revisions.split_at(revisions.len().saturating_sub(most));
@@ -302,17 +276,13 @@ fn regressions_by_subject<'a>(
     revisions: &[StoredRevision],
     windows: &'a [Window],
 ) -> HashMap<(&'a str, &'a str), Vec<Regression>> {
-    let names = revisions
-        .iter()
-        .map(|revision| (&revision.compiler, &revision.id));
+    let names = revisions.iter().map(|revision| (&revision.compiler, &revision.id));
     let places: HashMap<_, usize> = names.zip(0..).collect();
     let mut regressions: HashMap<_, Vec<_>> = HashMap::new();
     for window in windows {
         let place = |id| places.get(&(&window.compiler, id)).copied();
         let ends = place(&window.good).zip(place(&window.bad));
-        let of_subject = regressions
-            .entry((&*window.case, &*window.target))
-            .or_default();
+        let of_subject = regressions.entry((&*window.case, &*window.target)).or_default();
         of_subject.extend(ends.map(|(good, bad)| Regression { good, bad }));
     }
     regressions

@@ -71,10 +71,7 @@ impl Pool {
         }
         let end = self.lines.len();
         // Only one in a row, or a text of short lines would never find its way back to its twin.
-        let last_was_new = self
-            .lines
-            .last()
-            .is_some_and(|last| self.first_places[last] + 1 == end);
+        let last_was_new = self.lines.last().is_some_and(|last| self.first_places[last] + 1 == end);
         let follows_new_line = next == Some(end) && last_was_new;
         match self.first_places.get(line) {
             Some(_) if follows_new_line && line.trim_start().len() <= SHORT_LINE => {}
@@ -96,18 +93,10 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let mut pool = Pool::default();
         for _ in 0..300 {
-            let lines: Vec<String> = (0..random.usize(0..30))
-                .map(|_| "ab".repeat(random.usize(0..12)))
-                .collect();
-            let runs = pool.add(
-                &lines
-                    .iter()
-                    .map(|line| format!("{line}\n"))
-                    .collect::<String>(),
-            );
-            let read = runs
-                .iter()
-                .flat_map(|&(start, length)| &pool.lines[start..start + length]);
+            let lines: Vec<String> =
+                (0..random.usize(0..30)).map(|_| "ab".repeat(random.usize(0..12))).collect();
+            let runs = pool.add(&lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+            let read = runs.iter().flat_map(|&(start, length)| &pool.lines[start..start + length]);
             assert!(read.eq(&lines));
         }
     }

@@ -27,22 +27,13 @@ impl Evidence<'_> {
     /// Untestable commits come in runs. Between one and a tested commit, the run may end anywhere.
     pub fn worth_probing(&self) -> Vec<(Node, f64)> {
         let search = self.search;
-        let suspects: Vec<Node> = self
-            .suspects
-            .iter()
-            .filter(|&node| node != self.tip)
-            .collect();
+        let suspects: Vec<Node> = self.suspects.iter().filter(|&node| node != self.tip).collect();
         let skipped = |&place: &usize| search.seen.contains_key(&suspects[place]);
         let skips: Vec<usize> = (0..suspects.len()).filter(skipped).collect();
-        let untried = suspects
-            .iter()
-            .enumerate()
-            .filter(|&(_, &node)| self.is_untried(node));
+        let untried = suspects.iter().enumerate().filter(|&(_, &node)| self.is_untried(node));
         let rate = |(place, &node): (usize, &Node)| {
             let next = skips.partition_point(|&skip| skip < place);
-            let below = next
-                .checked_sub(1)
-                .map(|previous| (place - skips[previous]) as f64);
+            let below = next.checked_sub(1).map(|previous| (place - skips[previous]) as f64);
             let above = skips.get(next).map(|&skip| (skip - place) as f64);
             let chance = match (below, above) {
                 (None, None) => 1.0,
@@ -68,10 +59,7 @@ impl Evidence<'_> {
         let mut cuts = vec![0.0, 1.0];
         while chosen.len() < most {
             let rank = |candidate: &Candidate| {
-                (
-                    candidate.availability == Availability::Stored,
-                    candidate.worth(&cuts, costs),
-                )
+                (candidate.availability == Availability::Stored, candidate.worth(&cuts, costs))
             };
             let ranked = candidates.iter().map(rank).enumerate();
             let best = ranked.max_by(|(_, a), (_, b)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
@@ -81,10 +69,7 @@ impl Evidence<'_> {
                 // What a cheap probe shows may change which builds are worth making.
                 return vec![best.node];
             }
-            cuts.insert(
-                cuts.partition_point(|&cut| cut < best.chance_new),
-                best.chance_new,
-            );
+            cuts.insert(cuts.partition_point(|&cut| cut < best.chance_new), best.chance_new);
             chosen.push(best.node);
         }
         chosen
@@ -96,10 +81,7 @@ impl Evidence<'_> {
         let chances_new = graph.ancestor_weights(&self.suspects, &weights);
         let mut chances_needed = weights.clone();
         for node in self.suspects.iter() {
-            graph
-                .parents(node)
-                .iter()
-                .for_each(|&parent| chances_needed[parent] += weights[node]);
+            graph.parents(node).iter().for_each(|&parent| chances_needed[parent] += weights[node]);
         }
         let describe = |(node, chance_testable): (Node, f64)| Candidate {
             node,
@@ -113,10 +95,7 @@ impl Evidence<'_> {
 
     fn weights(&self) -> Vec<f64> {
         let search = self.search;
-        let elsewhere = self
-            .new
-            .iter()
-            .filter(|&&new| !search.is_ancestor(self.tip, new));
+        let elsewhere = self.new.iter().filter(|&&new| !search.is_ancestor(self.tip, new));
         let elsewhere: Vec<_> = elsewhere.map(|new| &search.seen[new].ancestors).collect();
         let mut weights = vec![0.0; search.graph.len()];
         for node in self.suspects.iter() {
@@ -136,26 +115,16 @@ impl Evidence<'_> {
 impl Candidate {
     /// Builds saved for each second spent. A bit of information saves one.
     fn worth(&self, cuts: &[f64], costs: &Costs) -> f64 {
-        let above = cuts
-            .partition_point(|&cut| cut < self.chance_new)
-            .clamp(1, cuts.len() - 1);
+        let above = cuts.partition_point(|&cut| cut < self.chance_new).clamp(1, cuts.len() - 1);
         let (low, high) = (cuts[above - 1], cuts[above]);
         let bits = surprise(self.chance_new - low) + surprise(high - self.chance_new)
             - surprise(high - low);
         let run = (costs.failing_run + costs.passing_run) / 2.0;
-        let build = if self.availability == Availability::Unbuilt {
-            costs.build
-        } else {
-            0.0
-        };
+        let build = if self.availability == Availability::Unbuilt { costs.build } else { 0.0 };
         self.chance_testable * (bits + self.chance_needed) / (run + build).max(f64::EPSILON)
     }
 }
 
 fn surprise(chance: f64) -> f64 {
-    if chance > 0.0 {
-        -chance * chance.log2()
-    } else {
-        0.0
-    }
+    if chance > 0.0 { -chance * chance.log2() } else { 0.0 }
 }

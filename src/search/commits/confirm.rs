@@ -31,34 +31,20 @@ impl Costs {
     /// A flaky failure can look certain for several runs, so cheap ones are not spared.
     fn runs_to_confirm(&self) -> Tally {
         Tally {
-            fails: if self.is_cheap(self.failing_run) {
-                4
-            } else {
-                2
-            },
-            passes: if self.is_cheap(self.passing_run) {
-                8
-            } else {
-                1
-            },
+            fails: if self.is_cheap(self.failing_run) { 4 } else { 2 },
+            passes: if self.is_cheap(self.passing_run) { 8 } else { 1 },
         }
     }
 
     fn wanted_confidence(&self) -> f64 {
-        if self.is_cheap(self.passing_run.min(self.failing_run)) {
-            0.999
-        } else {
-            0.99
-        }
+        if self.is_cheap(self.passing_run.min(self.failing_run)) { 0.999 } else { 0.99 }
     }
 }
 
 impl CommitSearch {
     pub(super) fn check_ends(&self, costs: &Costs) -> Option<Step> {
         self.reproduce(costs).or_else(|| {
-            self.passing_ends()
-                .into_iter()
-                .find_map(|end| self.check_passing_end(end, costs))
+            self.passing_ends().into_iter().find_map(|end| self.check_passing_end(end, costs))
         })
     }
 
@@ -96,9 +82,7 @@ impl CommitSearch {
             0 => 4,
             _ => RUNS_TO_COMPARE,
         };
-        let short = [end, self.failing_end()]
-            .into_iter()
-            .find(|&end| self.samples(end) < wanted);
+        let short = [end, self.failing_end()].into_iter().find(|&end| self.samples(end) < wanted);
         match short {
             Some(end) => Some(Step::Run(end)),
             // A failure that only became rarer was not fixed.
@@ -124,14 +108,8 @@ impl Evidence<'_> {
                 && search.samples(node) < TRIES_WHEN_FLAKY
                 && self.suspects.contains(node)
         };
-        let bounds = search
-            .passing_ends()
-            .into_iter()
-            .chain([self.tip])
-            .chain(self.frontier());
-        let again = bounds
-            .filter(doubtful)
-            .chain(search.seen.keys().copied().filter(unlucky));
+        let bounds = search.passing_ends().into_iter().chain([self.tip]).chain(self.frontier());
+        let again = bounds.filter(doubtful).chain(search.seen.keys().copied().filter(unlucky));
         again.map(Step::Run).next()
     }
 
@@ -151,10 +129,7 @@ impl Evidence<'_> {
         let posterior = self.posterior(&noise);
         let confidence = self.suspects.iter().map(|node| posterior[node]).sum();
         let Tally { fails, passes } = match (noise.is_flaky(), search.expected == Some(self.tip)) {
-            (true, _) => Tally {
-                fails: FAILURES_FOR_RATE,
-                ..costs.runs_to_confirm()
-            },
+            (true, _) => Tally { fails: FAILURES_FOR_RATE, ..costs.runs_to_confirm() },
             (false, true) => Tally::FAIL + Tally::PASS,
             (false, false) => costs.runs_to_confirm(),
         };
@@ -178,10 +153,7 @@ impl Evidence<'_> {
     /// A flaky failure's rate may change over history, so only its rate at the edge counts.
     fn noise_at(&self, failing: Node) -> Noise {
         if self.noise.is_flaky() && self.noise.background.is_none() {
-            Noise {
-                faulty: self.search.tally(failing),
-                background: None,
-            }
+            Noise { faulty: self.search.tally(failing), background: None }
         } else {
             self.noise
         }
@@ -194,15 +166,9 @@ impl Evidence<'_> {
         if confidence < LEAST_CONFIDENCE && self.noise.is_flaky() && !self.old.is_empty() {
             Conclusion::Random
         } else if confidence >= LEAST_CONFIDENCE && alone {
-            Conclusion::Found {
-                culprit: self.tip,
-                confidence,
-            }
+            Conclusion::Found { culprit: self.tip, confidence }
         } else {
-            Conclusion::Range {
-                suspects: self.suspects.iter().collect(),
-                confidence,
-            }
+            Conclusion::Range { suspects: self.suspects.iter().collect(), confidence }
         }
     }
 }
@@ -212,10 +178,7 @@ fn failure_tells_more(noise: &Noise, [failing, passing]: [Tally; 2], costs: &Cos
     if noise.is_flaky() {
         return noise.background.is_some() && noise.doubt(failing) > noise.doubt(passing);
     }
-    let surer = Noise {
-        faulty: noise.faulty + Tally::FAIL,
-        ..*noise
-    };
+    let surer = Noise { faulty: noise.faulty + Tally::FAIL, ..*noise };
     let gain = |after: f64| (noise.doubt(passing) / after).ln();
     gain(surer.doubt(passing)) / costs.failing_run
         > gain(noise.doubt(passing + Tally::PASS)) / costs.passing_run

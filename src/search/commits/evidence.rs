@@ -27,9 +27,8 @@ impl<'a> Evidence<'a> {
     pub fn read(search: &'a CommitSearch) -> Self {
         let noise = search.noise();
         let tested = search.seen.iter().filter(|(_, seen)| seen.tally.runs() > 0);
-        let (mut failing, mut passing): (Vec<Node>, Vec<Node>) = tested
-            .map(|(&node, _)| node)
-            .partition(|&n| noise.shows_fault(search.tally(n)));
+        let (mut failing, mut passing): (Vec<Node>, Vec<Node>) =
+            tested.map(|(&node, _)| node).partition(|&n| noise.shows_fault(search.tally(n)));
         let inherited = match search.goal {
             Goal::Regression => inherited(search, &failing),
             Goal::Fix => inherited(search, &passing),
@@ -55,37 +54,22 @@ impl<'a> Evidence<'a> {
             None => graph.ancestors(tip),
         };
         (0..graph.suspects().start).for_each(|outside| suspects.remove(outside));
-        old.iter()
-            .for_each(|node| suspects.remove_all(&search.seen[node].ancestors));
+        old.iter().for_each(|node| suspects.remove_all(&search.seen[node].ancestors));
         suspects.insert(tip);
-        Self {
-            search,
-            noise,
-            old,
-            new,
-            tip,
-            suspects,
-            inherited,
-        }
+        Self { search, noise, old, new, tip, suspects, inherited }
     }
 
     /// The old revisions that bound the suspects: those that no other old one descends from.
     pub fn frontier(&self) -> impl Iterator<Item = Node> + '_ {
         self.old.iter().copied().filter(|&node| {
-            !self
-                .old
-                .iter()
-                .any(|&later| later != node && self.search.is_ancestor(node, later))
+            !self.old.iter().any(|&later| later != node && self.search.is_ancestor(node, later))
         })
     }
 
     /// The tested revisions on the old side of the answer, the nearest first.
     pub fn old_witnesses(&self) -> Vec<Node> {
         let parents = self.search.graph.parents(self.tip).iter().copied();
-        let tested: Vec<Node> = parents
-            .clone()
-            .filter(|node| self.old.contains(node))
-            .collect();
+        let tested: Vec<Node> = parents.clone().filter(|node| self.old.contains(node)).collect();
         if tested.len() == parents.len() && !tested.is_empty() {
             return tested;
         }
@@ -105,10 +89,7 @@ impl<'a> Evidence<'a> {
         let graph = &self.search.graph;
         let below_old_end = !graph.suspects().contains(&node)
             && graph.old_ends().iter().any(|end| self.old.contains(end));
-        let below_old = self
-            .old
-            .iter()
-            .any(|&old| self.search.is_ancestor(node, old));
+        let below_old = self.old.iter().any(|&old| self.search.is_ancestor(node, old));
         (below_old_end || below_old) && !self.inherited.contains(node)
     }
 
@@ -156,13 +137,8 @@ impl<'a> Evidence<'a> {
 
 fn inherited(search: &CommitSearch, like_new_end: &[Node]) -> NodeSet {
     let graph = &search.graph;
-    let outside = like_new_end
-        .iter()
-        .copied()
-        .filter(|node| !graph.suspects().contains(node));
-    let forks: Vec<Node> = outside
-        .filter(|node| !graph.old_ends().contains(node))
-        .collect();
+    let outside = like_new_end.iter().copied().filter(|node| !graph.suspects().contains(node));
+    let forks: Vec<Node> = outside.filter(|node| !graph.old_ends().contains(node)).collect();
     if forks.is_empty() {
         return NodeSet::empty(graph.len());
     }

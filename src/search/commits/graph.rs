@@ -22,17 +22,8 @@ impl Graph {
     pub fn new(parents: Vec<Vec<Node>>, first_suspect: Node, old_ends: Vec<Node>) -> Self {
         debug_assert!(first_suspect < parents.len());
         debug_assert!(!old_ends.is_empty() && old_ends.iter().all(|&end| end < first_suspect));
-        debug_assert!(
-            parents
-                .iter()
-                .enumerate()
-                .all(|(node, of)| of.iter().all(|&p| p < node))
-        );
-        Self {
-            parents,
-            first_suspect,
-            old_ends,
-        }
+        debug_assert!(parents.iter().enumerate().all(|(node, of)| of.iter().all(|&p| p < node)));
+        Self { parents, first_suspect, old_ends }
     }
 
     /// An old end, followed by `suspects` revisions in a row.
@@ -68,9 +59,7 @@ impl Graph {
         found.insert(node);
         for child in (0..=node).rev() {
             if found.contains(child) {
-                self.parents[child]
-                    .iter()
-                    .for_each(|&parent| found.insert(parent));
+                self.parents[child].iter().for_each(|&parent| found.insert(parent));
             }
         }
         found
@@ -100,10 +89,7 @@ impl Graph {
         let mut children = vec![Vec::new(); self.len()];
         let mut visits = Vec::new();
         for node in within.iter() {
-            match self.parents[node]
-                .iter()
-                .find(|&&parent| within.contains(parent))
-            {
+            match self.parents[node].iter().find(|&&parent| within.contains(parent)) {
                 Some(&parent) => children[parent].push(node),
                 None => visits.push(Visit::Enter(node, 0.0)),
             }
@@ -163,10 +149,7 @@ impl NodeSet {
     }
 
     pub fn remove_all(&mut self, other: &Self) {
-        self.0
-            .iter_mut()
-            .zip(&other.0)
-            .for_each(|(ours, theirs)| *ours &= !theirs);
+        self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours &= !theirs);
     }
 
     pub fn count(&self) -> usize {
@@ -176,8 +159,6 @@ impl NodeSet {
     /// In ascending order.
     pub fn iter(&self) -> impl Iterator<Item = Node> + '_ {
         let words = self.0.iter().enumerate().filter(|(_, word)| **word != 0);
-        words
-            .flat_map(|(index, _)| index * 64..(index + 1) * 64)
-            .filter(|&n| self.contains(n))
+        words.flat_map(|(index, _)| index * 64..(index + 1) * 64).filter(|&n| self.contains(n))
     }
 }

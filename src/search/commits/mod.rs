@@ -165,16 +165,11 @@ impl CommitSearch {
 
     /// How many verdicts `node` has had, which is also the number of its next sample.
     pub fn samples(&self, node: Node) -> u32 {
-        self.seen
-            .get(&node)
-            .map_or(0, |seen| seen.tally.runs() + seen.skips)
+        self.seen.get(&node).map_or(0, |seen| seen.tally.runs() + seen.skips)
     }
 
     pub fn tally(&self, node: Node) -> Tally {
-        self.seen
-            .get(&node)
-            .map(|seen| seen.tally)
-            .unwrap_or_default()
+        self.seen.get(&node).map(|seen| seen.tally).unwrap_or_default()
     }
 
     /// One failure is enough, unless even the passing end fails now and then.
@@ -209,11 +204,7 @@ impl CommitSearch {
     fn noise(&self) -> Noise {
         let mut ends = self.passing_ends().into_iter().map(|end| self.tally(end));
         let background = ends.find(|tally| tally.fails > 0);
-        let failed = self
-            .seen
-            .values()
-            .map(|seen| seen.tally)
-            .filter(|tally| tally.fails > 0);
+        let failed = self.seen.values().map(|seen| seen.tally).filter(|tally| tally.fails > 0);
         let faulty = match background {
             Some(_) => self.tally(self.failing_end()),
             None => failed.fold(Tally::default(), |sum, tally| sum + tally),

@@ -23,14 +23,8 @@ pub struct Noise {
 }
 
 impl Tally {
-    pub const FAIL: Self = Self {
-        fails: 1,
-        passes: 0,
-    };
-    pub const PASS: Self = Self {
-        fails: 0,
-        passes: 1,
-    };
+    pub const FAIL: Self = Self { fails: 1, passes: 0 };
+    pub const PASS: Self = Self { fails: 0, passes: 1 };
 
     pub fn runs(self) -> u32 {
         self.fails + self.passes
@@ -47,11 +41,7 @@ impl Tally {
         let ln_beta = libm::lgamma(fails + 1.0) + libm::lgamma(passes + 1.0)
             - libm::lgamma(fails + passes + 2.0);
         let flaky = (1.0 - DETERMINISTIC).ln() + ln_beta;
-        if self.passes == 0 {
-            (DETERMINISTIC + flaky.exp()).ln()
-        } else {
-            flaky
-        }
+        if self.passes == 0 { (DETERMINISTIC + flaky.exp()).ln() } else { flaky }
     }
 
     /// The log of the chance of `runs` at the rate that these runs suggest.
@@ -64,10 +54,7 @@ impl Add for Tally {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self {
-            fails: self.fails + other.fails,
-            passes: self.passes + other.passes,
-        }
+        Self { fails: self.fails + other.fails, passes: self.passes + other.passes }
     }
 }
 

@@ -18,10 +18,7 @@ pub struct Prior {
 
 impl Prior {
     pub fn flat(graph: &Graph) -> Self {
-        Self {
-            weights: vec![1.0; graph.len()],
-            changes_inputs: vec![true; graph.len()],
-        }
+        Self { weights: vec![1.0; graph.len()], changes_inputs: vec![true; graph.len()] }
     }
 
     /// `inputs` are the suspects that change the compiler's inputs. Each hint lists the suspects
@@ -29,9 +26,7 @@ impl Prior {
     pub fn new(graph: &Graph, inputs: &[Node], hints: &[Vec<Node>]) -> Self {
         let mut weights = vec![ANYWHERE / graph.suspects().len() as f64; graph.len()];
         let mut spread = |share: f64, nodes: &[Node]| {
-            nodes
-                .iter()
-                .for_each(|&node| weights[node] += share / nodes.len() as f64);
+            nodes.iter().for_each(|&node| weights[node] += share / nodes.len() as f64);
         };
         spread(1.0 - HINTED - ANYWHERE, inputs);
         let hints: Vec<_> = hints.iter().filter(|named| !named.is_empty()).collect();
@@ -42,10 +37,7 @@ impl Prior {
         }
         let mut changes_inputs = vec![false; graph.len()];
         inputs.iter().for_each(|&node| changes_inputs[node] = true);
-        Self {
-            weights,
-            changes_inputs,
-        }
+        Self { weights, changes_inputs }
     }
 
     /// Adds weight to a guess at the compiler's inputs, for a history that comes with no `paths`.

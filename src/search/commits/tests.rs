@@ -6,21 +6,9 @@ use fastrand::Rng;
 
 use super::*;
 
-const SLOW_BUILDS: Costs = Costs {
-    build: 60.0,
-    passing_run: 0.1,
-    failing_run: 0.1,
-};
-const QUICK_BUILDS: Costs = Costs {
-    build: 0.02,
-    passing_run: 0.02,
-    failing_run: 0.02,
-};
-const HANGS: Costs = Costs {
-    build: 3.0,
-    passing_run: 0.1,
-    failing_run: 10.0,
-};
+const SLOW_BUILDS: Costs = Costs { build: 60.0, passing_run: 0.1, failing_run: 0.1 };
+const QUICK_BUILDS: Costs = Costs { build: 0.02, passing_run: 0.02, failing_run: 0.02 };
+const HANGS: Costs = Costs { build: 3.0, passing_run: 0.1, failing_run: 10.0 };
 
 struct Played {
     conclusion: Conclusion,
@@ -46,12 +34,7 @@ fn play(
             Step::Run(node) => vec![node],
             Step::Narrow => search.choose(costs, parallel),
             Step::Done(conclusion) => {
-                return Played {
-                    conclusion,
-                    builds: built.len() - free,
-                    rounds,
-                    failures,
-                };
+                return Played { conclusion, builds: built.len() - free, rounds, failures };
             }
         };
         assert!(!nodes.is_empty());
@@ -125,22 +108,12 @@ fn the_true_culprit_is_always_named() {
         skipped.retain(|&node| node != graph.new_end());
         let goal = rng.choice([Goal::Regression, Goal::Fix]).unwrap();
         let mut search = CommitSearch::new(graph.clone(), goal);
-        let hints = [
-            some_suspects(rng, &graph, 0.05),
-            some_suspects(rng, &graph, 0.1),
-        ];
+        let hints = [some_suspects(rng, &graph, 0.05), some_suspects(rng, &graph, 0.1)];
         search.steer(Prior::new(&graph, &some_suspects(rng, &graph, 0.3), &hints));
         for node in some_suspects(rng, &graph, 0.1) {
-            search.offer(
-                node,
-                rng.choice([Availability::Built, Availability::Stored])
-                    .unwrap(),
-            );
+            search.offer(node, rng.choice([Availability::Built, Availability::Stored]).unwrap());
         }
-        skipped
-            .iter()
-            .filter(|_| rng.u8(..4) == 0)
-            .for_each(|&node| search.avoid(node));
+        skipped.iter().filter(|_| rng.u8(..4) == 0).for_each(|&node| search.avoid(node));
         let costs = rng.choice([SLOW_BUILDS, QUICK_BUILDS, HANGS]).unwrap();
         let played = play(&mut search, &costs, rng.usize(1..4), |node| {
             if skipped.contains(&node) {
@@ -154,12 +127,7 @@ fn the_true_culprit_is_always_named() {
                 panic!("seed {seed}")
             };
             assert!(confidence >= 0.99, "seed {seed}");
-            assert!(
-                graph
-                    .parents(culprit)
-                    .iter()
-                    .all(|&parent| search.samples(parent) > 0)
-            );
+            assert!(graph.parents(culprit).iter().all(|&parent| search.samples(parent) > 0));
         }
     }
 }
@@ -172,18 +140,10 @@ fn any_history_ends_at_a_real_edge() {
         let mut fails: Vec<bool> = (0..graph.len()).map(|_| rng.bool()).collect();
         (fails[0], fails[graph.new_end()]) = (false, true);
         let mut search = CommitSearch::new(graph.clone(), Goal::Regression);
-        let played = play(&mut search, &SLOW_BUILDS, rng.usize(1..4), |node| {
-            fails_if(fails[node])
-        });
-        assert!(
-            fails[*named(&played.conclusion).last().unwrap()],
-            "seed {seed}"
-        );
+        let played = play(&mut search, &SLOW_BUILDS, rng.usize(1..4), |node| fails_if(fails[node]));
+        assert!(fails[*named(&played.conclusion).last().unwrap()], "seed {seed}");
         if let Conclusion::Found { culprit, .. } = played.conclusion {
-            assert!(
-                graph.parents(culprit).iter().all(|&parent| !fails[parent]),
-                "seed {seed}"
-            );
+            assert!(graph.parents(culprit).iter().all(|&parent| !fails[parent]), "seed {seed}");
         }
     }
 }
@@ -199,10 +159,7 @@ fn ancestor_weights_match_a_walk_from_each_commit() {
         let sums = graph.ancestor_weights(&within, &weights);
         for node in within.iter() {
             let ancestors = graph.ancestors(node);
-            let walked = ancestors
-                .iter()
-                .filter(|&n| within.contains(n))
-                .map(|n| weights[n]);
+            let walked = ancestors.iter().filter(|&n| within.contains(n)).map(|n| weights[n]);
             assert_eq!(sums[node], walked.sum::<f64>());
         }
     }
@@ -222,9 +179,7 @@ fn mean_builds(
         let hinted = rng.choose_multiple(inputs.iter().copied(), count);
         let culprit = pick_culprit(rng, &inputs, &hinted);
         search.steer(prior(&search.graph, &inputs, &[hinted]));
-        let played = play(&mut search, &SLOW_BUILDS, 1, |node| {
-            fails_if(node >= culprit)
-        });
+        let played = play(&mut search, &SLOW_BUILDS, 1, |node| fails_if(node >= culprit));
         assert_eq!(named(&played.conclusion), [culprit]);
         played.builds
     });
@@ -266,9 +221,7 @@ fn flaky(goal: Goal, costs: &Costs, rates: [f64; 2]) -> Vec<(Node, Conclusion)> 
 }
 
 fn share_right(trials: &[(Node, Conclusion)]) -> f64 {
-    let right = trials
-        .iter()
-        .filter(|(culprit, conclusion)| named(conclusion) == [*culprit]);
+    let right = trials.iter().filter(|(culprit, conclusion)| named(conclusion) == [*culprit]);
     right.count() as f64 / trials.len() as f64
 }
 
@@ -293,9 +246,7 @@ fn a_rare_failure_is_never_pinned_on_the_wrong_commit() {
 fn a_flake_older_than_the_window_has_no_culprit() {
     for costs in [SLOW_BUILDS, QUICK_BUILDS, HANGS] {
         let trials = flaky(Goal::Regression, &costs, [0.3, 0.3]);
-        let none = trials
-            .iter()
-            .filter(|(_, end)| *end == Conclusion::FailsAtBothEnds);
+        let none = trials.iter().filter(|(_, end)| *end == Conclusion::FailsAtBothEnds);
         assert!(none.count() >= 98);
     }
 }
@@ -331,11 +282,7 @@ fn a_hang_is_not_repeated_more_than_once() {
 #[test]
 fn a_long_broken_range_is_bounded_exactly_without_building_all_of_it() {
     let verdict = |node| {
-        if (300..700).contains(&node) {
-            Verdict::Skip
-        } else {
-            fails_if(node >= 500)
-        }
+        if (300..700).contains(&node) { Verdict::Skip } else { fails_if(node >= 500) }
     };
     let mut search = regression(1000);
     let played = play(&mut search, &SLOW_BUILDS, 1, verdict);
@@ -343,10 +290,7 @@ fn a_long_broken_range_is_bounded_exactly_without_building_all_of_it() {
     assert!(played.builds < 36, "{}", played.builds);
 
     let mut again = regression(1000);
-    search
-        .seen
-        .keys()
-        .for_each(|&node| again.offer(node, Availability::Stored));
+    search.seen.keys().for_each(|&node| again.offer(node, Availability::Stored));
     assert_eq!(play(&mut again, &SLOW_BUILDS, 1, verdict).builds, 0);
 }
 
@@ -357,19 +301,14 @@ fn a_branch_that_inherited_an_old_fault_is_not_blamed() {
     parents.extend((1..9).map(|parent| vec![parent]));
     parents.extend([vec![0, 9], vec![10], vec![11]]);
     let mut search = CommitSearch::new(Graph::new(parents, 2, vec![0]), Goal::Regression);
-    let played = play(&mut search, &SLOW_BUILDS, 1, |node| {
-        fails_if(node != 0 && node != 10)
-    });
+    let played = play(&mut search, &SLOW_BUILDS, 1, |node| fails_if(node != 0 && node != 10));
     assert_eq!(named(&played.conclusion), [11]);
 }
 
 #[test]
 fn parallel_probes_take_fewer_rounds() {
     let rounds = |parallel| {
-        play(&mut regression(4000), &SLOW_BUILDS, parallel, |n| {
-            fails_if(n >= 1234)
-        })
-        .rounds
+        play(&mut regression(4000), &SLOW_BUILDS, parallel, |n| fails_if(n >= 1234)).rounds
     };
     assert_eq!([rounds(1), rounds(3), rounds(7)], [12, 6, 4]);
 }
@@ -388,13 +327,8 @@ fn an_expected_culprit_is_checked_once_and_overruled_if_wrong() {
 #[test]
 fn cached_builds_are_used_before_new_ones() {
     let mut search = regression(4000);
-    [100, 1230, 1238, 3000]
-        .into_iter()
-        .for_each(|node| search.offer(node, Availability::Built));
-    assert_eq!(
-        play(&mut search, &SLOW_BUILDS, 1, |node| fails_if(node >= 1234)).builds,
-        3
-    );
+    [100, 1230, 1238, 3000].into_iter().for_each(|node| search.offer(node, Availability::Built));
+    assert_eq!(play(&mut search, &SLOW_BUILDS, 1, |node| fails_if(node >= 1234)).builds, 3);
 }
 
 #[test]
@@ -402,9 +336,7 @@ fn merges_do_not_slow_the_narrowing() {
     let graph = random_graph(&mut Rng::with_seed(1), 8192);
     let changed = graph.descendants(&[5123]);
     let mut search = CommitSearch::new(graph, Goal::Regression);
-    let played = play(&mut search, &SLOW_BUILDS, 1, |node| {
-        fails_if(changed.contains(node))
-    });
+    let played = play(&mut search, &SLOW_BUILDS, 1, |node| fails_if(changed.contains(node)));
     assert_eq!(named(&played.conclusion), [5123]);
     assert!(played.builds <= 15, "{}", played.builds);
 }

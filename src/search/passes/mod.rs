@@ -143,10 +143,7 @@ impl Variation {
 
 impl Search {
     pub fn new(pipeline: Pipeline) -> Self {
-        Self {
-            pipeline,
-            samples: Samples::default(),
-        }
+        Self { pipeline, samples: Samples::default() }
     }
 
     pub fn record(&mut self, variation: Variation, verdict: Verdict) {
@@ -180,9 +177,7 @@ impl Search {
         // The last step, since it is the one that may send the search back to its start.
         if let Some(Shows { cured, failing }) = finding.shows {
             self.samples.repeat(&Variation::Limit(failing))?;
-            cured
-                .map(|cured| self.samples.confirm(&Variation::Limit(cured)))
-                .transpose()?;
+            cured.map(|cured| self.samples.confirm(&Variation::Limit(cured))).transpose()?;
         }
         if let Culprit::Switches(set) = &finding.culprit {
             self.samples.confirm(&Variation::Without(set.clone()))?;
@@ -214,11 +209,8 @@ impl Search {
         {
             finding.needs.extend(self.smallest_cure(&own)?);
         }
-        let accomplices = finding
-            .needs
-            .first()
-            .filter(|set| !cures && self.could_share_a_mistake(set))
-            .cloned();
+        let accomplices =
+            finding.needs.first().filter(|set| !cures && self.could_share_a_mistake(set)).cloned();
         finding.needs.extend(earlier.clone());
         Ok(match (accomplices, earlier) {
             (Some(set), None) => (Culprit::Switches(set), Confirmed),
@@ -228,14 +220,7 @@ impl Search {
             (None, Some(set)) if *role == Role::Enables => (Culprit::Switches(set), Unconfirmed),
             _ if *role == Role::Enables => (shown, Unconfirmed),
             (None, None) if cures && shows.is_exact() => (shown, Confirmed),
-            _ => (
-                shown,
-                if cures || trusted {
-                    Likely
-                } else {
-                    Unconfirmed
-                },
-            ),
+            _ => (shown, if cures || trusted { Likely } else { Unconfirmed }),
         })
     }
 
@@ -248,9 +233,7 @@ impl Search {
         finding.without_shown = Some(self.without(&family)?);
         if finding.without_shown == Some(Verdict::Cured) {
             let alone = self.without(&[switch])? == Verdict::Cured;
-            finding
-                .needs
-                .push(if alone { vec![switch] } else { family.clone() });
+            finding.needs.push(if alone { vec![switch] } else { family.clone() });
         }
         Ok(family)
     }
@@ -292,11 +275,7 @@ impl Search {
     /// Removal is the only evidence against these.
     fn accuse(&self, set: Vec<usize>) -> (Culprit, Confidence) {
         let plausible = self.could_share_a_mistake(&set);
-        let confidence = if plausible {
-            Confidence::Likely
-        } else {
-            Confidence::Unconfirmed
-        };
+        let confidence = if plausible { Confidence::Likely } else { Confidence::Unconfirmed };
         (Culprit::Switches(set), confidence)
     }
 

@@ -25,10 +25,7 @@ impl Search {
             return Ok(None);
         }
         let verdict = |limit| self.samples.verdict(&Variation::Limit(limit));
-        let mut shows = Shows {
-            cured: None,
-            failing: whole,
-        };
+        let mut shows = Shows { cured: None, failing: whole };
         let mut unknown = Vec::new();
         let mut next = Some(0);
         while let Some(limit) = next {
@@ -49,11 +46,7 @@ impl Search {
 fn split(shows: Shows, unknown: &[usize]) -> Option<usize> {
     let low = shows.cured.unwrap_or(0);
     let mut tried = vec![low, shows.failing];
-    tried.extend(
-        unknown
-            .iter()
-            .filter(|&&limit| low < limit && limit < shows.failing),
-    );
+    tried.extend(unknown.iter().filter(|&&limit| low < limit && limit < shows.failing));
     tried.sort_unstable();
     let patient = tried.len() < PATIENCE;
     let stretches = tried.windows(2).map(|pair| (pair[0], pair[1]));

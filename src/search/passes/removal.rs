@@ -18,16 +18,12 @@ impl Search {
 
     pub(super) fn family_of(&self, switch: usize) -> Family {
         let switches = &self.pipeline.switches;
-        (0..switches.len())
-            .filter(|&i| switches[i].family == switches[switch].family)
-            .collect()
+        (0..switches.len()).filter(|&i| switches[i].family == switches[switch].family).collect()
     }
 
     pub(super) fn sturdy_switches(&self) -> Vec<usize> {
         let switches = &self.pipeline.switches;
-        (0..switches.len())
-            .filter(|&index| !switches[index].fragile)
-            .collect()
+        (0..switches.len()).filter(|&index| !switches[index].fragile).collect()
     }
 
     /// Tries the suspects that had an effect, by role, and from the last to the first: a pass that

@@ -51,24 +51,11 @@ impl Samples {
 
     pub fn measure_noise(&self) -> Known<Option<Flakiness>> {
         let tally = self.tally(&Variation::UNCHANGED);
-        if tally.runs()
-            < if self.is_flaky() {
-                MEASUREMENT
-            } else {
-                FIRST_LOOK
-            }
-        {
-            return Err(Probe {
-                variation: Variation::UNCHANGED,
-                sample: tally.runs(),
-            });
+        if tally.runs() < if self.is_flaky() { MEASUREMENT } else { FIRST_LOOK } {
+            return Err(Probe { variation: Variation::UNCHANGED, sample: tally.runs() });
         }
         let (failures, runs, confirmations) = (tally.fails, tally.runs(), self.confirmations());
-        Ok(self.is_flaky().then_some(Flakiness {
-            failures,
-            runs,
-            confirmations,
-        }))
+        Ok(self.is_flaky().then_some(Flakiness { failures, runs, confirmations }))
     }
 
     pub fn verdict(&self, variation: &Variation) -> Known<Verdict> {
@@ -84,10 +71,7 @@ impl Samples {
     pub fn repeat(&self, variation: &Variation) -> Known<()> {
         match self.tally(variation).runs() {
             CONFIRMATION.. => Ok(()),
-            sample => Err(Probe {
-                variation: variation.clone(),
-                sample,
-            }),
+            sample => Err(Probe { variation: variation.clone(), sample }),
         }
     }
 
@@ -100,10 +84,7 @@ impl Samples {
         } else if tally.cured >= repeats {
             Ok(Verdict::Cured)
         } else {
-            Err(Probe {
-                variation: variation.clone(),
-                sample: tally.runs(),
-            })
+            Err(Probe { variation: variation.clone(), sample: tally.runs() })
         }
     }
 
@@ -112,9 +93,7 @@ impl Samples {
     }
 
     fn is_flaky(&self) -> bool {
-        self.tallies
-            .values()
-            .any(|tally| tally.cured > 0 && tally.fails > 0)
+        self.tallies.values().any(|tally| tally.cured > 0 && tally.fails > 0)
     }
 
     fn repeats(&self) -> u32 {
@@ -124,9 +103,7 @@ impl Samples {
         // Errs towards a failure that is rarer than it has been seen to be.
         let tally = self.tally(&Variation::UNCHANGED);
         let luck = 1.0 - f64::from(tally.fails) / f64::from(tally.runs() + 4);
-        (2..MOST_REPEATS)
-            .find(|&runs| luck.powf(runs.into()) <= RISK)
-            .unwrap_or(MOST_REPEATS)
+        (2..MOST_REPEATS).find(|&runs| luck.powf(runs.into()) <= RISK).unwrap_or(MOST_REPEATS)
     }
 
     fn confirmations(&self) -> u32 {

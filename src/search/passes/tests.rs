@@ -6,10 +6,7 @@ const ROUNDS: usize = 10;
 
 fn pipeline(role: impl Fn(usize) -> Role) -> Pipeline {
     let name = |pass| format!("p{pass}");
-    let run = |run| PassRun {
-        name: name(run % PASSES),
-        role: role(run % PASSES),
-    };
+    let run = |run| PassRun { name: name(run % PASSES), role: role(run % PASSES) };
     let switch = |pass| Switch {
         name: name(pass),
         family: name(pass),
@@ -38,11 +35,7 @@ fn happens(variation: &Variation, run: usize) -> bool {
 }
 
 fn fails_if(condition: bool) -> Verdict {
-    if condition {
-        Verdict::Fails
-    } else {
-        Verdict::Cured
-    }
+    if condition { Verdict::Fails } else { Verdict::Cured }
 }
 
 /// Returns the finding, and how many runs it took.
@@ -83,13 +76,7 @@ fn the_pass_that_only_exposes_a_fault_is_not_the_answer() {
         let exposed = (30..35).any(|run| happens(variation, run));
         fails_if(happens(variation, 2) && happens(variation, 12) && exposed)
     });
-    assert_eq!(
-        finding.shows,
-        Some(Shows {
-            cured: Some(30),
-            failing: 31
-        })
-    );
+    assert_eq!(finding.shows, Some(Shows { cured: Some(30), failing: 31 }));
     assert_eq!(finding.culprit, Culprit::Switches(vec![12]));
 }
 
@@ -97,28 +84,15 @@ fn the_pass_that_only_exposes_a_fault_is_not_the_answer() {
 fn two_passes_that_make_the_same_mistake_are_both_named() {
     let compiler =
         |variation: &Variation| fails_if(happens(variation, 7) || happens(variation, 33));
-    for pipeline in [
-        plain(),
-        Pipeline {
-            runs: Vec::new(),
-            ..plain()
-        },
-    ] {
-        assert_eq!(
-            play(pipeline, compiler).0.culprit,
-            Culprit::Switches(vec![7, 33])
-        );
+    for pipeline in [plain(), Pipeline { runs: Vec::new(), ..plain() }] {
+        assert_eq!(play(pipeline, compiler).0.culprit, Culprit::Switches(vec![7, 33]));
     }
 }
 
 #[test]
 fn a_clean_up_that_prepares_a_shared_mistake_does_not_take_the_blame() {
     let role = |pass| {
-        if pass == 3 {
-            Role::Exposes
-        } else {
-            Role::Transforms
-        }
+        if pass == 3 { Role::Exposes } else { Role::Transforms }
     };
     let (finding, _) = play(pipeline(role), |variation| {
         fails_if(happens(variation, 3) && (happens(variation, 7) || happens(variation, 33)))
@@ -129,17 +103,8 @@ fn a_clean_up_that_prepares_a_shared_mistake_does_not_take_the_blame() {
 
 #[test]
 fn a_failure_with_everything_off_is_in_no_optional_pass() {
-    for pipeline in [
-        plain(),
-        Pipeline {
-            runs: Vec::new(),
-            ..plain()
-        },
-    ] {
-        assert_eq!(
-            play(pipeline, |_| Verdict::Fails).0.culprit,
-            Culprit::NoOptionalPass
-        );
+    for pipeline in [plain(), Pipeline { runs: Vec::new(), ..plain() }] {
+        assert_eq!(play(pipeline, |_| Verdict::Fails).0.culprit, Culprit::NoOptionalPass);
     }
 }
 
@@ -150,17 +115,8 @@ fn a_pass_that_only_feeds_a_faulty_back_end_is_never_a_confident_answer() {
     };
     let enablers = pipeline(|_| Role::Enables);
     assert_eq!(play(enablers.clone(), compiler).0.culprit, Culprit::BackEnd);
-    let (finding, _) = play(
-        Pipeline {
-            has_plain_back_end: false,
-            ..enablers
-        },
-        compiler,
-    );
-    assert_eq!(
-        (finding.culprit, finding.confidence),
-        (Culprit::Run(3), Confidence::Unconfirmed)
-    );
+    let (finding, _) = play(Pipeline { has_plain_back_end: false, ..enablers }, compiler);
+    assert_eq!((finding.culprit, finding.confidence), (Culprit::Run(3), Confidence::Unconfirmed));
 }
 
 #[test]
@@ -194,9 +150,6 @@ fn luck_is_seldom_taken_for_a_cure() {
             };
             confidently_wrong += u32::from(wrong && finding.confidence > Confidence::Unconfirmed);
         }
-        assert!(
-            confidently_wrong <= 2,
-            "{confidently_wrong} in 100 at rate {rate}"
-        );
+        assert!(confidently_wrong <= 2, "{confidently_wrong} in 100 at rate {rate}");
     }
 }
