@@ -53,33 +53,20 @@ impl Store {
                           made_from, flaky, setup
                    FROM outcomes WHERE case_name = ? ORDER BY target, compiler, position";
         let listed = |row: &rusqlite::Row| {
-            let (
-                case,
-                target,
-                compiler,
-                revision,
-                label,
-                subject,
-                Json(signature),
-                exact,
-                made_from,
-                flaky,
-                setup,
-            ) = row.try_into()?;
-            let signature: Signature = signature;
+            let Json::<Signature>(signature) = row.get("signature")?;
             Ok(Listed {
-                case,
-                target,
-                compiler,
-                revision,
-                label,
-                subject,
+                case: row.get("case_name")?,
+                target: row.get("target")?,
+                compiler: row.get("compiler")?,
+                revision: row.get("revision")?,
+                label: row.get("label")?,
+                subject: row.get("subject")?,
                 outcome: signature.kind,
                 signature,
-                exact,
-                made_from,
-                flaky,
-                setup,
+                exact: row.get("exact")?,
+                made_from: row.get("made_from")?,
+                flaky: row.get("flaky")?,
+                setup: row.get("setup")?,
             })
         };
         self.read(|db| db.prepare_cached(sql)?.query_map([case], listed)?.collect())
@@ -87,29 +74,20 @@ impl Store {
 
     /// Every good-to-bad edge, fixed since or not. Revisions must have been placed.
     pub fn windows(&self) -> Result<Vec<Window>> {
-        let sql = "SELECT case_name, target, compiler, good, good_label, good_outcome = 'pass', bad, bad_label, signature
+        let sql = "SELECT case_name, target, compiler, good, good_label, good_outcome = 'pass' AS good_passes,
+                          bad, bad_label, signature
                    FROM regressions ORDER BY compiler, position, case_name, target";
         let window = |row: &rusqlite::Row| {
-            let (
-                case,
-                target,
-                compiler,
-                good,
-                good_label,
-                good_passes,
-                bad,
-                bad_label,
-                Json(signature),
-            ) = row.try_into()?;
+            let Json(signature) = row.get("signature")?;
             Ok(Window {
-                case,
-                target,
-                compiler,
-                good,
-                good_label,
-                good_passes,
-                bad,
-                bad_label,
+                case: row.get("case_name")?,
+                target: row.get("target")?,
+                compiler: row.get("compiler")?,
+                good: row.get("good")?,
+                good_label: row.get("good_label")?,
+                good_passes: row.get("good_passes")?,
+                bad: row.get("bad")?,
+                bad_label: row.get("bad_label")?,
                 signature,
             })
         };
