@@ -3,13 +3,9 @@
 use serde_json::json;
 
 use crate::bisect_support::{assert_note, sorted};
-use crate::support::{CRASH, HEALTHY_FOLD, WRONG_FOLD, World, eventually};
+use crate::support::{CRASH, FLAKY_FOLD, HEALTHY_FOLD, WRONG_FOLD, World, eventually};
 
 const WHOLE: &str = "seven --good start --bad main --json";
-
-/// Wrong on every third run of the whole test.
-const FLAKY_FOLD: &str =
-    r#"echo >>"$WORLD/runs"; [ $(($(wc -l <"$WORLD/runs") % 3)) -ne 0 ] || ir=666"#;
 
 #[test]
 fn the_guilty_pass_leads_straight_to_the_commit() {

@@ -32,6 +32,9 @@ skip.args = ["--skip={passes}"]
 /// Bodies for a pass of the stand-in.
 pub const HEALTHY_FOLD: &str = r#"ir="$ir folded""#;
 pub const WRONG_FOLD: &str = r#"ir="666 folded""#;
+/// Wrong on every third run of the whole test.
+pub const FLAKY_FOLD: &str =
+    r#"echo >>"$WORLD/runs"; [ $(($(wc -l <"$WORLD/runs") % 3)) -ne 0 ] || ir=666"#;
 pub const CRASH: &str = "kill -SEGV $$";
 
 pub struct World {

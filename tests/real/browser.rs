@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::stand_in::{HEALTHY_FOLD, WRONG_FOLD, World};
+use crate::stand_in::{FLAKY_FOLD, HEALTHY_FOLD, WRONG_FOLD, World};
 use crate::webdriver::{Browser, END, ENTER, ESCAPE};
 
 const CHOSEN_PASS: &str = ".stage h1 code";
@@ -104,6 +104,52 @@ fn a_reader_gets_from_a_regression_to_its_commit_its_pass_and_its_cost() {
         &["start (pass)1 instruction", "nightly (wrong-output)2 instructions"],
     );
     assert_eq!(browser.console(), json!([]));
+}
+
+#[test]
+fn a_range_lists_its_suspects_and_marks_none_as_the_commit() {
+    let world = World::with_case();
+    world.commit("Tidy", &[("src/notes", "1")]);
+    world.commit("Break the build", &[("src/broken", "oops")]);
+    world.commit("Fold harder", &[("src/fold", WRONG_FOLD)]);
+    world.git(&["rm", "--quiet", "src/broken"]);
+    world.commit("Mend the build", &[]);
+    world.run(&["bisect", "seven", "--good", "start"]).exits(3);
+    let browser = opened(&world, "#bisections");
+    for text in ["one of 3 suspects", "Break the build", "Fold harder", "Mend the build"] {
+        browser.mentions(text);
+    }
+    browser.shows(".probes .mark.skip", &["B", "B"]);
+    browser.shows(".probes .tag, .probes .answer", &[]);
+    browser.until("document.querySelector('.probes tr:last-child .span').style.width === '75%'");
+    assert_eq!(browser.console(), json!([]));
+}
+
+#[test]
+fn an_old_flake_is_marked_and_blamed_on_no_commit() {
+    let world = World::with_case();
+    world.configure("dialect = \"mine\"\n", "");
+    world.commit("Fold now and then", &[("src/fold", FLAKY_FOLD)]);
+    world.commit("Tidy", &[("src/notes", "1")]);
+    world.run(&["bisect", "seven", "--good", "main~"]).exits(3);
+    let browser = opened(&world, "#bisections");
+    browser.mentions("no commit is to blame");
+    browser.mentions("it failed in ");
+    browser.shows(".probes .tag, .probes .answer", &[]);
+    browser.press("1");
+    browser.until("document.querySelector('.matrix .mark.flaky')?.textContent.endsWith('~')");
+    assert_eq!(browser.console(), json!([]));
+}
+
+#[test]
+fn a_target_that_executes_nothing_says_so() {
+    let world = World::with_case();
+    world.configure("run = '\"$EXE\"'", "compile_only = true");
+    world.run(&["run", "--no-snapshots"]).exits(0);
+    let browser = opened(&world, "");
+    browser.shows("section h2 .tag", &["compile only"]);
+    browser.click(".matrix td a");
+    browser.shows("h1 .tag", &["passing", "compile only"]);
 }
 
 #[test]
