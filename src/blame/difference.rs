@@ -9,15 +9,13 @@ use crate::error::Result;
 use crate::history::{Origin, Revision};
 use crate::search::passes::Verdict;
 use crate::store::Traced;
-use crate::trace::{Comparison, Difference, INPUT};
+use crate::trace::{Comparison, Difference, INPUT, Step};
 
 pub(super) struct Compared {
     good: Traced,
-    label: String,
+    revision: Revision,
     /// Absent if either side dumped nothing.
     comparison: Option<Comparison>,
-    /// So much changes between releases that the first difference is seldom the fault.
-    is_distant: bool,
     /// How many steps the failing run made, if it was cut short of the good one's.
     ends_after: Option<usize>,
 }
@@ -33,7 +31,16 @@ enum Removal {
 impl Compared {
     /// Every pass ran, and left the IR that it leaves at the good revision.
     pub fn is_healthy(&self) -> bool {
-        self.comparison == Some(Comparison::Same) && self.ends_after.is_none()
+        self.is_same_so_far() && self.ends_after.is_none()
+    }
+
+    pub fn is_same_so_far(&self) -> bool {
+        self.comparison == Some(Comparison::Same)
+    }
+
+    /// So much changes between releases that the first difference is seldom the fault.
+    fn is_distant(&self) -> bool {
+        matches!(self.revision.origin, Origin::Release)
     }
 }
 
@@ -44,8 +51,7 @@ impl Inquiry<'_> {
         let has_steps = good.trace.steps > 0 && bad.trace.steps > 0;
         Ok(Compared {
             comparison: has_steps.then(|| self.engine.compare(&good, &bad)).transpose()?,
-            label: revision.label.clone(),
-            is_distant: matches!(revision.origin, Origin::Release),
+            revision: revision.clone(),
             ends_after: Some(bad.trace.steps)
                 .filter(|&steps| bad.is_cut_short() && steps < good.trace.steps),
             good,
@@ -66,32 +72,40 @@ impl Inquiry<'_> {
             let absent = blame.passes.iter().find(|pass| !ran.contains(*pass)).cloned();
             blame.ran_at_good = Some(absent.is_none());
             if let Some(pass) = absent {
-                blame.note(Source::Difference, format!("{pass} did not run at {}", compared.label));
+                let label = &compared.revision.label;
+                blame.note(Source::Difference, format!("{pass} did not run at {label}"));
             }
         }
         Ok(())
     }
 
     fn weigh_sameness(&self, compared: &Compared, blame: &mut Blame) -> Result<()> {
-        let Compared { good, label, ends_after, .. } = compared;
+        let Compared { good, revision: revision @ Revision { label, .. }, ends_after, .. } =
+            compared;
         let extent = ends_after.map_or("", |_| ", as far as it gets");
         blame.note(Source::Difference, format!("the IR is the same as at {label}{extent}"));
         let is_open = blame.passes.is_empty() || blame.confidence == Confidence::Unconfirmed;
         if !is_open {
             return Ok(());
         }
-        // A compiler that names a pass only once it has run leaves the fatal one out.
-        let next = ends_after
-            .filter(|_| self.dies_compiling())
-            .and_then(|steps| self.engine.steps(good).nth(steps));
-        if let Some(next) = next.transpose()? {
-            blame.note(Source::Difference, format!("at {label}, the next pass is {}", next.pass));
-            blame.conclude(Fault::Pass, vec![next.pass], Confidence::Likely);
-        } else {
-            let confidence = ends_after.map_or(Confidence::Confirmed, |_| Confidence::Likely);
-            blame.conclude(Fault::NoPass, Vec::new(), confidence);
-        }
+        let confidence = ends_after.map_or(Confidence::Confirmed, |_| Confidence::Likely);
+        blame.conclude(Fault::NoPass, Vec::new(), confidence);
         blame.ir = None;
+        // A compiler that names a pass only once it has run leaves the fatal one out.
+        let next = ends_after.and_then(|steps| self.engine.steps(good).nth(steps));
+        let Some(Step { pass, .. }) = next.transpose()? else {
+            return Ok(());
+        };
+        let removal = self.remove(&pass, revision)?;
+        // A JIT or a driver also dies between its passes, in the code that they made.
+        let confidence = match (&removal, self.dies_compiling()) {
+            (Removal::Cures(_), true) => Confidence::Confirmed,
+            (Removal::Cures(_), false) | (Removal::CannotTell, true) => Confidence::Likely,
+            (Removal::StillFails, true) => Confidence::Unconfirmed,
+            (_, false) => return Ok(()),
+        };
+        blame.note(Source::Difference, format!("at {label}, the next pass is {pass}"));
+        blame.accuse(pass, confidence, removal);
         Ok(())
     }
 
@@ -108,11 +122,11 @@ impl Inquiry<'_> {
         };
         blame.note(
             Source::Difference,
-            format!("the IR first differs from {}'s {place}", compared.label),
+            format!("the IR first differs from {}'s {place}", compared.revision.label),
         );
         if blame.passes.contains(&pass) {
             blame.confidence = Confidence::Confirmed;
-        } else if pass != INPUT && !compared.is_distant {
+        } else if pass != INPUT && !compared.is_distant() {
             self.consider(difference, blame)?;
         } else if pass != INPUT && blame.fault == Fault::Unknown {
             blame.conclude(Fault::Pass, vec![pass.clone()], Confidence::Unconfirmed);
@@ -128,7 +142,7 @@ impl Inquiry<'_> {
             return Ok(());
         }
         let Difference { pass, unit, before, new, .. } = difference.clone();
-        let removal = self.remove(&pass)?;
+        let removal = self.remove(&pass, self.question.revision)?;
         let confidence = match removal {
             // Each of two passes is needed, and either may hold the fault.
             Removal::Cures(_) if is_named => Confidence::Likely,
@@ -138,21 +152,18 @@ impl Inquiry<'_> {
             Removal::StillFails => Confidence::Unconfirmed,
             Removal::CannotTell => Confidence::Likely,
         };
-        let cure = if let Removal::Cures(controls) = removal { Some(controls) } else { None };
-        if cure.is_some() && !blame.needs.contains(&pass) {
-            blame.note(Source::Removal, format!("it passes without {pass}"));
-            blame.needs.push(pass.clone());
-        }
-        blame.conclude(Fault::Pass, vec![pass.clone()], confidence);
+        blame.accuse(pass.clone(), confidence, removal);
         blame.ir = Some(Excerpt { pass, unit, before, after: Some(new) });
-        (blame.recipe.failing, blame.recipe.cured) = (Controls::default(), cure);
         Ok(())
     }
 
-    fn remove(&self, pass: &str) -> Result<Removal> {
+    /// `runs_it` is a revision whose trace has the pass.
+    fn remove(&self, pass: &str, runs_it: &Revision) -> Result<Removal> {
         const SAMPLES: u32 = 3;
         for steering in self.question.target.dialects.steerings() {
-            let listing = self.outline(&self.trace(&steering.listing())?)?;
+            let listing =
+                Question { revision: runs_it, ..self.with(&steering.listing(), self.lucky) };
+            let listing = self.outline(&self.engine.trace(&listing)?)?;
             let Some(survey) = self.survey(&steering, &listing)? else {
                 continue;
             };
@@ -169,5 +180,17 @@ impl Inquiry<'_> {
             return Ok(Removal::Cures(controls));
         }
         Ok(Removal::CannotTell)
+    }
+}
+
+impl Blame {
+    fn accuse(&mut self, pass: String, confidence: Confidence, removal: Removal) {
+        let cure = if let Removal::Cures(controls) = removal { Some(controls) } else { None };
+        if cure.is_some() && !self.needs.contains(&pass) {
+            self.note(Source::Removal, format!("it passes without {pass}"));
+            self.needs.push(pass.clone());
+        }
+        self.conclude(Fault::Pass, vec![pass], confidence);
+        (self.recipe.failing, self.recipe.cured) = (Controls::default(), cure);
     }
 }

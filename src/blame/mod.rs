@@ -188,8 +188,10 @@ impl<'a> Inquiry<'a> {
             self.read_ending(blame)?;
         }
         let healthy = comparison.as_ref().is_some_and(difference::Compared::is_healthy);
-        let never_started = blame.fault == Fault::NoPass && self.dies_compiling();
-        if blame.passes.is_empty() && !healthy && !never_started {
+        // Switches would then only move memory about, which hides some crashes by luck.
+        let same_so_far = comparison.as_ref().is_some_and(difference::Compared::is_same_so_far);
+        let outside_passes = blame.fault == Fault::NoPass && (self.dies_compiling() || same_so_far);
+        if blame.passes.is_empty() && !healthy && !outside_passes {
             let (fault, confidence) = (blame.fault, blame.confidence);
             blame.ir = None;
             self.switch_passes(blame)?;

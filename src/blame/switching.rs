@@ -159,9 +159,10 @@ impl Searched {
         };
         blame.conclude(fault, passes, finding.confidence);
         if let Some(Flakiness { failures, runs, confirmations }) = finding.flakiness {
+            let when = if failures == runs { " with some passes off" } else { "" };
             let text = format!(
-                "it is flaky, and failed {failures} times in {runs}; \
-                 the cure had to pass {confirmations} times in a row"
+                "it is flaky{when}; as it stands it failed {failures} times in {runs}, \
+                 so a cure had to pass {confirmations} times in a row"
             );
             blame.note(Source::Runs, text);
         }

@@ -74,8 +74,8 @@ fn a_crash_is_in_the_last_pass_though_skipping_another_hides_it() {
     );
 }
 
-#[test]
-fn a_pass_that_is_named_only_once_it_has_run_is_not_taken_for_the_one_before() {
+/// Its compiler prints a pass's header after the pass, and crashes in `emit` since the tag `good`.
+fn world_with_late_headers() -> World {
     let header = "    [ -z \"$dump\" ] || echo \"=== $pass\" >&2\n";
     let run = "    . \"$home/$pass\"\n";
     let late =
@@ -83,8 +83,38 @@ fn a_pass_that_is_named_only_once_it_has_run_is_not_taken_for_the_one_before() {
     let world = world_with(&[("src/cc", &late)]);
     world.git(&["tag", "good"]);
     world.commit("Crash", &[("src/emit", CRASH)]);
+    world
+}
+
+fn compile_and_run_in_one_step(world: &World) {
+    world.configure("compile = 'sh", "run = 'sh");
+    world.configure("'\nrun = '\"$EXE\"'", " && \"$EXE\"'");
+}
+
+#[test]
+fn a_pass_that_is_named_only_once_it_has_run_is_not_taken_for_the_one_before() {
+    let world = world_with_late_headers();
     world.run(&["blame", "seven"]).exits(3).prints("idle, had ended");
-    assert_eq!(blame(&world, &["--good", "good"])["passes"], json!(["emit"]));
+    let found = blame(&world, &["--good", "good"]);
+    assert_eq!(json!([found["passes"], found["confidence"]]), json!([["emit"], "confirmed"]));
+}
+
+#[test]
+fn such_a_pass_is_found_in_a_jit_too() {
+    let world = world_with_late_headers();
+    compile_and_run_in_one_step(&world);
+    let found = blame(&world, &["--good", "good"]);
+    assert_eq!(json!([found["passes"], found["confidence"]]), json!([["emit"], "likely"]));
+}
+
+#[test]
+fn a_crash_between_passes_with_healthy_ir_is_not_blamed_on_a_switch_that_hides_it() {
+    let between = format!("    case $pass:$ir in idle:*folded) {CRASH} ;; esac\ndone\nprintf");
+    let world =
+        world_with(&[("src/cc", &include_str!("stand-in.sh").replace("done\nprintf", &between))]);
+    compile_and_run_in_one_step(&world);
+    let found = blame(&world, &["--good", "start"]);
+    assert_eq!(json!([found["passes"], found["fault"]]), json!([[], "no-pass"]), "{found:#}");
 }
 
 #[test]
