@@ -59,10 +59,7 @@ fn every_stored_edge_is_bisected_once_for_all_its_cases() {
 #[test]
 fn one_failure_on_two_targets_is_searched_once() {
     let world = World::with_case();
-    let twin = "[target.twin]\ncompiler = 'mine'\ncompile = 'sh \"$BUILD/cc\" \"$INPUT\" -o \"$EXE\"'\nrun = '\"$EXE\"'";
-    world.configure("[dialect.mine]", &format!("{twin}\n[dialect.mine]"));
-    let case = world.read("project/cases/seven/case.toml");
-    world.write("project/cases/seven/case.toml", case.replace("'native'", "'native', 'twin'"));
+    world.add_twin_target();
     let ids = world.grow(40, &[(9, "src/fold", HEALTHY_FOLD), (22, "src/fold", WRONG_FOLD)]);
     let ran = world.bisect(WHOLE).exits(0);
     assert_eq!(ran.culprits(), sorted([&ids[22]; 2]));

@@ -142,6 +142,15 @@ fn an_old_flake_is_marked_and_blamed_on_no_commit() {
 }
 
 #[test]
+fn one_regression_on_two_targets_takes_one_row() {
+    let world = World::with_case();
+    world.add_twin_target();
+    world.commit("Fold harder", &[("src/fold", WRONG_FOLD)]);
+    world.run(&["run", "--no-snapshots", "--rev", "start", "--rev", "main"]).exits(1);
+    opened(&world, "").shows(".regressions td[title='native, twin']", &["native and 1 more"]);
+}
+
+#[test]
 fn a_target_that_executes_nothing_says_so() {
     let world = World::with_case();
     world.configure("run = '\"$EXE\"'", "compile_only = true");

@@ -1,6 +1,6 @@
 // The first view: what regressed, and then cases by revision for each target.
 
-/** @typedef {{row: Row, good: number, bad: number, found: Bisection | undefined}} Edge */
+/** @typedef {{row: Row, good: number, bad: number, cell: Cell, found: Bisection | undefined}} Edge */
 
 /** @param {URLSearchParams} query */
 function resultsView(query) {
@@ -72,7 +72,8 @@ function regressionsSection(rows) {
       const found = bisectionsOf(row).find(
         (it) => it.goal !== "fix" && it.culprits.includes(idOf(bad)),
       );
-      return { row, good, bad, found };
+      const cell = /** @type {Cell} */ (row.cells.find((cell) => cell.revision === bad));
+      return { row, good, bad, cell, found };
     }),
   );
   const rank = (/** @type {Edge} */ { row, found }) =>
@@ -80,13 +81,19 @@ function regressionsSection(rows) {
   edges.sort((a, b) => rank(a) - rank(b));
   if (edges.length === 0) return el("h2", "", "No regression");
   const headings = ["Case", "Target", "Now", "Failure", "Where it came in", "Pass"];
-  const table = pagedTable("regressions", headings, edges, regressionRow, 8);
-  return el("section", "", el("h2", "", count(edges.length, "regression")), table);
+  // One fault on many targets would otherwise push the others out of sight.
+  const allButTarget = (/** @type {Edge} */ { row, good, bad, cell, found }) =>
+    JSON.stringify([row.case, row.standing, good, bad, cell.signature, found?.passes]);
+  const alike = [...Map.groupBy(edges, allButTarget).values()];
+  const table = pagedTable("regressions", headings, alike, regressionRow, 14);
+  return el("section", "", el("h2", "", count(alike.length, "regression")), table);
 }
 
-/** @param {Edge} edge */
-function regressionRow({ row, good, bad, found }) {
-  const cell = /** @type {Cell} */ (row.cells.find((cell) => cell.revision === bad));
+/** @param {Edge[]} alike */
+function regressionRow(alike) {
+  const [{ row, good, bad, cell, found }, ...others] = alike;
+  const targets = alike.map((edge) => edge.row.target).join(", ");
+  const more = others.length > 0 && el("span", "muted", ` and ${others.length} more`);
   const rev = idOf(bad);
   const ends = el("code", "", `${labelOf(good)}..${labelOf(bad)}`);
   const place = found?.culprit ? commitText(found.culprit) : [ends];
@@ -96,7 +103,7 @@ function regressionRow({ row, good, bad, found }) {
     "tr",
     "",
     el("th", { scope: "row" }, linkTo("case", row, { rev }, row.case)),
-    el("td", "", row.target),
+    el("td", { title: targets }, row.target, more),
     el("td", "", standingTag(row)),
     el("td", { class: "clip", title: signature }, outcomeMark(cell), " ", signature),
     el(
