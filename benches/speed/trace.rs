@@ -12,13 +12,13 @@ build = 'ln -s "$(command -v clang-19)" "$OUT/cc"'
 [target.object]
 compiler = "clang"
 dialect = "llvm"
-compile = '"$BUILD/cc" "$@" -c "$INPUT" -o "$EXE"'
+compile = '"$BUILD/cc" "$@" -c *.c'
 "#;
-const CASE: &str = "input = 'input.c'\ntargets = ['object']\nflags = ['-O2']\ntimeout = 300\npasses = ['LoopVectorizePass']\n";
-const PEER: &str = "clang-19 -O2 -mllvm -print-after-all -c cases/loops/input.c -o peer.o 2>dumps";
+const CASE: &str = "input = '0.c'\ntargets = ['object']\nflags = ['-O2']\ntimeout = 300\npasses = ['LoopVectorizePass']\n";
+const PEER: &str = "clang-19 -O2 -mllvm -print-after-all -c cases/loops/0.c -o peer.o 2>dumps";
 
 pub fn run() {
-    let project = project(FUNCTIONS);
+    let project = project(1, FUNCTIONS);
     let (ours, clang) = (trace(&project), project.shell(PEER));
     let dumps = std::fs::read_to_string(project.path("dumps")).unwrap();
     let (bytes, count) = (dumps.len() as f64, dumps.matches("*** IR Dump").count());
@@ -42,12 +42,24 @@ pub fn run() {
         "| More, for the same IR at another revision | {:.0} KB | | | 20 KB |",
         (project.size(DATABASE) - stored) / 1e3
     );
-    let tenfold = trace(&self::project(10 * FUNCTIONS));
-    print_times("Ten times the trace", tenfold, ("the usual size", ours), "12");
+    print_tenfold("ten files", &self::project(10, FUNCTIONS), ours);
+}
+
+/// A part of its own, since clang takes longer over each dump as its module grows.
+pub fn run_large_module() {
+    let usual = trace(&project(1, FUNCTIONS));
+    print_tenfold("one file", &project(1, 10 * FUNCTIONS), usual);
+}
+
+fn print_tenfold(source: &str, project: &Project, usual: Measured) {
+    let tenfold = trace(project);
+    let work = format!("Ten times the trace, from {source}");
+    print_times(&work, tenfold, ("the usual size", usual), "12");
     println!(
-        "| Memory for that | {:.0} MiB | the usual size | {:.2} | no growth |",
+        "| Memory for that | {:.0} MiB | the usual size: {:.0} MiB | {:.2} | no growth |",
         tenfold.peak_mib,
-        tenfold.peak_mib / ours.peak_mib
+        usual.peak_mib,
+        tenfold.peak_mib / usual.peak_mib
     );
 }
 
@@ -58,7 +70,7 @@ fn trace(project: &Project) -> Measured {
     project.passwatch("run", 1)
 }
 
-fn project(functions: usize) -> Project {
+fn project(files: usize, functions: usize) -> Project {
     let function = |n: usize| {
         format!(
             "int f{n}(const int *b, int count) {{ int s = {n}; \
@@ -67,7 +79,11 @@ fn project(functions: usize) -> Project {
         )
     };
     let project = Project::new(CONFIG);
-    project.write("cases/loops/case.toml", CASE);
-    project.write("cases/loops/input.c", &(0..functions).map(function).collect::<String>());
+    let more: Vec<String> = (1..files).map(|file| format!("{file}.c")).collect();
+    project.write("cases/loops/case.toml", &format!("{CASE}files = {more:?}\n"));
+    for file in 0..files {
+        let source: String = (file * functions..(file + 1) * functions).map(function).collect();
+        project.write(&format!("cases/loops/{file}.c"), &source);
+    }
     project
 }
