@@ -10,7 +10,8 @@ use crate::key::Key;
 
 /// Dumps repeat each other, so a large chunk compresses far better than a small one.
 const LEAST_BYTES: usize = 1 << 20;
-const MOST_BYTES: usize = 8 << 20;
+/// A chunk is held whole. The largest one sets the memory that a trace takes.
+const MOST_BYTES: usize = 3 << 20;
 const ZSTD_LEVEL: i32 = 3;
 
 /// Pass, unit, effect, instructions, and the length of the IR that follows the line.
