@@ -18,7 +18,7 @@ use crate::files;
 use crate::history::Revision;
 use crate::outcome::{STAGE_RUN, Signature};
 use crate::process::{self, Command, Limits, Wiring};
-use crate::project::{Project, Subject};
+use crate::project::{Project, STATE_FOLDER, Subject};
 use crate::report::{self, progress};
 use crate::store::Store;
 
@@ -55,8 +55,8 @@ pub fn reduce(
 ) -> Result<Reduction> {
     let Question { case, target, revision, sharing, .. } = *question;
     engine.project.check_new_case(name)?;
-    let work = process::scratch_folder()?;
-    if !Command::new("command -v cvise", work.path()).capture(&Limits::default())?.succeeded() {
+    let kept = process::scratch_folder()?;
+    if !Command::new("command -v cvise", kept.path()).capture(&Limits::default())?.succeeded() {
         return Err(Error::machine("C-Vise is missing; on Debian, install the package `cvise`"));
     }
     let blame = blame(engine, question, None)?;
@@ -77,19 +77,25 @@ pub fn reduce(
         passes: blame.passes.clone(),
         removal: blame.recipe.removal.clone(),
     };
-    let (original, candidate) =
-        (case.folder.join(&case.table.input), work.path().join(bare_name(case)));
-    fs::copy(&original, &candidate).on_path("copy", &original)?;
-    let kept = process::scratch_folder()?;
+    // A reduction can take hours, so the smallest input so far outlives this process.
+    let work = engine.project.root.join(STATE_FOLDER).join("reducing");
+    let work = work.join(engine::setup_key(case, target).to_string());
+    let (original, candidate) = (case.folder.join(&case.table.input), work.join(bare_name(case)));
     let judged = |candidate| goal.judge(candidate, kept.path());
-    judged(&candidate)?
-        .map_err(|why| Error::usage(format!("{} cannot be reduced: {why}", case.name)))?;
+    if candidate.is_file() && judged(&candidate)?.is_ok() {
+        progress::note("going on from the smallest input of an unfinished reduction");
+    } else {
+        judged(&original)?
+            .map_err(|why| Error::usage(format!("{} cannot be reduced: {why}", case.name)))?;
+        files::write_whole(&candidate, fs::read(&original).on_path("read", &original)?)?;
+    }
     progress::note(&format!(
-        "reducing, and keeping {}: {}",
+        "reducing, and keeping {}: {}\nthe smallest input so far is {}",
         goal.failure,
-        report::blame::headline(&blame)
+        report::blame::headline(&blame),
+        candidate.display()
     ));
-    run_cvise(&goal, question, work.path(), engine.options().jobs, options)?;
+    run_cvise(&goal, question, &work, engine.options().jobs, options)?;
     let reduced = judged(&candidate)?
         .map_err(|why| Error::machine(format!("C-Vise's result is no good: {why}")))?;
     let table = Table {
@@ -101,11 +107,9 @@ pub fn reduce(
     engine.project.save_case(&Case::new(name, kept.path(), table, &engine.project.config)?)?;
     let size =
         |path: &Path| fs::metadata(path).map(|metadata| metadata.len()).on_path("measure", path);
-    Ok(Reduction {
-        blame,
-        folder: engine.project.case_folder(name),
-        sizes: (size(&original)?, size(&candidate)?),
-    })
+    let sizes = (size(&original)?, size(&candidate)?);
+    files::remove(&work)?;
+    Ok(Reduction { blame, folder: engine.project.case_folder(name), sizes })
 }
 
 /// C-Vise's test. The candidate is in the current folder. The inner error says what it has lost.

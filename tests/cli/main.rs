@@ -12,6 +12,7 @@ mod formats;
 mod gate;
 mod gc;
 mod machines;
+mod reduce;
 mod report;
 mod run;
 mod setup;
