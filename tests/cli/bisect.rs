@@ -8,7 +8,7 @@ use crate::support::{CRASH, FLAKY_FOLD, HEALTHY_FOLD, WRONG_FOLD, World, eventua
 const WHOLE: &str = "seven --good start --bad main --json";
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn the_guilty_pass_leads_straight_to_the_commit() {
     let world = World::with_case();
     let ids = world.grow(200, &[(77, "src/fold", WRONG_FOLD)]);
@@ -35,7 +35,7 @@ fn the_guilty_pass_leads_straight_to_the_commit() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn every_stored_edge_is_bisected_once_for_all_its_cases() {
     let world = World::with_case();
     world.case("eight", "8", "");
@@ -57,7 +57,7 @@ fn every_stored_edge_is_bisected_once_for_all_its_cases() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn one_failure_on_two_targets_is_searched_once() {
     let world = World::with_case();
     world.add_twin_target();
@@ -70,7 +70,7 @@ fn one_failure_on_two_targets_is_searched_once() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_failure_that_came_back_is_reported_at_both_edges() {
     let world = World::with_case();
     let edits =
@@ -83,7 +83,7 @@ fn a_failure_that_came_back_is_reported_at_both_edges() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_fix_is_found_however_its_ends_are_given() {
     let world = World::with_case();
     let ids = world.grow(20, &[(5, "src/fold", WRONG_FOLD), (14, "src/fold", HEALTHY_FOLD)]);
@@ -100,7 +100,7 @@ fn a_fix_is_found_however_its_ends_are_given() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn commits_that_do_not_build_give_the_whole_range_until_a_patch_mends_them() {
     let world = World::with_case();
     let ids = world.grow(
@@ -127,7 +127,7 @@ fn commits_that_do_not_build_give_the_whole_range_until_a_patch_mends_them() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn another_failure_is_reported_and_not_taken_for_this_one() {
     let world = World::with_case();
     let edits =
@@ -140,7 +140,7 @@ fn another_failure_is_reported_and_not_taken_for_this_one() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_crash_may_hide_wrong_output_but_not_the_other_way_round() {
     let world = World::with_case();
     let ids = world.grow(
@@ -162,7 +162,7 @@ fn a_crash_may_hide_wrong_output_but_not_the_other_way_round() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_culprit_outside_the_paths_is_found_and_the_path_is_named() {
     let world = World::with_case();
     world.configure(
@@ -175,7 +175,7 @@ fn a_culprit_outside_the_paths_is_found_and_the_path_is_named() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_commit_that_only_switches_the_pass_on_is_called_so_and_a_patch_looks_behind_it() {
     let world = World::with_case();
     let edits = [
@@ -193,7 +193,7 @@ fn a_commit_that_only_switches_the_pass_on_is_called_so_and_a_patch_looks_behind
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_flaky_failure_is_found_and_an_older_one_has_no_culprit() {
     let world = World::with_case();
     world.configure("dialect = \"mine\"\n", "");
@@ -218,7 +218,7 @@ fn a_bad_end_that_passes_is_tried_twenty_times() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_change_of_the_ir_alone_is_bisected() {
     let world = World::with_case();
     let ids = world.grow(12, &[(5, "src/fold", r#"ir="$ir twice""#), (9, "src/emit", ":")]);
@@ -229,7 +229,7 @@ fn a_change_of_the_ir_alone_is_bisected() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn an_interrupted_bisection_goes_on_and_builds_nothing_twice() {
     let world = World::with_case();
     let stall = r#"[ "$(wc -l <"$BUILD_LOG")" -ne 3 ] || sleep 60; ! cat"#;
@@ -255,7 +255,7 @@ fn an_interrupted_bisection_goes_on_and_builds_nothing_twice() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_wrong_stored_result_can_be_withdrawn() {
     let world = World::with_case();
     let ids = world.grow(8, &[(6, "src/fold", WRONG_FOLD)]);
@@ -299,7 +299,7 @@ fn a_failure_that_only_became_rarer_was_not_fixed() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_flaky_regression_is_noticed_with_no_case_named() {
     let world = World::with_case();
     let ids = world.grow(6, &[(3, "src/fold", FLAKY_FOLD)]);

@@ -6,7 +6,7 @@ use crate::bisect_support::{assert_note, sorted};
 use crate::support::{HEALTHY_FOLD, WRONG_FOLD, World};
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_culprit_on_a_branch_is_found_inside_its_merge() {
     let world = World::with_case();
     world.git(&["checkout", "--quiet", "-b", "side"]);
@@ -39,7 +39,7 @@ fn a_failing_merge_base_has_no_culprit() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn stepping_back_over_a_cure_still_explains_the_bad_end() {
     let world = World::with_case();
     let edits = [
@@ -52,7 +52,7 @@ fn stepping_back_over_a_cure_still_explains_the_bad_end() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn with_no_good_end_it_steps_back() {
     let world = World::with_case();
     let ids = world.grow(300, &[(250, "src/fold", WRONG_FOLD)]);
@@ -65,7 +65,7 @@ fn with_no_good_end_it_steps_back() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn steps_back_go_past_commits_that_do_not_build() {
     let world = World::with_case();
     let ids = world.grow(
@@ -76,7 +76,7 @@ fn steps_back_go_past_commits_that_do_not_build() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn steps_back_start_from_the_oldest_release_that_fails() {
     let (world, ids) = with_releases(&[(2, "src/fold", WRONG_FOLD)], TAGS);
     let bisection = world.bisect("seven --json").finds(&ids[2]);
@@ -122,7 +122,7 @@ fn with_releases(edits: &[(usize, &str, &str)], keys: &str) -> (World, Vec<Strin
 const TAGS: &str = "source = 'mine'\ntags = { 1 = 'v1', 2 = 'v2', 3 = 'v3', 4 = 'v4', 5 = 'v5' }";
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn every_release_is_tested_and_every_edge_reported() {
     let edits = [(7, "src/fold", WRONG_FOLD), (17, "src/fold", ":"), (22, "src/fold", WRONG_FOLD)];
     let (world, _) = with_releases(&edits, "");
@@ -133,7 +133,7 @@ fn every_release_is_tested_and_every_edge_reported() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn prebuilt_releases_narrow_the_window_before_any_build() {
     let (world, ids) = with_releases(&[(13, "src/fold", WRONG_FOLD)], TAGS);
     let bisection = world.bisect("seven --good start --bad main --json").finds(&ids[13]);
@@ -151,7 +151,7 @@ fn prebuilt_releases_narrow_the_window_before_any_build() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_moved_submodule_is_named_and_can_be_searched() {
     let world = World::with_case();
     world.configure("paths = [\"src\"]", "paths = [\"src\", \"lib\"]");
@@ -179,7 +179,7 @@ fn a_moved_submodule_is_named_and_can_be_searched() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_shallow_clone_works_or_gets_its_cure() {
     let world = World::with_case();
     let ids = world.grow(12, &[(4, "src/fold", WRONG_FOLD)]);

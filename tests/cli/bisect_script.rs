@@ -29,7 +29,7 @@ fn bisect(edits: &[(usize, &str, &str)]) -> (World, Vec<String>, impl Fn(&World)
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn any_exit_code_up_to_127_is_bad_and_the_checkout_is_left_alone() {
     let (world, ids, run) = bisect(&[(6, "code", "127"), (11, "code", "2")]);
     run(&world).finds(&ids[6]);
@@ -43,7 +43,7 @@ fn any_exit_code_up_to_127_is_bad_and_the_checkout_is_left_alone() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_broken_command_shows_its_message_and_fresh_forgets_its_verdicts() {
     let (world, ids, _) = bisect(&[(6, "code", "1")]);
     let run = |arguments: &[&str]| -> Ran {
@@ -60,7 +60,7 @@ fn a_broken_command_shows_its_message_and_fresh_forgets_its_verdicts() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn exit_code_125_skips() {
     let (world, ids, run) = bisect(&[(6, "code", "125"), (8, "code", "1")]);
     assert_eq!(run(&world).exits(3).only_bisection()["culprits"], json!(ids[6..=8]));
@@ -73,7 +73,7 @@ fn a_higher_exit_code_stops_the_bisection() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn an_uncommitted_edit_to_a_tracked_test_is_carried_along() {
     let (world, ids, run) = bisect(&[(1, "test.sh", "exit 0"), (6, "code", "1")]);
     run(&world).finds(&ids[6]);
@@ -90,7 +90,7 @@ fn the_cost_counts_the_runs_that_were_made_ahead() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn an_untracked_file_does_not_replace_one_that_a_commit_tracks() {
     let (world, ids, run) = bisect(&[(6, "code", "1"), (14, "code", "")]);
     world.write("mine/code", "1");

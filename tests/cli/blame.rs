@@ -131,7 +131,7 @@ fn a_hang_names_the_passes_that_undo_each_other() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_lucky_run_is_no_cure() {
     let every_other =
         r#"if [ -e "$WORLD/odd" ]; then rm "$WORLD/odd"; else : >"$WORLD/odd"; ir=666; fi"#;

@@ -45,7 +45,7 @@ fn world_with_two_functions(compiler: &str, fold: &str) -> World {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_limit_that_counts_within_each_function_names_no_wrong_one() {
     let wrong = r#"ir="$ir folded"; [ $unit = f ] || ir=666"#;
     let found = blame(&world_with_two_functions(STAND_IN, wrong), &[]);
@@ -64,7 +64,7 @@ fn a_limit_that_counts_within_each_function_names_no_wrong_one() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn doctor_tries_a_limit_in_the_middle_and_admits_what_it_cannot_check() {
     let world = world_with_two_functions(STAND_IN, ":");
     world.run(&["doctor"]).exits(0).prints("count across all functions");
@@ -78,7 +78,7 @@ fn doctor_tries_a_limit_in_the_middle_and_admits_what_it_cannot_check() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_crash_before_the_first_dump_is_put_to_the_switches() {
     let late = with_late_headers(STAND_IN);
     let files = [("src/cc", &*late), ("src/parse", CRASH)];
@@ -89,7 +89,7 @@ fn a_crash_before_the_first_dump_is_put_to_the_switches() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_crash_after_an_idle_last_pass_is_not_put_in_it() {
     let compiler = STAND_IN
         .replace(RUN, &format!("{RUN}    [ $pass != emit ] || continue\n"))
@@ -102,7 +102,7 @@ fn a_crash_after_an_idle_last_pass_is_not_put_in_it() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_later_pass_that_cannot_be_turned_off_makes_the_answer_a_lead() {
     let wrong = "case $ir in *folded) ir=666 ;; esac";
     for handling in ["[ $pass = idle ] || continue", "[ $pass != idle ] || exit 1; continue"] {
@@ -117,7 +117,7 @@ fn a_later_pass_that_cannot_be_turned_off_makes_the_answer_a_lead() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_harmless_change_is_not_blamed_for_a_measure() {
     let lines = r#"[metric.lines]
 command = 'sh "$BUILD/cc" --dump "$@" "$INPUT" -o "$EXE" 2>&1 | grep -c ^spill || true'"#;

@@ -234,7 +234,7 @@ fn a_revision_applies_to_each_compiler_that_has_it() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_build_that_hangs_fails_at_its_timeout() {
     let world = World::with_case();
     world.configure("build = '", "build_timeout = 1\nbuild = 'sleep 600; ");

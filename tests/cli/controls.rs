@@ -33,7 +33,7 @@ fn without_dialect() -> World {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_missed_dependency_is_noticed_and_the_right_commit_named() {
     let world = without_dialect();
     world.build_with_a_missed_dependency();
@@ -47,7 +47,7 @@ fn a_missed_dependency_is_noticed_and_the_right_commit_named() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_stale_end_is_no_reason_to_find_nothing() {
     for (first, arguments) in [("start", WHOLE), ("start", "--good start --json"), ("main", WHOLE)]
     {
@@ -60,7 +60,7 @@ fn a_stale_end_is_no_reason_to_find_nothing() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn each_setting_makes_the_clean_builds_that_it_promises() {
     for (setting, flag, clean, all) in [
         ("checked", "", 2, 6),
@@ -82,7 +82,7 @@ fn each_setting_makes_the_clean_builds_that_it_promises() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_new_host_compiler_or_other_flags_are_no_commits_fault() {
     for flags in ["", "-ffast-math"] {
         let world = without_dialect();
@@ -101,7 +101,7 @@ fn a_new_host_compiler_or_other_flags_are_no_commits_fault() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_device_that_goes_away_in_mid_search_leaves_no_verdict_behind() {
     let world = without_dialect();
     world.configure(
@@ -160,7 +160,7 @@ fn a_file_that_is_edited_in_mid_run_is_not_stored_under_its_old_key() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn the_answer_explains_the_bad_end_and_lists_the_earlier_episode() {
     let world = World::with_case();
     world.configure(COPY, &format!(r#"{COPY} && {{ cat src/util >>"$OUT/fold" || :; }}"#));
@@ -195,7 +195,7 @@ fn a_commit_that_adds_a_pass_in_a_file_of_another_name_does_not_only_switch_it_o
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn searches_with_another_oracle_or_a_patch_are_stored_apart() {
     let world = without_dialect();
     let ids = world.grow(1, &[(1, "src/fold", WRONG_FOLD)]);
@@ -208,7 +208,7 @@ fn searches_with_another_oracle_or_a_patch_are_stored_apart() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_flaky_regression_is_not_dropped_beside_a_steady_one() {
     let world = without_dialect();
     world.case("eight", "8", "");
@@ -218,7 +218,7 @@ fn a_flaky_regression_is_not_dropped_beside_a_steady_one() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_parent_that_passes_only_with_the_culprits_configure_step_convicts_nobody() {
     let world = without_dialect();
     let once = r#"{ [ -e config ] || cp src/configure config; } && cp config "$OUT/parse""#;

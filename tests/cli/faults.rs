@@ -47,7 +47,7 @@ fn outcome_with_fold(world: &World, fold: &str) -> serde_json::Value {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn kill_at_random_moments_loses_no_finished_work_and_needs_no_clean_up() {
     let world = World::new();
     // A build in two halves, whose incremental form trusts a half-written file.
@@ -81,7 +81,7 @@ fn kill_at_random_moments_loses_no_finished_work_and_needs_no_clean_up() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_killed_passwatch_leaves_no_process_and_no_scratch_folder() {
     let world = World::with_case();
     world.commit("Wait", &[("src/fold", &format!("trap '' TERM; {HOLD}"))]);
@@ -182,7 +182,7 @@ fn an_unruly_compiler_is_stopped_at_a_stated_limit() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_compiler_that_ignores_sigterm_or_only_sleeps_is_a_hang() {
     let world = World::new();
     world.case("seven", "7", "timeout = 0.1");
@@ -198,7 +198,7 @@ fn a_compiler_that_ignores_sigterm_or_only_sleeps_is_a_hang() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn time_off_the_cpu_does_not_count_towards_a_hang() {
     let world = World::new();
     world.case("seven", "7", "timeout = 0.3");

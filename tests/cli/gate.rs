@@ -44,7 +44,7 @@ fn a_harmless_branch_passes_against_the_merge_base_and_its_stored_results() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn new_failures_come_with_their_commit_and_pass_under_one_cause() {
     let world = World::with_case();
     world.case("eight", "8", "");
@@ -78,7 +78,7 @@ fn a_change_outside_paths_is_judged_by_the_heads_own_tree() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_failure_at_the_base_is_known_until_it_changes_or_is_fixed() {
     let world = World::with_case();
     world.commit("Break folding", &[("src/fold", WRONG_FOLD)]);
@@ -107,7 +107,7 @@ fn a_head_that_does_not_build_fails_with_its_commit() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn changed_ir_fails_only_where_snapshots_are_committed_and_leaves_them_pending() {
     let world = world_with_snapshots();
     world.case("eight", "8", "");
@@ -129,7 +129,7 @@ fn changed_ir_fails_only_where_snapshots_are_committed_and_leaves_them_pending()
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn drift_that_the_base_has_is_known_and_more_of_it_is_not() {
     let world = world_with_snapshots();
     world.commit("Fold more", &[("src/fold", OTHER_FOLD)]);
@@ -186,7 +186,7 @@ pub fn move_into_repository(world: &World) -> impl Fn(&[&str]) -> Ran {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn an_edit_to_a_case_or_a_target_cannot_pass_as_the_bases_failure() {
     let world = world_with_snapshots();
     let inside = move_into_repository(&world);
@@ -202,7 +202,7 @@ fn an_edit_to_a_case_or_a_target_cannot_pass_as_the_bases_failure() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn in_the_compilers_own_repository_snapshots_travel_with_the_branch() {
     let world = world_with_snapshots();
     let inside = move_into_repository(&world);
@@ -257,7 +257,7 @@ fn users_text_stays_text_in_junit_markdown_and_annotations() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn many_causes_stay_within_the_limits_of_ci_systems() {
     let world = World::new();
     for number in 0..12 {

@@ -36,7 +36,7 @@ fn pull_requests(world: &World) -> impl Fn(&[(&str, &str)]) -> Ran {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn an_edited_case_neither_breaks_a_budget_nor_hides_growth() {
     let world = world_with(COST);
     let gate = pull_requests(&world);
@@ -54,7 +54,7 @@ fn an_edited_case_neither_breaks_a_budget_nor_hides_growth() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn an_edited_command_measures_both_sides_and_is_told() {
     let world = world_with(COST);
     let gate = pull_requests(&world);
@@ -100,7 +100,7 @@ fn a_budget_that_covers_only_some_cases_says_so() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_shard_holds_each_case_to_its_budget_and_no_total() {
     let world = world_with(COST);
     world.git(&["checkout", "--quiet", "-b", "pull"]);
@@ -113,7 +113,7 @@ fn a_shard_holds_each_case_to_its_budget_and_no_total() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn growth_while_a_case_fails_is_told_when_it_passes_again() {
     let world = world_with(COST);
     let night = |code| world.run(&["watch", "--json"]).exits(code).json();

@@ -66,7 +66,7 @@ fn a_head_that_is_not_checked_out_is_refused_only_if_it_edits_the_project() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_clone_that_only_fetches_is_watched_with_the_tips_tests() {
     let world = world_with_lit();
     world.git(&["clone", "--quiet", ".", "../clone"]);
@@ -87,7 +87,7 @@ fn a_clone_that_only_fetches_is_watched_with_the_tips_tests() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_commit_that_is_right_by_its_own_test_is_never_the_culprit() {
     let world = world_with_lit();
     let found = |base: &str| {
@@ -104,7 +104,7 @@ fn a_commit_that_is_right_by_its_own_test_is_never_the_culprit() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_commit_whose_ir_was_accepted_is_not_the_culprit_of_later_drift() {
     let world = world_with_snapshots();
     let inside = move_into_repository(&world);
@@ -139,7 +139,7 @@ fn having_only_unsupported_tests_is_no_answer_and_uses_up_no_news() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_test_that_stops_running_its_program_still_judges_the_head() {
     let world = World::new();
     add_suite(&world, "format = 'dejagnu'\nroot = '../mine/tests'\ntargets = ['native']");
@@ -171,7 +171,7 @@ fn a_target_that_loses_its_run_command_still_judges_the_head() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn an_edit_excuses_a_failure_only_if_the_earlier_version_still_passes() {
     let world = world_with_lit();
     // In the second order, the break shows in another RUN line than the one that is excused.
@@ -193,7 +193,7 @@ fn an_edit_excuses_a_failure_only_if_the_earlier_version_still_passes() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_compiler_that_loses_its_only_suite_is_still_judged() {
     let world = world_with_lit();
     let one = world.read("project/passwatch.toml").replace("../mine", "..");
@@ -233,7 +233,7 @@ fn a_suite_that_is_all_new_leaves_the_others_their_guards() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_night_tells_of_tests_that_came_or_went_during_the_day() {
     let world = world_with_lit();
     let night =
@@ -251,7 +251,7 @@ fn a_night_tells_of_tests_that_came_or_went_during_the_day() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_case_that_a_pull_request_adds_and_then_breaks_fails_it() {
     let world = world_with_snapshots();
     let inside = move_into_repository(&world);

@@ -12,7 +12,7 @@ fn reasons(document: &Value) -> Value {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn the_base_is_judged_with_its_own_build_scripts_and_patches() {
     let world = world_with_snapshots();
     world.configure("compile = 'sh", "compile = 'sh \"$PROJECT/driver.sh\"");
@@ -32,7 +32,7 @@ fn the_base_is_judged_with_its_own_build_scripts_and_patches() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_guard_that_is_removed_is_listed_and_still_judges_the_head() {
     let world = world_with_snapshots();
     world.case("eight", "8", "passes = []");
@@ -80,7 +80,7 @@ fn a_guard_that_is_removed_is_listed_and_still_judges_the_head() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_failure_rate_that_rises_fails_the_gate_and_one_that_stays_does_not() {
     let every = |runs| {
         format!(

@@ -104,7 +104,7 @@ fn run_job(world: &World, script: &str, variables: &[(&str, &str)]) -> Ran {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn the_github_job_judges_a_branch_older_than_the_configuration() {
     let world = World::with_case();
     world.git(&["switch", "--quiet", "--create", "old"]);
@@ -143,7 +143,7 @@ fn the_gitlab_job_finds_its_base_in_each_kind_of_pipeline() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn each_scheduled_job_tells_of_a_regression_once() {
     let world = World::with_case();
     adopt_passwatch(&world);

@@ -22,7 +22,7 @@ fn padded(words: usize) -> String {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn every_step_is_found_with_its_size_and_so_is_an_improvement() {
     let world = world_with(WORDS);
     let [three, nine, one] = [3, 9, 1].map(padded);
@@ -44,7 +44,7 @@ fn every_step_is_found_with_its_size_and_so_is_an_improvement() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn gradual_growth_and_noise_get_no_culprit() {
     let world = world_with(
         "[metric.age]\ncommand = 'cat \"$BUILD/age\"'\n[metric.jitter]\ncommand = 'echo >>\"$WORLD/runs\"; echo $((100 + $(wc -l <\"$WORLD/runs\") % 5))'",
@@ -82,7 +82,7 @@ fn merge(world: &World, into: &str, branch: &str) -> String {
 const COSTS: &str = "seven --metric cost --good start --bad main --json";
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn each_step_of_a_merged_branch_is_named_and_no_small_one_between_them() {
     let world = world_with_costs();
     let on_trunk = add_cost(&world, "trunk", 200);
@@ -99,7 +99,7 @@ fn each_step_of_a_merged_branch_is_named_and_no_small_one_between_them() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_merge_is_named_for_its_own_step_and_not_for_a_branch_that_grows_gradually() {
     let world = world_with_costs();
     world.git(&["checkout", "--quiet", "-b", "side"]);
@@ -136,7 +136,7 @@ fn measures_are_stored_beside_outcomes() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn the_gate_shows_what_was_hurt_and_fails_only_past_a_budget() {
     let world = world_with(WORDS);
     world.case("eight", "8", "");
@@ -181,7 +181,7 @@ spill""#;
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_rise_that_was_reverted_gives_way_to_the_one_that_lasts() {
     let world = World::with_case();
     world.configure("dump.args", "instruction = '.'\ndump.args");

@@ -50,7 +50,7 @@ fn a_failed_download_is_no_verdict() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_download_that_was_built_wrongly_convicts_no_commit() {
     let (world, ids) = world_with_downloads(8);
     let wrong = std::fs::read(world.path(&format!("store/{}.tar", ids[24]))).unwrap();
@@ -59,7 +59,7 @@ fn a_download_that_was_built_wrongly_convicts_no_commit() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_stale_download_of_the_bad_end_does_not_end_the_search_and_can_be_forgotten() {
     for arguments in [WHOLE, &WHOLE["seven ".len()..]] {
         let (world, ids) = world_with_downloads(8);
@@ -73,7 +73,7 @@ fn a_stale_download_of_the_bad_end_does_not_end_the_search_and_can_be_forgotten(
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_download_does_not_stand_in_for_a_cure_that_was_undone_before_it() {
     let world = World::with_case();
     world.configure("[target.native]", PREBUILT);

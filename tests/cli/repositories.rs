@@ -14,7 +14,7 @@ fn partial_clone(world: &World, filter: &str) {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn blobless_and_treeless_clones_are_bisected_and_only_read() {
     for filter in ["--filter=blob:none", "--filter=tree:0"] {
         let world = World::with_case();
@@ -37,7 +37,7 @@ fn a_remote_that_is_away_is_an_error_and_leaves_no_verdict() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_repository_with_sha_256_ids_is_bisected() {
     let world = World::with_case();
     std::fs::remove_dir_all(world.path("mine/.git")).unwrap();
@@ -50,7 +50,7 @@ fn a_repository_with_sha_256_ids_is_bisected() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_replace_ref_joins_two_histories() {
     let world = World::with_case();
     let ids = world.grow(6, &[(4, "src/fold", WRONG_FOLD)]);

@@ -30,7 +30,7 @@ fn with_sources(line_of: impl Fn(usize) -> &'static str) -> (World, Vec<String>)
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn reverts_at_the_bad_end_lead_to_the_culprit_and_give_a_patch_that_cures_it() {
     let (world, ids) = with_sources(|commit| if commit == 20 { "ir=666" } else { ": tidy" });
     let ran = world.bisect(WHOLE).complains("reverting it cures the bad end");
@@ -43,7 +43,7 @@ fn reverts_at_the_bad_end_lead_to_the_culprit_and_give_a_patch_that_cures_it() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn an_experiment_that_misleads_only_costs_builds() {
     let (world, ids) = with_sources(|commit| match commit {
         20 => "wrong=666",
@@ -54,7 +54,7 @@ fn an_experiment_that_misleads_only_costs_builds() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_revert_that_conflicts_or_does_not_cure_is_reported_so() {
     let conflicting = (5, "src/fold", "ir='666 folded again'");
     let second_fault = (5, "src/idle", "ir=666");
@@ -69,7 +69,7 @@ fn a_revert_that_conflicts_or_does_not_cure_is_reported_so() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_cure_that_keeps_the_culprits_lines_or_follows_a_rename_is_noticed() {
     let (broken, guarded) = ("ir=666", "ir=666\nir=7");
     let in_place: &[Edit] =
@@ -92,7 +92,7 @@ fn a_cure_that_keeps_the_culprits_lines_or_follows_a_rename_is_noticed() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_cure_that_does_not_build_is_seen_in_the_commits_after_it() {
     for (broken_again, culprit, is_confirmed) in [(14, 14, true), (7, 2, false)] {
         let world = World::with_case();
@@ -116,7 +116,7 @@ fn a_cure_that_does_not_build_is_seen_in_the_commits_after_it() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_merge_that_drops_the_faulty_change_is_a_cure() {
     let world = World::with_case();
     world.git(&["checkout", "--quiet", "-b", "side"]);

@@ -41,7 +41,7 @@ fn a_failure_shows_both_outputs_and_a_command_that_repeats_it() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn each_way_to_fail_has_its_outcome_and_stage() {
     let world = World::new();
     world.case("seven", "7", "timeout = 0.3");

@@ -42,7 +42,7 @@ fn add_takes_the_expectation_from_a_reference_run() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn the_reference_revision_is_a_good_end_and_must_build() {
     let world = World::new();
     let culprit = world.commit("Break folding", &[("src/fold", WRONG_FOLD)]);

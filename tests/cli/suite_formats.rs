@@ -127,7 +127,7 @@ fn a_compiler_with_no_build_is_the_one_on_path_until_it_is_given_one() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn each_run_line_has_a_failure_of_its_own() {
     let world = lit_world("");
     world.write("project/tests/a.ll", "\nRUN: cat | grep -q a\n\nRUN: cat | grep -q b");

@@ -101,7 +101,7 @@ fn snapshots_are_taken_when_they_are_asked_for() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_test_that_a_pull_request_removes_or_edits_still_judges_it() {
     let deleted = ("rm tests/seven.*", "new-failure", json!("case"));
     let disabled = ("rm tests/seven.expect", "new-failure", json!("support"));

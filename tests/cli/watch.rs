@@ -42,7 +42,7 @@ fn a_checkout_whose_cases_are_not_the_tips_is_refused() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_regression_and_its_fix_are_each_told_once() {
     let world = World::with_case();
     world.run(&["watch"]).exits(0).complains("first look");
@@ -64,7 +64,7 @@ fn a_regression_and_its_fix_are_each_told_once() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_broken_build_is_told_once_and_hides_no_regression() {
     let world = World::with_case();
     world.case("eight", "8", "");
@@ -82,7 +82,7 @@ fn a_broken_build_is_told_once_and_hides_no_regression() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_force_push_repeats_nothing_and_hides_nothing() {
     for after_push in [|_: &World| {}, lose_unreachable_commits] {
         let world = World::new();
@@ -103,7 +103,7 @@ fn a_force_push_repeats_nothing_and_hides_nothing() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_measure_that_gets_worse_is_bisected() {
     let world = World::with_case();
     world.configure(

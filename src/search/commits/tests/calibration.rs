@@ -105,7 +105,7 @@ fn a_sample_of_searches_is_as_sure_as_it_says() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "real-compilers"), ignore = "it is slow; ci/test runs it")]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn thousands_of_searches_are_as_sure_as_they_say() {
     check(1000);
 }
