@@ -68,7 +68,10 @@ impl Job<'_> {
         files::write_whole(&script, text)?;
         let mut launch = Command::new(&format!("{} \"$@\"", launcher.trim()), Path::new("."));
         launch.args = vec!["sh".to_owned(), script.to_string_lossy().into_owned()];
-        let (ending, log_end) = self.run_logged(&launch, Limits::default())?;
+        let launched = self.run_logged(&launch, Limits::default());
+        // The script spells the command out, with any secret that the configuration puts in it.
+        files::remove(&script)?;
+        let (ending, log_end) = launched?;
         Ok(
             match (
                 std::fs::read_to_string(&status).ok().and_then(|code| code.trim().parse().ok()),

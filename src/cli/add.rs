@@ -11,6 +11,7 @@ use crate::config::{Case, Filter, Subject, Target};
 use crate::engine::{Engine, Probe};
 use crate::error::{Error, Result};
 use crate::model::{Kind, Outcome, Revision};
+use crate::process::secrets;
 use crate::text::first_lines;
 use crate::workflow::corpus;
 use crate::{events, files};
@@ -43,7 +44,7 @@ pub struct Args {
     /// The flags of the reference run, if they differ
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     reference_flags: Option<String>,
-    /// Expect this on stdout, and make no reference run
+    /// Expect this on stdout, give or take blanks at the end, and make no reference run
     #[arg(long, value_name = "TEXT", conflicts_with_all = ["reference_flags", "rev", "build_dir"])]
     expect: Option<String>,
     /// Seconds of CPU for each command
@@ -82,7 +83,7 @@ impl Args {
             existing.iter().map(|name| format!("left as it is: {name} exists\n")).collect();
         let (mut added, mut refused) = (Vec::new(), Vec::new());
         for (mut case, reference) in drafts.into_iter().zip(references) {
-            match reference.as_ref().map(expectation) {
+            match reference.as_ref().map(|outcome| expectation(&case, outcome)) {
                 Some(Err(complaint)) => {
                     text += &format!("not added: {}: {complaint}", case.name);
                     refused.push(case.name);
@@ -131,7 +132,7 @@ impl Args {
             targets,
             flags: split(&self.flags.join(" "))?,
             timeout: self.timeout,
-            expect: Expect { stdout: self.expect.clone(), ..Expect::default() },
+            expect: self.expect.as_deref().map(Expect::typed).unwrap_or_default(),
             ..Table::default()
         };
         Case::new(name, file.parent().unwrap_or(Path::new(".")), table, &project.config)
@@ -249,7 +250,7 @@ fn inputs_in(folder: &Path, filter: &[String]) -> Result<Vec<(String, PathBuf)>>
 }
 
 /// Any exit code may be the right one, but a crash or a rejection is no reference.
-fn expectation(reference: &Outcome) -> Result<Expect, String> {
+fn expectation(case: &Case, reference: &Outcome) -> Result<Expect, String> {
     if !matches!(reference.kind(), Kind::Pass | Kind::WrongOutput) {
         return Err(format!(
             "the reference run gave {}; choose another with --rev or --reference-flags, or use --expect\n{}",
@@ -261,5 +262,6 @@ fn expectation(reference: &Outcome) -> Result<Expect, String> {
         return Err("its output is over 64 KiB, or not UTF-8; use --expect, then `stdout_matches` or `same_as`\n".to_owned());
     }
     let exit = reference.evidence.exit.and_then(|code| u8::try_from(code).ok());
-    Ok(Expect { stdout: Some(reference.evidence.stdout.clone()), exit, ..Expect::default() })
+    let stdout = secrets::reveal(&reference.evidence.stdout, |value| case.holds_text(value));
+    Ok(Expect { stdout: Some(stdout.into_owned()), exit, ..Expect::default() })
 }

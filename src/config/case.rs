@@ -9,11 +9,13 @@ use globset::{Glob, GlobSet};
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
+pub use super::expect::Expect;
 use crate::config::{Config, Document, check_environment};
 use crate::error::{Error, Result};
 use crate::key::Key;
 use crate::model::{STAGE_RUN, Signature};
 use crate::parallel::lock;
+use crate::process::secrets;
 use crate::text::unknown;
 
 pub const FOLDER: &str = "cases";
@@ -75,19 +77,6 @@ pub enum Excused {
     Execution,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Expect {
-    pub stdout: Option<String>,
-    pub exit: Option<u8>,
-    pub stdout_matches: Option<String>,
-    pub stderr_matches: Option<String>,
-    pub same_as: Option<String>,
-    /// Output that says that the case was not run. Released keys were made without this field.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub unsupported_matches: Option<String>,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(
     untagged,
@@ -138,6 +127,7 @@ impl Case {
         config: &Config,
     ) -> Result<Self, Complaint> {
         table.check(config)?;
+        secrets::learn(&table.env);
         let mut contents = vec![key_of_input(folder, &table.input).map_err(at(&["input"]))?];
         for file in &table.files {
             contents.push(key_of_input(folder, file).map_err(at(&["files"]))?);
@@ -179,6 +169,12 @@ impl Case {
     /// The input and the other files, relative to the case's folder.
     pub fn files(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.table.input).chain(&self.table.files)
+    }
+
+    /// Returns true if one of the case's files has `text` in it.
+    pub fn holds_text(&self, text: &str) -> bool {
+        let mut contents = self.files().filter_map(|it| std::fs::read(self.folder.join(it)).ok());
+        contents.any(|content| memchr::memmem::find(&content, text.as_bytes()).is_some())
     }
 
     pub fn timeout(&self) -> Duration {
@@ -280,6 +276,10 @@ impl Table {
             if words.iter().any(|word| word.contains('\0')) {
                 return Err((keys, "an argument cannot hold NUL; remove it".to_owned()));
             }
+        }
+        if self.expect.exact.is_some() && self.expect.stdout.is_none() {
+            let message = "`exact` says how `stdout` is compared; add that, or remove this";
+            return Err((&["expect", "exact"], message.to_owned()));
         }
         check_environment(&self.env).map_err(at(&["env"]))
     }

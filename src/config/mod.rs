@@ -4,6 +4,7 @@ pub mod case;
 mod case_filter;
 mod compiler;
 mod document;
+mod expect;
 mod inputs;
 mod metric;
 mod project;
@@ -26,6 +27,7 @@ pub use self::suite::{Suite, SuiteTable, lit_by_hand, lit_without_checks, lone_t
 pub use self::target::{DialectNames, Exits, Role, Target, TargetTable};
 use crate::dialect::Definition;
 use crate::error::Result;
+use crate::process::secrets;
 use crate::text::unknown;
 
 pub const FILE_NAME: &str = "passwatch.toml";
@@ -58,6 +60,9 @@ impl Default for Limits {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tables {
+    /// The names of variables that are secret, beside those whose names say so.
+    #[serde(default)]
+    pub secrets: Vec<String>,
     #[serde(default)]
     pub compiler: BTreeMap<String, Compiler>,
     #[serde(default)]
@@ -81,6 +86,7 @@ impl Config {
     /// Errors point into `document`.
     fn checked(tables: Tables, document: Document, root: &Path) -> Result<Self> {
         let Tables {
+            secrets: secret_names,
             compiler: mut compilers,
             mut target,
             suite,
@@ -88,6 +94,13 @@ impl Config {
             metric: mut metrics,
             limits,
         } = tables;
+        // An entry that is no name may be a value, so the message does not repeat it.
+        if !secret_names.iter().all(|name| is_variable_name(name)) {
+            let message = "list the names of variables, with no `$`, `*` or value";
+            return Err(document.error(&["secrets"], message));
+        }
+        secrets::list(&secret_names);
+        target.values().for_each(|table| secrets::learn(&table.env));
         if [limits.memory_mib, limits.output_mib, limits.trace_mib].contains(&0) {
             return Err(document.error(&["limits"], "a limit of 0 stops every case; use 1 or more"));
         }
@@ -133,13 +146,14 @@ fn check_name(table: &str, name: &str, document: &Document) -> Result<()> {
     Err(document.error(&[table, name], message))
 }
 
+fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|letter: char| !letter.is_ascii_digit())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
+
 /// Refuses what the system cannot pass to a process.
 pub fn check_environment(env: &BTreeMap<String, String>) -> Result<(), String> {
-    let is_valid = |name: &str| {
-        name.starts_with(|letter: char| !letter.is_ascii_digit())
-            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-    };
-    match env.iter().find(|(name, value)| !is_valid(name) || value.contains('\0')) {
+    match env.iter().find(|(name, value)| !is_variable_name(name) || value.contains('\0')) {
         Some((name, _)) => Err(format!(
             "`{name}` cannot be set; name a variable with letters, digits and `_`, \
              and keep NUL out of its value"

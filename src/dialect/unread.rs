@@ -1,6 +1,7 @@
 //! When the lines that no dialect took are too many to be messages, and so are IR that was lost.
 
 use super::sink::Text;
+use crate::process::secrets;
 use crate::text::count;
 
 /// A dump is unread once it has lost one line for this many instructions.
@@ -22,7 +23,7 @@ impl Strays {
             return;
         }
         if self.lines == 0 {
-            self.first = line.trim().chars().take(SHOWN_CHARACTERS).collect();
+            self.first = secrets::redact(line).trim().chars().take(SHOWN_CHARACTERS).collect();
         }
         self.lines += 1;
     }

@@ -17,7 +17,8 @@ use crate::files;
 use crate::key::Key;
 use crate::model::{Outcome, STAGE_COMPILE};
 use crate::parallel::lock;
-use crate::process::{self, Captured, Command, Limits, quote};
+use crate::process::secrets::{assignment, quote_by_name as quote, redact};
+use crate::process::{self, Captured, Command, Limits};
 
 /// What the compiling command writes, and the second command runs.
 const EXECUTABLE: &str = "passwatch-exe";
@@ -41,7 +42,7 @@ impl<'a> Attempt<'a> {
         let (limits, in_full) = (self.limits(), Expectation::Case { reference });
         let is_last = target.program.is_none() && !target.compile_only;
         let (scratch, compiled) = self.compile(Purpose::Verdict, |command, _| {
-            let mut captured = command.capture(&limits)?;
+            let (mut captured, _) = command.capture_verbatim(&limits)?;
             target.dialects.drop_notices(&self.probe.controls, &mut captured.stdout);
             let expectation = if is_last { in_full } else { Expectation::Success };
             self.classify(command, target.role, &captured, &limits, expectation)
@@ -50,8 +51,8 @@ impl<'a> Attempt<'a> {
             return Ok(compiled);
         };
         let command = self.program(script, scratch.path());
-        let mut outcome =
-            self.classify(&command, Role::Program, &command.capture(&limits)?, &limits, in_full)?;
+        let (captured, _) = command.capture_verbatim(&limits)?;
+        let mut outcome = self.classify(&command, Role::Program, &captured, &limits, in_full)?;
         outcome.evidence.fallback = compiled.evidence.fallback;
         Ok(outcome)
     }
@@ -219,10 +220,8 @@ pub(super) fn repeat_command(probe: &Probe, outcome: &Outcome, build: &Path) -> 
     };
     let start = format!(r#"cd "$(mktemp -d)" && {copy}"#);
     if target.checks_text {
-        return format!(
-            "({start} && {})",
-            lit_by_hand(case, &quote(&build.join("bin").to_string_lossy()), &call)
-        );
+        let test = lit_by_hand(case, &quote(&build.join("bin").to_string_lossy()), &call);
+        return format!("({start} && {})", redact(&test));
     }
     let first = commands.compiling(call);
     let second = probe.program().filter(|_| outcome.signature.stage != STAGE_COMPILE);
@@ -239,7 +238,7 @@ pub(super) fn repeat_command(probe: &Probe, outcome: &Outcome, build: &Path) -> 
     let env: BTreeMap<_, _> =
         all.iter().flat_map(|it| &it.env).filter(|it| is_needed(it.0)).collect();
     let env =
-        env.iter().map(|(name, value)| format!(" {name}={}", quote(&value.to_string_lossy())));
+        env.iter().map(|(name, value)| format!(" {}", assignment(name, &value.to_string_lossy())));
     let mut line = format!("{start} && export{}", env.collect::<String>());
     for Command { script, args, .. } in &all {
         let args: String = args.iter().map(|arg| format!(" {}", quote(arg))).collect();
@@ -250,5 +249,5 @@ pub(super) fn repeat_command(probe: &Probe, outcome: &Outcome, build: &Path) -> 
             format!(" && {}", script.replace(r#" "$@""#, &args))
         };
     }
-    format!("({line})")
+    format!("({})", redact(&line))
 }

@@ -18,7 +18,7 @@ use crate::key::Key;
 use crate::model::{
     Controls, Kind, Mismatch, Outcome, RunDetails, STAGE_COMPILE, STAGE_RUN, Signature,
 };
-use crate::process::{self, Captured, Command, Ending, Limits, Stop};
+use crate::process::{self, Captured, Command, Ending, Limits, Stop, secrets};
 
 const SIGNATURE_FRAMES: usize = 3;
 const KEPT_STDOUT_BYTES: usize = 64 << 10;
@@ -26,7 +26,7 @@ const KEPT_STDERR_BYTES: usize = 8 << 10;
 const FATAL_SIGNALS: [i32; 8] =
     [SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGXCPU];
 
-/// A command of a case that has ended.
+/// A command of a case that has ended. Its own bytes are judged, and what is kept is redacted.
 pub struct Ended<'a> {
     pub case: &'a Case,
     pub target: &'a Target,
@@ -68,7 +68,7 @@ impl Ended<'_> {
         let mut outcome = Outcome {
             signature: Signature::new(Kind::Pass, self.stage(&texts.stderr)),
             evidence: RunDetails {
-                stdout_is_clipped: kept.as_bytes() != stdout,
+                stdout_is_clipped: kept.as_bytes() != &*secrets::redact_bytes(stdout),
                 stdout: kept,
                 ..RunDetails::default()
             },
@@ -108,7 +108,8 @@ impl Ended<'_> {
     fn says_unsupported(&self, texts: &Texts) -> Option<String> {
         let pattern = self.case.unsupported_pattern.as_ref()?;
         let found = pattern.captures(&texts.stdout).or_else(|| pattern.captures(&texts.stderr))?;
-        Some(messages::scrub(found.name("reason").unwrap_or(found.get_match()).as_str()))
+        let reason = found.name("reason").unwrap_or(found.get_match());
+        Some(messages::scrub(&secrets::redact(reason.as_str())))
     }
 
     fn default_stage(&self) -> &'static str {
@@ -189,14 +190,16 @@ impl Ended<'_> {
             }
             (None, None) => Kind::WrongOutput,
         };
-        let message = diagnosis.message.as_deref().map(messages::scrub);
+        // Messages are cut and reworded, after which a secret in them could not be recognised.
+        let message = diagnosis.message.map(|message| messages::scrub(&secrets::redact(&message)));
+        let redacted = self.without_folders(&secrets::redact(&texts.stderr));
         match signature.kind {
             Kind::Crash | Kind::InvalidIr => {
-                signature.assertion = message.or_else(|| messages::assertion(&stderr));
-                evidence.backtrace = messages::backtrace(&stderr);
+                signature.assertion = message.or_else(|| messages::assertion(&redacted));
+                evidence.backtrace = messages::backtrace(&redacted);
             }
             Kind::Rejected => {
-                signature.assertion = message.or_else(|| messages::first_error(&stderr))
+                signature.assertion = message.or_else(|| messages::first_error(&redacted))
             }
             _ => {}
         }
@@ -308,9 +311,10 @@ impl Ended<'_> {
     fn check_output(&self, texts: &Texts, reference: Option<&Outcome>, evidence: &mut RunDetails) {
         let expect = &self.case.table.expect;
         let RunDetails { stdout, mismatches, .. } = evidence;
-        // An expectation that was taken from another run may be clipped in the same way.
-        let differs = |it: &&String| it.as_bytes() != self.captured.stdout && **it != *stdout;
-        if let Some(expected) = expect.stdout.as_ref().filter(differs) {
+        // An expectation that was taken from another run is clipped and redacted in the same way.
+        let is_allowed =
+            expect.allows_stdout(&self.captured.stdout) || expect.allows_stdout(stdout.as_bytes());
+        if let Some(expected) = expect.stdout.as_ref().filter(|_| !is_allowed) {
             mismatches.push(Mismatch::new(
                 "stdout",
                 clip(expected.as_bytes(), KEPT_STDOUT_BYTES),
@@ -324,7 +328,7 @@ impl Ended<'_> {
             if let Some(pattern) = pattern.as_ref().filter(|pattern| !pattern.is_match(text)) {
                 mismatches.push(Mismatch::new(
                     what,
-                    pattern.as_str(),
+                    secrets::redact(pattern.as_str()),
                     clip(text.as_bytes(), KEPT_STDERR_BYTES),
                 ));
             }
@@ -354,9 +358,10 @@ impl Mismatch {
     }
 }
 
-/// Keeps both ends of a long output. Different outputs give different texts, so two clipped
+/// Redacts an output, and keeps both ends of a long one. Different outputs give different texts, so two clipped
 /// texts can stand for the whole in a comparison.
 fn clip(bytes: &[u8], most: usize) -> String {
+    let bytes = &*secrets::redact_bytes(bytes);
     if bytes.len() <= most {
         return match std::str::from_utf8(bytes) {
             Ok(text) => text.to_owned(),

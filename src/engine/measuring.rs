@@ -104,7 +104,7 @@ impl Engine {
         let limits = attempt.limits();
         let (mut log, mut used, mut compiling) = (Vec::new(), Resources::default(), None);
         let mut run = |command: &Command, role, is_last: bool| {
-            let (captured, resources) = command.capture_counting(&limits)?;
+            let (captured, resources) = command.capture_verbatim(&limits)?;
             log.extend([&captured.stdout, &captured.stderr].into_iter().flatten());
             used = resources;
             // The exit code may be the reference's, which a measure does not ask for.

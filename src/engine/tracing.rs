@@ -2,6 +2,7 @@
 
 mod stopwatch;
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Duration;
@@ -18,7 +19,7 @@ use crate::error::{Context, Error, Result};
 use crate::key::Key;
 use crate::model::trace::{self, Comparison, Cycle, CycleWatch, Step};
 use crate::model::{Controls, Kind, Outcome, Record, View};
-use crate::process::{self, Captured, Command, Limits, Stream, Wiring};
+use crate::process::{self, Captured, Command, Limits, Stream, Wiring, secrets};
 use crate::store::{Chunk, ChunkWriter, Steps, Store, Trace, Traced};
 
 /// Dumping can cost many times the compilation itself.
@@ -131,7 +132,8 @@ impl Engine {
         verdict: Option<&Outcome>,
     ) -> Result<(Recorder<'_>, Outcome)> {
         let hangs = verdict.is_some_and(|outcome| outcome.kind() == Kind::Hang);
-        let messages = verdict.map(|outcome| outcome.evidence.stderr.as_str());
+        let messages = verdict.map(|outcome| secrets::reveal(&outcome.evidence.stderr, |_| true));
+        let messages = messages.as_deref();
         let (attempt, target) = (Attempt::new(self, probe, build), probe.target);
         let usual = attempt.limits();
         let is_timed = hangs && probe.controls.view == View::Listing;
@@ -199,7 +201,7 @@ fn stream(
         (false, false) => (Wiring::Apart, None),
     };
     let (mut stdout, mut stderr, mut lines) = (Vec::new(), Vec::new(), Lines::default());
-    let ending = process::run(command, limits, wiring, &mut |stream, bytes| {
+    let ending = process::run_verbatim(command, limits, wiring, &mut |stream, bytes| {
         // Failures are explained on stderr, so merged output is judged as that.
         let is_stderr = stream == Stream::Stderr || wiring == Wiring::MergedTerminal;
         keep_end(if is_stderr { &mut stderr } else { &mut stdout }, bytes);
@@ -212,10 +214,21 @@ fn stream(
     Ok(Captured { ending, stdout, stderr })
 }
 
+/// Dumps are parsed as the compiler wrote them, in a stream or in a file, and redacted afterwards.
+fn redacted(step: &Step) -> Cow<'_, Step> {
+    match (secrets::redact(&step.unit), secrets::redact(&step.ir)) {
+        (Cow::Borrowed(_), Cow::Borrowed(_)) => Cow::Borrowed(step),
+        (unit, ir) => Cow::Owned(Step { unit: unit.into(), ir: ir.into(), ..step.clone() }),
+    }
+}
+
 fn keep_end(kept: &mut Vec<u8>, bytes: &[u8]) {
     kept.extend_from_slice(bytes);
     if kept.len() > 4 * KEPT_BYTES {
-        kept.drain(..kept.len() - KEPT_BYTES);
+        // The cut could leave the end of a secret, which nothing would recognise.
+        let start = kept.len() - 2 * KEPT_BYTES;
+        *kept = secrets::redact_bytes(&kept[start..]).into_owned();
+        kept.drain(..kept.len().saturating_sub(KEPT_BYTES));
     }
 }
 
@@ -276,6 +289,7 @@ impl<'a> Recorder<'a> {
         if self.cycle.is_some() || self.error.is_some() {
             return;
         }
+        let step = &*redacted(step);
         self.steps += 1;
         if self.watch.is_some() {
             self.stopwatch.lap(&step.pass);

@@ -5,6 +5,7 @@ mod in_place;
 mod interrupt;
 mod lock;
 mod machine;
+pub mod secrets;
 mod supervise;
 mod usage;
 mod wiring;
@@ -20,7 +21,8 @@ pub use self::in_place::run_in_place;
 pub use self::interrupt::{check_interrupt, prepare};
 pub use self::lock::{Lock, wait_for};
 pub use self::machine::{full_disk, killed_from_outside, machine_trouble, missing_program};
-pub use self::supervise::run;
+use self::secrets::StreamRedactor;
+pub use self::supervise::run_verbatim;
 pub use self::wiring::Wiring;
 use crate::error::Result;
 use crate::events::{self, Event};
@@ -126,12 +128,20 @@ impl Command {
             && !script.contains([';', '&', '|', '\n', '(', '`'])
     }
 
-    /// Runs to the end and keeps all output, so `limits` should bound that.
+    /// Runs to the end and keeps all output, so `limits` should bound that. Stdout is the answer
+    /// that was asked for, and stays as it is. Stderr is redacted.
     pub fn capture(&self, limits: &Limits) -> Result<Captured> {
-        self.capture_counting(limits).map(|(captured, _)| captured)
+        let (captured, _) = self.capture_verbatim(limits)?;
+        Ok(Captured { stderr: secrets::redact_bytes(&captured.stderr).into_owned(), ..captured })
     }
 
+    /// Keeps all output of a command that is only asked how it ends, redacted.
     pub fn capture_counting(&self, limits: &Limits) -> Result<(Captured, Resources)> {
+        self.capture_verbatim(limits).map(|(captured, used)| (captured.redacted(), used))
+    }
+
+    /// Serves a verdict, which must not depend on what is secret. The caller redacts what it keeps.
+    pub fn capture_verbatim(&self, limits: &Limits) -> Result<(Captured, Resources)> {
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let (ending, resources) =
             supervise::run_counting(self, limits, Wiring::Apart, &mut |stream, bytes| {
@@ -147,15 +157,19 @@ impl Command {
     /// Sends the command, with its folder, to whoever follows the commands that are run.
     pub fn announce(&self) {
         let folder = self.folder.to_string_lossy();
-        events::send(Event::Command(&|| format!("cd {} && {}", quote(&folder), self.to_shell())));
+        events::send(Event::Command(&|| {
+            let command = self.spelled_with(secrets::assignment, secrets::quote_by_name);
+            format!("cd {} && {command}", secrets::quote_by_name(&folder))
+        }));
     }
 
-    /// Returns the command as text to paste into a shell that is in its folder.
+    /// Returns the command as text for a shell that is in its folder.
     pub fn to_shell(&self) -> String {
-        let env = self
-            .env
-            .iter()
-            .map(|(name, value)| format!("{name}={}", quote(&value.to_string_lossy())));
+        self.spelled_with(|name, value| format!("{name}={}", quote(value)), quote)
+    }
+
+    fn spelled_with(&self, assign: fn(&str, &str) -> String, quote: fn(&str) -> String) -> String {
+        let env = self.env.iter().map(|(name, value)| assign(name, &value.to_string_lossy()));
         let words =
             ["sh", "-c", &self.script, "sh"].into_iter().chain(self.args.iter().map(|arg| &**arg));
         env.chain(words.map(quote)).collect::<Vec<_>>().join(" ")
@@ -166,6 +180,28 @@ impl Captured {
     pub fn succeeded(&self) -> bool {
         self.ending == Ending::Exited(0)
     }
+
+    pub fn redacted(&self) -> Self {
+        let [stdout, stderr] =
+            [&self.stdout, &self.stderr].map(|bytes| secrets::redact_bytes(bytes).into_owned());
+        Self { ending: self.ending, stdout, stderr }
+    }
+}
+
+/// Runs a command, and gives `sink` its output as it comes, redacted.
+pub fn run(command: &Command, limits: &Limits, wiring: Wiring, sink: Sink) -> Result<Ending> {
+    let (mut stdout, mut stderr) = (StreamRedactor::new(), StreamRedactor::new());
+    let ending = run_verbatim(command, limits, wiring, &mut |stream, bytes| {
+        let redactor = if stream == Stream::Stdout { &mut stdout } else { &mut stderr };
+        sink(stream, &redactor.push(bytes))
+    })?;
+    for (stream, rest) in [(Stream::Stdout, stdout.finish()), (Stream::Stderr, stderr.finish())] {
+        // A command that was stopped may have been cut off in the middle of a value.
+        if !rest.is_empty() && !matches!(ending, Ending::Stopped(_)) {
+            let _ = sink(stream, &rest)?;
+        }
+    }
+    Ok(ending)
 }
 
 /// Quotes a text so that a shell reads it as one word.

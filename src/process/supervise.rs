@@ -30,7 +30,13 @@ const MOST_BYTES_A_ROUND: usize = 2 << 20;
 /// git sets these for hooks and `git bisect run`. They would point a build at the user's repository.
 const GIT_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
-pub fn run(command: &Command, limits: &Limits, wiring: Wiring, sink: Sink) -> Result<Ending> {
+/// Serves a parser, which must not depend on what is secret. The caller redacts what it keeps.
+pub fn run_verbatim(
+    command: &Command,
+    limits: &Limits,
+    wiring: Wiring,
+    sink: Sink,
+) -> Result<Ending> {
     run_counting(command, limits, wiring, sink).map(|(ending, _)| ending)
 }
 

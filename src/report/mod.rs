@@ -17,6 +17,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::error::{Context, Result};
+use crate::process::secrets;
 
 /// Writes findings. A reader that has gone, like `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
@@ -80,6 +81,7 @@ pub fn table(rows: &[Vec<String>]) -> String {
 
 /// A Markdown block. Its fence is longer than any run of backquotes in `text`, which so stays text.
 pub fn fenced(text: &str) -> String {
+    let text = secrets::redact(text);
     let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(3.max(longest + 1));
     format!("{fence}\n{}\n{fence}\n", text.trim_end())

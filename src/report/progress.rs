@@ -10,6 +10,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use super::printable;
 use crate::events::{Event, Listener};
 use crate::parallel::lock;
+use crate::process::secrets;
 
 static LINES: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
@@ -50,7 +51,7 @@ pub fn listener(verbosity: Verbosity) -> Listener {
 /// Writes one line that stays.
 pub fn note(text: &str) {
     // With stderr closed there is no one to tell.
-    let _ = suspended(|| writeln!(std::io::stderr(), "{}", printable(text)));
+    let _ = suspended(|| writeln!(std::io::stderr(), "{}", printable(&secrets::redact(text))));
 }
 
 /// Takes the live lines off the screen while `print` writes.

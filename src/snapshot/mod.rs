@@ -5,6 +5,8 @@
 
 mod compare;
 mod folder;
+mod public_values;
 
 pub use self::compare::{Change, Checked, Status, check, produce};
 pub use self::folder::{Folder, Settled};
+pub use self::public_values::restore_public_values;

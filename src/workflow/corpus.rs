@@ -118,8 +118,9 @@ pub fn snapshots_against(folder: &Folder, engine: &Engine, probe: &Probe) -> Res
     if traced.is_cut_short() || traced.outcome.evidence.unread.is_some() {
         return Ok(Snapshots::Untraceable(Box::new(traced.outcome)));
     }
-    snapshot::check(folder, probe.subject_name(), &passes, engine.steps(&traced))
-        .map(Snapshots::Compared)
+    let mut restore = snapshot::restore_public_values(folder, probe.case, &probe.target.name);
+    let steps = engine.steps(&traced).map(|step| step.map(&mut restore));
+    snapshot::check(folder, probe.subject_name(), &passes, steps).map(Snapshots::Compared)
 }
 
 /// Replaces the pending files of what ran, and returns how many it wrote.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::bisect::Bisection;
-use super::blame::command_line::{CommandLine, readable};
+use super::blame::command_line::{CommandLine, readable, readable_assignment};
 use super::blame::{Blame, Recipe, save};
 use super::installed;
 use crate::config::{Case, Subject, Target, lit_by_hand};
@@ -11,6 +11,7 @@ use crate::dialect::{Driver, Invocation};
 use crate::engine::Engine;
 use crate::error::{Context, Result};
 use crate::model::{Controls, Outcome, Revision, STAGE_COMPILE};
+use crate::process::secrets;
 
 const PROGRAM: &str = "./a.out";
 
@@ -89,7 +90,8 @@ impl Reproducer {
 fn read(folder: &Path, paths: &[PathBuf]) -> Result<Vec<(String, Vec<u8>)>> {
     let file = |path: &PathBuf| {
         let name = path.strip_prefix(folder).unwrap_or(path).display().to_string();
-        Ok((name, std::fs::read(path).on_path("read", path)?))
+        let content = std::fs::read(path).on_path("read", path)?;
+        Ok((name, secrets::redact_bytes(&content).into_owned()))
     };
     paths.iter().map(file).collect()
 }
@@ -134,7 +136,9 @@ fn commands(
     let named = [("INPUT", &**input), ("EXE", PROGRAM)].into_iter();
     let set = call.env.iter().map(|(name, value)| (&**name, &**value));
     let exports = named.filter(|(name, _)| text.contains(name)).chain(set);
-    exports.map(|(name, value)| format!("export {name}={}\n", readable(value))).collect::<String>()
+    exports
+        .map(|(name, value)| format!("export {}\n", readable_assignment(name, value)))
+        .collect::<String>()
         + &text
 }
 

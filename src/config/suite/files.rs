@@ -47,8 +47,9 @@ pub fn describe(test: &TestFile, suite: &SuiteTable, case: &mut Table) -> Result
     if is_malformed {
         return Err(format!("{file} is not UTF-8"));
     }
-    // A checkout on Windows turns the ends of lines into CRLF, as it does in a case.toml.
-    case.expect.stdout = Some(expected.replace("\r\n", "\n"));
+    // A byte order mark may be the editor's or the program's, which the comparison leaves open.
+    let mark = if bytes.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
+    case.expect.set_written_stdout(format!("{mark}{expected}"));
     case.files.extend(test.included_files(&[])?);
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::config::{DialectNames, TargetTable};
 use crate::dialect::{Call, Dialects, Driver, Invocation};
 use crate::error::{Context, Error, Result};
 use crate::model::{Controls, STAGE_RUN};
-use crate::process::{Command, Limits, quote};
+use crate::process::{Command, Limits, quote, secrets};
 
 /// Runs the user's test where the user is, with the output where the compiler would have put it.
 /// The file that is there waits beside it, so that not even `kill -9` can lose it, and the lock
@@ -234,10 +234,12 @@ impl CommandLine {
             readable(&if output.contains('/') { output.clone() } else { format!("./{output}") });
         let afterwards = match &self.request.check {
             _ if outcome.signature.stage != STAGE_RUN => String::new(),
-            Check::Test(test) => format!(" && EXE={path} sh -c {}", quote(test)),
+            Check::Test(test) => format!(" && EXE={path} sh -c {}", secrets::quote_by_name(test)),
             _ => {
-                let args = self.request.args.iter().map(|arg| quote(arg));
-                let words = self.request.runner.clone().into_iter().chain([path]).chain(args);
+                let args = self.request.args.iter().map(|arg| secrets::quote_by_name(arg));
+                let runner =
+                    self.request.runner.as_ref().map(|it| secrets::redact(it).into_owned());
+                let words = runner.into_iter().chain([path]).chain(args);
                 format!(" && {}", words.collect::<Vec<_>>().join(" "))
             }
         };
@@ -248,7 +250,7 @@ impl CommandLine {
             if names_output && !self.output_flag().is_empty() {
                 args.extend(["-o".to_owned(), output.clone()]);
             }
-            let env = env.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+            let env = env.iter().map(|(name, value)| secrets::assignment(name, value));
             let words = std::iter::once(&self.program).chain(&args).map(|word| readable(word));
             env.chain(words).collect::<Vec<_>>().join(" ") + &afterwards
         };
@@ -289,5 +291,15 @@ pub(super) fn recognise(program: &str, folder: &Path) -> Result<(&'static Driver
 /// A shell takes `=` and `,` as they are, and flags are full of them.
 pub fn readable(word: &str) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_=,./+:@".contains(letter);
-    if !word.is_empty() && word.chars().all(is_plain) { word.to_owned() } else { quote(word) }
+    if !word.is_empty() && word.chars().all(is_plain) && secrets::redact(word) == word {
+        word.to_owned()
+    } else {
+        secrets::quote_by_name(word)
+    }
+}
+
+pub fn readable_assignment(name: &str, value: &str) -> String {
+    let plain = format!("{name}={}", readable(value));
+    let holds_secret = secrets::redact(&plain) != plain;
+    if holds_secret { secrets::assignment(name, value) } else { plain }
 }

@@ -8,7 +8,7 @@ use crate::engine::{Engine, Probe};
 use crate::error::Result;
 use crate::key::Key;
 use crate::model::{Controls, Kind, Outcome, PassTimes, STAGE_RUN};
-use crate::process::quote;
+use crate::process::{quote, secrets};
 use crate::search::passes::Reference;
 
 /// Code without optimisation, or with sanitizers, may be this much slower.
@@ -49,6 +49,12 @@ pub struct Output {
 }
 
 impl Output {
+    /// Returns true if this is the stdout that `expect` asks for.
+    pub fn meets(&self, expect: &Expect) -> bool {
+        expect.allows_stdout(secrets::reveal(&self.stdout, |_| true).as_bytes())
+            || expect.allows_stdout(self.stdout.as_bytes())
+    }
+
     pub fn expectation(&self) -> Expect {
         let exit = (self.exit != 0).then_some(self.exit);
         Expect { stdout: Some(self.stdout.clone()), exit, ..Expect::default() }
@@ -216,6 +222,7 @@ impl<'a> Rebuild<'a> {
             let probe = Probe { target, revision: &revision, ..self.plain_probe() };
             if let Ok(output) = output_of(&self.engine.observe(&probe)?.outcome) {
                 (table.expect.stdout, table.expect.exit) = (Some(output.stdout), Some(output.exit));
+                table.expect.exact = None;
             }
         }
         let case = Case::new(&case.name, &case.folder, table, &self.engine.project.config)?;

@@ -78,8 +78,10 @@ fn blame_against(
             Err(_) if dies(&case(line, engine, Expect::default())?)? => Expect::default(),
             expect => expect?,
         };
-        let response = if expect.stdout.is_some() { Response::Cured } else { Response::Fails };
-        known.extend(reference.as_ref().map(|_| Evidence::Unoptimised(Reference::Own, response)));
+        known.extend(reference.as_ref().map(|output| {
+            let response = if output.meets(&expect) { Response::Cured } else { Response::Fails };
+            Evidence::Unoptimised(Reference::Own, response)
+        }));
     }
     let case = case(line, engine, expect.clone())?;
     let probe = Probe::new(Subject { case: &case, target }, revision);
@@ -181,14 +183,10 @@ fn expectation(stated: Option<&str>, reference: Result<Output, String>) -> Resul
     match (stated, reference) {
         (None, Ok(output)) => Ok(output.expectation()),
         (None, Err(why)) => Err(no_reference(&why)),
-        (Some(stated), Ok(output)) if stated.trim_end() == output.stdout.trim_end() => {
+        (Some(stated), Ok(output)) if output.meets(&Expect::typed(stated)) => {
             Ok(output.expectation())
         }
-        (Some(stated), _) => {
-            // A line end at the very end is hard to type, and so is not held against it.
-            let pattern = format!(r"\A{}\s*\z", regex::escape(stated.trim_end()));
-            Ok(Expect { stdout_matches: Some(pattern), ..Expect::default() })
-        }
+        (Some(stated), _) => Ok(Expect::typed(stated)),
     }
 }
 
