@@ -4,7 +4,7 @@
 -- rows with one key are interchangeable, whichever machine made them.
 
 PRAGMA application_id = 1347895636; -- "PWAT"
-PRAGMA user_version = 2;
+PRAGMA user_version = 3;
 
 -- Commits and releases that have results.
 CREATE TABLE revisions (

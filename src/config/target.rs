@@ -58,8 +58,8 @@ pub struct Exits {
     pub error: Vec<i32>,
 }
 
-/// A target as it is written. Keys that version 1 lacks are serialised only when they are set,
-/// since the serialised table is part of the key of stored results.
+/// A target as it is written. Stored results name their target by a hash of the serialised table.
+/// A new key is therefore serialised only when it is set, or every target would seem to be edited.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TargetTable {
@@ -164,7 +164,7 @@ impl Target {
         let commands = std::iter::once(&compiling).chain(&program);
         let inputs = Inputs::listed_or_named(root, table.files.as_deref(), commands)
             .map_err(|cause| at("files", cause))?;
-        // Released files do not have these two keys, so their defaults are guessed from the shell text.
+        // The manual promises these defaults, which are read from the shell text.
         let mentions =
             |signs: &[&str]| program.iter().any(|run| signs.iter().any(|sign| run.contains(sign)));
         let appends_args =

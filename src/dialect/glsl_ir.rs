@@ -41,10 +41,6 @@ impl Dialect for GlslIr {
         Some(Diagnosis::new(Kind::InvalidIr, Some(&words.collect::<Vec<_>>().join(" ")), None))
     }
 
-    fn reads_as_released(&self) -> bool {
-        false
-    }
-
     fn prerequisite(&self) -> Option<&'static str> {
         Some("`glsl-ir` needs a Mesa with passwatch's ci/mesa/glsl-pass-dump.patch")
     }
@@ -87,11 +83,6 @@ impl Parser for Reader {
 /// The only instructions that are printed without brackets.
 fn is_jump(line: &str) -> bool {
     ["break", "continue"].contains(&line.trim())
-}
-
-/// Whether version 0.1 dropped this line of a unit's IR, so that snapshots accepted then lack it.
-pub fn was_left_out(unit: &str, line: &str) -> bool {
-    unit.starts_with("glsl ") && is_jump(line)
 }
 
 /// A dump does not name its stage, but its variables give it away.

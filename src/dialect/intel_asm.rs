@@ -32,10 +32,6 @@ impl Dialect for IntelAsm {
         call.add_to_list("INTEL_DEBUG", "vs,tcs,tes,gs,fs,cs");
     }
 
-    fn reads_as_released(&self) -> bool {
-        false
-    }
-
     fn parser(&self) -> Box<dyn Parser> {
         Box::<Reader>::default()
     }

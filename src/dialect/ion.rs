@@ -73,10 +73,6 @@ impl Dialect for Ion {
         output.contains(VALIDATOR).then(|| Diagnosis::new(Kind::InvalidIr, None, None))
     }
 
-    fn reads_as_released(&self) -> bool {
-        false
-    }
-
     fn prerequisite(&self) -> Option<&'static str> {
         Some(
             "`ion` needs a debug shell that compiles a function and writes ion.json in the current \

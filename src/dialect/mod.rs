@@ -45,7 +45,6 @@ pub use self::call::{
 pub use self::counters::Counter;
 pub use self::defined::Definition;
 pub use self::driver::Driver;
-pub use self::glsl_ir::was_left_out;
 pub use self::opcodes::Notation;
 pub use self::portable::{FlaggedOpcode, PortableIr};
 use self::reader::Parser;
@@ -169,10 +168,6 @@ trait Dialect: Send + Sync {
     /// Passes that have a switch, and that a trace may not name.
     fn listed_passes(&self) -> Vec<String> {
         Vec::new()
-    }
-
-    fn reads_as_released(&self) -> bool {
-        true
     }
 
     fn prerequisite(&self) -> Option<&'static str> {

@@ -83,10 +83,6 @@ impl Dialect for Nir {
         Some(Diagnosis::new(Kind::InvalidIr, message, pass))
     }
 
-    fn reads_as_released(&self) -> bool {
-        false
-    }
-
     fn prerequisite(&self) -> Option<&'static str> {
         Some("`nir` needs a Mesa with assertions on, and with its shader cache off")
     }

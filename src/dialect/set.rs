@@ -29,7 +29,7 @@ pub(super) const BUILT_IN: [&str; 11] = [
 ];
 
 /// It joins the key of every stored answer, so raising it loses them all. A dialect that only reads
-/// its dumps in a new way says so with `reads_as_released`.
+/// its dumps in a new way changes the engine's `TRACE_FORMAT` instead.
 const EDITION: u32 = 2;
 
 #[derive(Clone, Default)]
@@ -207,11 +207,6 @@ impl Dialects {
             controls.dialect.as_ref().is_none_or(|name| name == member.name())
         };
         self.members.iter().filter(is_traced).find_map(|member| member.dump_command())
-    }
-
-    /// Whether a whole trace that version 0.1 stored is what these dialects would read today.
-    pub fn read_as_released(&self) -> bool {
-        self.members.iter().all(|member| member.reads_as_released())
     }
 
     /// What a compiler needs before it prints the dumps that these dialects read.

@@ -22,6 +22,8 @@ use crate::model::{Controls, Kind, Outcome, Record, View};
 use crate::process::{self, Captured, Command, Limits, Stream, Wiring, secrets};
 use crate::store::{Chunk, ChunkWriter, Steps, Store, Trace, Traced};
 
+/// Change it when a dialect reads the same dumps in a new way. Traces are then made again, and results stay.
+const TRACE_FORMAT: &str = "read whole";
 /// Dumping can cost many times the compilation itself.
 const TIME_FACTOR: u32 = 10;
 const TIME_MARGIN: Duration = Duration::from_secs(10);
@@ -54,16 +56,12 @@ impl Engine {
         let verdict = self.stored_observation(&Probe { controls, ..probe.clone() })?;
         let verdict = verdict.map(|observation| observation.outcome);
         let hangs = verdict.as_ref().is_some_and(|outcome| outcome.kind() == Kind::Hang);
-        let released_key = |build: &Record| {
-            released_key(build.key, probe.setup_key(), &probe.controls, probe.sample, hangs)
-        };
-        let key = |build: &Record| current_key(released_key(build));
+        let setup = probe.setup_key();
+        let key =
+            |build: &Record| trace_key(build.key, setup, &probe.controls, probe.sample, hangs);
         let plan = self.plan(revision)?;
         for build in self.known_builds(revision, &plan, build_choice)? {
-            let mut stored = self.store.traced(key(&build))?;
-            if stored.is_none() && target.dialects.read_as_released() {
-                stored = self.store.traced(released_key(&build))?.filter(|it| !it.is_cut_short());
-            }
+            let stored = self.store.traced(key(&build))?;
             if let Some(traced) = stored.filter(|_| !self.wants_fresh(key(&build))) {
                 return Ok(traced);
             }
@@ -89,10 +87,9 @@ impl Engine {
 
     /// The stored trace of a result, with all passes on. This runs nothing.
     pub fn stored_trace(&self, build: Key, setup: Key) -> Result<Option<Traced>> {
-        let released =
-            [true, false].map(|hangs| released_key(build, setup, &Controls::default(), 0, hangs));
-        let keys = released.map(current_key).into_iter().chain(released);
-        keys.filter_map(|key| self.store.traced(key).transpose()).next().transpose()
+        let keys =
+            [true, false].map(|hangs| trace_key(build, setup, &Controls::default(), 0, hangs));
+        keys.into_iter().filter_map(|key| self.store.traced(key).transpose()).next().transpose()
     }
 
     pub fn steps(&self, traced: &Traced) -> Steps<'_> {
@@ -177,13 +174,8 @@ impl Engine {
     }
 }
 
-/// Version 0.1 could lose IR in silence, so its traces are told apart from later ones.
-fn current_key(released: Key) -> Key {
-    Key::of(&(released, "read whole"))
-}
-
-fn released_key(build: Key, setup: Key, controls: &Controls, sample: u32, hangs: bool) -> Key {
-    Key::of(&(build, setup, controls, sample, hangs))
+fn trace_key(build: Key, setup: Key, controls: &Controls, sample: u32, hangs: bool) -> Key {
+    Key::of(&(Key::of(&(build, setup, controls, sample, hangs)), TRACE_FORMAT))
 }
 
 /// Runs `command`, feeds `reader` the streams that hold dumps, and returns the end of the output.

@@ -16,7 +16,8 @@ pub struct Controls {
     /// Instructions are selected without being simplified.
     pub plain_back_end: bool,
     pub view: View,
-    /// The passes that run at link time are steered and traced too. Keys of version 1 lack this.
+    /// The passes that run at link time are steered and traced too. Stored traces are found by a
+    /// key that holds it only when it is set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub linker: Option<Linker>,
 }

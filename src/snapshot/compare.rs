@@ -8,7 +8,6 @@ use serde::Serialize;
 
 use super::Folder;
 use super::folder::{pass_in_file_name, snapshot_name};
-use crate::dialect::was_left_out;
 use crate::error::Result;
 use crate::key::Key;
 use crate::model::SubjectName;
@@ -98,7 +97,7 @@ pub fn check(
         produce_against(subject, passes, steps, &accepted)?
     {
         let old = accepted.remove(&part).unwrap_or_default();
-        if old != text && old != as_first_released(&text) {
+        if old != text {
             add(departs_at, pass, name, old, text);
         }
     }
@@ -114,19 +113,6 @@ pub fn check(
         (false, _) => Status::Changed,
     };
     Ok(Checked { status, changes })
-}
-
-/// The text that version 0.1 would have accepted. A later snapshot has the lines that it left out,
-/// and so matches only the whole text.
-fn as_first_released(text: &str) -> String {
-    let mut unit = "";
-    let kept = text.lines().filter(|line| {
-        if let Some(heading) = line.strip_prefix(HEADING) {
-            unit = heading.split_once(" on ").map_or("", |(_, unit)| unit);
-        }
-        !was_left_out(unit, line)
-    });
-    kept.collect::<Vec<_>>().join("\n")
 }
 
 /// A pass runs many times, so the order of the files does not tell which changed first.
@@ -190,16 +176,5 @@ impl Produced {
             self.text += &format!("{HEADING}{count} more runs are left out; their hash is {key}");
         }
         self.text.truncate(self.text.trim_end().len());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::as_first_released;
-
-    #[test]
-    fn only_glsls_jumps_were_left_out() {
-        let text = "==== a on glsl fragment, run 1\n(\n  break\n)\n==== a on nir, run 1\n\tbreak";
-        assert_eq!(as_first_released(text), text.replacen("  break\n", "", 1));
     }
 }

@@ -1,4 +1,4 @@
-//! Programs written against release 0.1.0 keep working. Later releases may only add to its
+//! Programs written against a release keep working. Later releases may only add to its
 //! flags, configuration keys and JSON keys.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,7 +14,7 @@ use crate::support::{CRASH, FLAKY_FOLD, HEALTHY_FOLD, Ran, WRONG_FOLD, World};
 /// Programs branch on the words under these keys, so the words are held as well as the type.
 const ENUMERATIONS: [&str; 6] = ["effect", "goal", "outcome", "reason", "snapshots", "status"];
 
-/// Setting this to the released binary checks the fixture itself, and fills in its transcript.
+/// Setting this to a released binary checks that release's fixture, and fills in its transcript.
 const RELEASED: &str = "PASSWATCH_RELEASED";
 
 fn passwatch(world: &World, line: &str) -> Ran {
@@ -30,8 +30,10 @@ fn every_released_command_takes_its_released_flags() {
     // Words are read in order, so `--help` is reached only if all before it are understood.
     passwatch(&world, "run --no-such-flag --help").exits(2);
     passwatch(&world, "run --fresh --fresh --help").exits(2);
-    for line in fs::read_to_string(fixture("contract/flags.txt")).unwrap().lines().skip(1) {
-        passwatch(&world, &format!("{line} --help")).exits(0);
+    for file in ["version-1/contract/flags.txt", "version-2/contract/flags.txt"] {
+        for line in fs::read_to_string(fixture(file)).unwrap().lines().skip(1) {
+            passwatch(&world, &format!("{line} --help")).exits(0);
+        }
     }
     passwatch(&world, "--version").exits(0).prints("passwatch ");
 }
@@ -40,7 +42,7 @@ fn every_released_command_takes_its_released_flags() {
 fn every_released_configuration_key_is_read() {
     let world = World::new();
     world.commit("End the era", &[]);
-    copy_project(&world, "contract/every-key");
+    copy_project(&world, "version-1/contract/every-key");
     let run = passwatch(&world, "run --no-snapshots --json").exits(0).json();
     let outcome = |case: &str, target: &str| {
         let mut results = run["results"].as_array().unwrap().iter();
@@ -125,11 +127,21 @@ fn most_specific(facts: &BTreeSet<String>) -> impl Iterator<Item = &String> {
     })
 }
 
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn every_command_of_release_0_1_keeps_its_exit_codes_and_json() {
+    assert_transcript_holds("version-1/contract/transcript.txt");
+}
+
+#[test]
+fn every_command_of_release_0_2_keeps_its_exit_codes_and_json() {
+    assert_transcript_holds("version-2/contract/transcript.txt");
+}
+
 /// The transcript has a line `EXIT COMMAND` for each step. Indented under it are the facts of its
 /// JSON that no earlier step of that command showed.
-#[test]
-fn every_released_command_keeps_its_exit_codes_and_json() {
-    let (world, file) = (world_of_the_transcript(), fixture("contract/transcript.txt"));
+fn assert_transcript_holds(name: &str) {
+    let (world, file) = (world_of_the_transcript(), fixture(name));
     let (mut facts, mut step) = (BTreeSet::new(), "");
     let (mut breaks, mut recorded) = (Vec::new(), String::new());
     let mut shown: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();

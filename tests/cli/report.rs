@@ -9,7 +9,7 @@ use crate::support::{CRASH, HEALTHY_FOLD, Ran, WRONG_FOLD, World};
 pub struct Page(String);
 
 impl Page {
-    fn part(&self, name: impl std::fmt::Display) -> Value {
+    pub fn part(&self, name: impl std::fmt::Display) -> Value {
         let (_, rest) = self.0.split_once(&format!("id=\"part-{name}\">")).unwrap();
         let packed = BASE64_STANDARD.decode(rest.split_once('<').unwrap().0).unwrap();
         serde_json::from_reader(GzDecoder::new(&packed[..])).unwrap()

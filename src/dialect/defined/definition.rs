@@ -67,19 +67,19 @@ fn percent_sign() -> Vec<String> {
 }
 
 impl Definition {
-    /// All that decides what the dialect does. Stored results are found by it, so the keys of
-    /// version 0.1 keep that version's form, and later keys count only when they are set.
+    /// All that decides what the dialect does. Stored results name their target by a hash of this
+    /// text, which no migration can convert, so its form is fixed. A new key counts only when it is set.
     pub(super) fn identity(&self) -> String {
         let Self { stream, header, end, ignore, instruction, numbered, dump, skip, limit, .. } =
             self;
         let (header, switch) =
             (header.as_deref().unwrap_or(""), dump.as_ref().map(Dumping::switch));
-        let released = format!(
+        let always = format!(
             "Definition {{ stream: {stream:?}, header: {header:?}, end: {end:?}, \
              ignore: {ignore:?}, instruction: {instruction:?}, numbered: {numbered:?}, \
              dump: {switch:?}, skip: {skip:?}, limit: {limit:?} }}"
         );
-        let later = [
+        let optional = [
             ("header_comes", serde_json::json!(self.header_comes)),
             ("unit", self.unit.clone().into()),
             ("unit_in_dump", self.unit_in_dump.clone().into()),
@@ -90,9 +90,10 @@ impl Definition {
             ("switches", serde_json::json!(self.switches)),
             ("sources", serde_json::json!(self.sources)),
         ];
-        let later = later.map(|(key, value)| (key, value.to_string()));
-        let set = later.iter().filter(|(_, value)| !["null", "[]", "{}"].contains(&value.as_str()));
-        set.fold(released, |identity, (key, value)| format!("{identity} {key}={value}"))
+        let optional = optional.map(|(key, value)| (key, value.to_string()));
+        let set =
+            optional.iter().filter(|(_, value)| !["null", "[]", "{}"].contains(&value.as_str()));
+        set.fold(always, |identity, (key, value)| format!("{identity} {key}={value}"))
     }
 
     pub(super) fn check_switches(&self) -> Result<(), Trouble> {

@@ -4,9 +4,6 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-/// A database of version 1 does not name the oracle, and this is the usual one.
-const USUAL_ORACLE: &str = "same-failure";
-
 pub fn subject(bisection: &Value) -> (&str, &str) {
     (text(&bisection["case"]), text(&bisection["target"]))
 }
@@ -19,11 +16,11 @@ pub fn distinct(mut bisections: Vec<Value>) -> Vec<Value> {
         let has_culprits = it["culprits"].get(0).is_some();
         let place = if has_culprits { &it["culprits"] } else { &it["window"] };
         let sought = [&it["goal"], &it["patches"], &it["signature"]["kind"], &it["step"]["metric"]];
-        let parts = [&it["case"], &it["target"], place].into_iter().chain(sought);
-        seen.insert((oracle(it).to_owned(), Vec::from_iter(parts.map(Value::to_string))))
+        let parts = [&it["case"], &it["target"], &it["oracle"], place].into_iter().chain(sought);
+        seen.insert(Vec::from_iter(parts.map(Value::to_string)))
     });
     for bisection in &mut bisections {
-        let is_of_failure = [USUAL_ORACLE, "any-failure"].contains(&oracle(bisection));
+        let is_of_failure = ["same-failure", "any-failure"].contains(&text(&bisection["oracle"]));
         bisection["plain"] = (is_of_failure && bisection["patches"].is_null()).into();
     }
     bisections
@@ -34,10 +31,6 @@ pub fn step_ends(bisection: &Value) -> impl Iterator<Item = &str> {
     let last_suspect = bisection["culprits"].as_array().and_then(|ids| ids.last());
     let ends = [bisection.pointer("/culprit/parent/id"), last_suspect];
     ends.into_iter().flatten().filter(|_| bisection["step"].is_object()).map(text)
-}
-
-fn oracle(bisection: &Value) -> &str {
-    bisection["oracle"].as_str().unwrap_or(USUAL_ORACLE)
 }
 
 fn text(value: &Value) -> &str {
@@ -54,8 +47,8 @@ mod tests {
     fn a_repeat_is_dropped_and_another_question_is_not_plain() {
         let stored = [
             json!({"culprits": ["a"], "oracle": "same-failure", "patches": null}),
-            json!({"culprits": ["a"]}),
-            json!({"culprits": ["b"]}),
+            json!({"culprits": ["a"], "oracle": "same-failure"}),
+            json!({"culprits": ["b"], "oracle": "same-failure"}),
             json!({"culprits": ["a"], "oracle": "same-failure", "patches": "key"}),
             json!({"culprits": ["a"], "oracle": "script"}),
         ];

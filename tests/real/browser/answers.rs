@@ -28,7 +28,7 @@ fn a_culprit_shows_its_controls_and_its_doubt_in_every_view() {
 
     // A flaky search ends like this only after thousands of runs.
     let doubt = "UPDATE bisections SET report = json_set(report, '$.confidence', 0.4995,
-                 '$.blame.confidence', 'unconfirmed')";
+                 '$.culprit.confirmed', json('false'), '$.blame.confidence', 'unconfirmed')";
     world.database().execute(doubt, []).unwrap();
     let file = super::write_report(&world);
     for view in ["#results", "#case?case=seven&target=native", "#bisections", "#passes"] {

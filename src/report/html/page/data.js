@@ -97,14 +97,14 @@
  */
 
 /**
- * As `passwatch bisect --json` prints it. A database of version 1 lacks the optional keys.
+ * As `passwatch bisect --json` prints it. An earlier release may have stored it without the optional keys.
  * @typedef {object} Bisection
  * @property {string} case
  * @property {string} target
  * @property {string} compiler
  * @property {string} goal
  * @property {boolean} plain It looked for the case's own failure, with no patch.
- * @property {string} [oracle]
+ * @property {string} oracle
  * @property {string | null} [patches]
  * @property {string | null} [incremental]
  * @property {string[]} [controls]

@@ -26,9 +26,6 @@ const INCREMENTAL_MODES = {
   never: "each from a clean tree",
 };
 
-/** Version 1 called a culprit confirmed whatever its chance. */
-const LEAST_SURE = 0.95;
-
 /** @param {Bisection} bisection */
 function answerText({ culprit, culprits, status, machine_changed }) {
   if (culprit) return commitText(culprit);
@@ -49,8 +46,8 @@ function chanceText({ confidence }) {
 }
 
 /** @param {Bisection} bisection */
-function isConfirmed({ culprit, confidence }) {
-  return !!culprit?.confirmed && (confidence ?? 1) >= LEAST_SURE;
+function isConfirmed({ culprit }) {
+  return !!culprit?.confirmed;
 }
 
 /** @param {Bisection} bisection */
@@ -125,7 +122,7 @@ function doubtTags(bisection) {
 function questionTags({ plain, oracle, patches, step }) {
   if (plain) return [];
   const question =
-    step?.metric ?? (oracle?.endsWith("-failure") ? null : (ORACLES[oracle ?? ""] ?? oracle));
+    step?.metric ?? (oracle.endsWith("-failure") ? null : (ORACLES[oracle] ?? oracle));
   return [
     question && tag("", question),
     patches && tag("doubt", "with patches", "The answer holds for the patched compiler"),
