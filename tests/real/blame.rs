@@ -1,11 +1,11 @@
 //! The pass behind real miscompiles, crashes and hangs, and how many compiler runs it takes.
 
 mod controls;
-#[cfg(feature = "conda-compilers")]
+#[cfg(feature = "wide-tests")]
 mod fixed_in_gcc;
 mod program;
 mod reduce;
-#[cfg(feature = "conda-compilers")]
+#[cfg(feature = "wide-tests")]
 mod wide;
 mod worse;
 

@@ -98,7 +98,7 @@ fn wasm_opt_is_steered_by_spelling_out_its_level() {
     assert_steers_wasm_opt("wasm-opt");
 }
 
-#[cfg(feature = "conda-compilers")]
+#[cfg(feature = "wide-tests")]
 #[test]
 fn wasm_opt_121_writes_no_text_and_is_read_all_the_same() {
     let program = repository().join(".passwatch/conda/binaryen/bin/wasm-opt");

@@ -88,7 +88,7 @@ fn nirs_switches_work_on_mesa_25() {
     assert_mentions(&doctor, &["two runs give the same trace", "the switches of"]);
 }
 
-#[cfg(feature = "conda-compilers")]
+#[cfg(feature = "wide-tests")]
 #[test]
 fn ion_reads_and_steers_spidermonkey_128() {
     let compiler = r#"

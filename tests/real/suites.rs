@@ -121,7 +121,7 @@ fn a_sample_of_instcombine_agrees_with_lit() {
 }
 
 #[test]
-#[cfg(feature = "conda-compilers")]
+#[cfg(feature = "wide-tests")]
 fn all_of_instcombine_agrees_with_lit() {
     assert_agrees_with_lit(&[""], 1449);
 }
@@ -172,7 +172,7 @@ fn a_sample_of_gccs_torture_tests_has_no_false_failure_and_catches_wrong_code() 
 }
 
 #[test]
-#[cfg(feature = "conda-compilers")]
+#[cfg(feature = "wide-tests")]
 fn all_of_gccs_torture_tests_have_no_false_failure() {
     let tests = run(&project("torture", DEJAGNU), "s", 0);
     assert!(tests["pass"].len() >= 1585, "{:?}", tests["unsupported"]);
@@ -197,7 +197,7 @@ fn piglits_runner_tells_a_pass_from_a_failure_and_a_skip() {
 }
 
 #[test]
-#[cfg(feature = "conda-compilers")]
+#[cfg(feature = "wide-tests")]
 fn over_500_of_piglits_tests_pass_on_softpipe() {
     let tests = run(&project("piglit", PIGLIT), "s/glsl-1.10 s/glsl-1.20", 1);
     assert!(tests["pass"].len() >= 700, "{:?}", tests.values().map(Vec::len));

@@ -129,7 +129,7 @@ fn a_report_holds_no_folder_of_this_machine() {
 }
 
 #[test]
-#[cfg(feature = "conda-compilers")]
+#[cfg(feature = "wide-tests")]
 fn all_forty_programs_are_sorted_by_cause() {
     assert_sorted_by_cause(&campaign(|_| true).json(TRIAGE, 0), 40);
 }

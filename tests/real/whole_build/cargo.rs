@@ -35,7 +35,7 @@ fn workspace(module: &str, profile: &str) -> Build {
 }
 
 /// rustc 1.95's JumpThreading gets `grade` wrong. It must be 2.
-#[cfg(feature = "conda-compilers")]
+#[cfg(feature = "wide-tests")]
 fn union_fields() -> String {
     let source = super::read("tests/repros/rustc-mir-union-fields.rs");
     let answer =
@@ -43,7 +43,7 @@ fn union_fields() -> String {
     format!("{}{answer}", &source[..source.find("fn main").unwrap()])
 }
 
-#[cfg(feature = "conda-compilers")]
+#[cfg(feature = "wide-tests")]
 #[test]
 fn a_miscompiled_dependency_is_narrowed_to_its_pass() {
     let rustc = crate::support::repository().join(".passwatch/conda/rust-1.95/bin/rustc");
