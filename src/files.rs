@@ -34,6 +34,12 @@ pub fn make_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).on_path("create", path)
 }
 
+/// Only the user can enter the folder afterwards, whether or not it is new.
+pub fn make_private_folder(path: &Path) -> Result<()> {
+    make_folder(path)?;
+    fs::set_permissions(path, Permissions::from_mode(0o700)).on_path("protect", path)
+}
+
 /// Removes a file, a link or a whole folder. What is not there is no error.
 pub fn remove(path: &Path) -> Result<()> {
     let removal = match path.symlink_metadata() {

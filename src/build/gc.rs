@@ -1,4 +1,9 @@
 //! Holding the cache to a size.
+//!
+//! The cache may share its folder with the user's files, so a name alone never marks a folder as
+//! ours. Each kind has a lock file or a record that only passwatch makes.
+
+mod copies;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -6,20 +11,25 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
+pub use self::copies::RecordedCopy;
 use super::cache::RECORD;
-use super::{Cache, common_files, tree};
+use super::{Cache, tree};
+use crate::config::STATE_FOLDER;
 use crate::error::Result;
 use crate::files;
 use crate::key::Key;
-use crate::process::Lock;
+use crate::process::{self, Lock};
+use crate::text::pattern;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Collected {
     pub removed_builds: usize,
     pub removed_trees: usize,
+    /// These are copies of the user's files, fetched repositories and abandoned scratch folders.
+    pub removed_copies: usize,
     pub freed_bytes: u64,
     pub kept_bytes: u64,
-    /// Builds and work trees that had to stay although the cache is over its size.
+    /// This many things had to stay although the cache is over its size.
     pub pinned_or_in_use: usize,
 }
 
@@ -32,17 +42,34 @@ struct Item {
 
 enum Kind {
     Build(Key),
-    Tree(PathBuf),
+    Tree(Removable),
+    Copy(Removable),
+    /// A saved case links in this copy.
+    Needed,
 }
 
-/// Removes the least recently used builds and work trees until the rest fit in `most_bytes`.
+/// These paths are removed in order, unless someone holds one of the locks.
+struct Removable {
+    locks: Vec<PathBuf>,
+    paths: Vec<PathBuf>,
+}
+
+/// Removes what was least recently used until the rest fits in `most_bytes`.
 pub fn collect_garbage(cache: &Cache, most_bytes: u64) -> Result<Collected> {
     let pinned = cache.pinned()?;
-    let mut items = builds(cache)?;
-    items.extend(trees(cache)?);
+    let mut collected = Collected::default();
+    // These go before the rest is measured, since they hold second names of files in builds.
+    for paths in leftovers(cache)? {
+        collected.freed_bytes += paths.iter().map(|path| size(path)).sum::<u64>();
+        collected.removed_copies += usize::from(!paths.is_empty());
+        paths.iter().try_for_each(|path| files::remove(path))?;
+    }
+    let mut items = Vec::new();
+    for find in [builds, trees, script_copies, repositories, project_copies] {
+        items.extend(find(cache)?);
+    }
     items.sort_by_key(|item| item.last_used);
-    let mut collected =
-        Collected { kept_bytes: items.iter().map(|item| item.bytes).sum(), ..Collected::default() };
+    collected.kept_bytes = items.iter().map(|item| item.bytes).sum();
     for item in items {
         if collected.kept_bytes <= most_bytes && item.last_used.is_some() {
             break;
@@ -51,7 +78,8 @@ pub fn collect_garbage(cache: &Cache, most_bytes: u64) -> Result<Collected> {
             Kind::Build(key) if !pinned.contains(key) && cache.remove_unless_used(*key)? => {
                 collected.removed_builds += 1;
             }
-            Kind::Tree(slot) if empty_unless_used(slot)? => collected.removed_trees += 1,
+            Kind::Tree(tree) if tree.remove_unless_used()? => collected.removed_trees += 1,
+            Kind::Copy(copy) if copy.remove_unless_used()? => collected.removed_copies += 1,
             _ => {
                 collected.pinned_or_in_use += 1;
                 continue;
@@ -60,8 +88,22 @@ pub fn collect_garbage(cache: &Cache, most_bytes: u64) -> Result<Collected> {
         collected.freed_bytes += item.bytes;
         collected.kept_bytes -= item.bytes;
     }
-    common_files::remove_unused(&cache.common_files())?;
     Ok(collected)
+}
+
+impl Removable {
+    fn into_item(self, kind: fn(Self) -> Kind, last_used: Option<SystemTime>) -> Option<Item> {
+        let bytes = self.paths.iter().map(|path| size(path)).sum();
+        (!self.paths.is_empty()).then(|| Item { kind: kind(self), bytes, last_used })
+    }
+
+    fn remove_unless_used(&self) -> Result<bool> {
+        let locks = self.locks.iter().map(|path| Lock::try_alone(path));
+        let Some(_alone) = locks.collect::<Result<Option<Vec<_>>>>()? else {
+            return Ok(false);
+        };
+        self.paths.iter().try_for_each(|path| files::remove(path)).map(|()| true)
+    }
 }
 
 /// A folder is ours only if it has a key's name, and we have locked that key before.
@@ -80,38 +122,87 @@ fn builds(cache: &Cache) -> Result<Vec<Item>> {
     Ok(keys.filter_map(item).collect())
 }
 
+/// The lock file of a slot stays, or two processes could each hold their own.
 fn trees(cache: &Cache) -> Result<Vec<Item>> {
     let slots =
         walkdir::WalkDir::new(cache.trees()).min_depth(2).max_depth(2).into_iter().flatten();
     let mut items = Vec::new();
     for slot in slots.filter(|entry| entry.file_type().is_dir()).map(walkdir::DirEntry::into_path) {
-        if slot.join(tree::LOCK).exists() && files::names_in(&slot)?.len() > 1 {
-            let (bytes, last_used) = (size(&slot), modified(&slot.join(tree::STATE)));
-            items.push(Item { kind: Kind::Tree(slot), bytes, last_used });
+        let (lock, state) = (slot.join(tree::LOCK), slot.join(tree::STATE));
+        if lock.exists() {
+            let mut paths = entries_but(&slot, &[tree::LOCK])?;
+            // The state goes first, so that a part of a tree is never taken for a whole one.
+            paths.sort_by_key(|path| *path != state);
+            items.extend(
+                Removable { locks: vec![lock], paths }.into_item(Kind::Tree, modified(&state)),
+            );
         }
     }
     Ok(items)
 }
 
-/// The lock file stays, or two processes could each hold their own.
-fn empty_unless_used(slot: &Path) -> Result<bool> {
-    let Some(_alone) = Lock::try_alone(&slot.join(tree::LOCK))? else {
-        return Ok(false);
-    };
-    files::remove(&slot.join(tree::STATE))?;
-    for name in files::names_in(slot)?.iter().filter(|name| *name != tree::LOCK) {
-        files::remove(&slot.join(name))?;
+/// A bisection with no configuration copies the user's files here. Its results stay.
+fn script_copies(cache: &Cache) -> Result<Vec<Item>> {
+    let mut items = Vec::new();
+    for folder in named_like(&cache.root().join("scripts"), "[0-9a-f]{8}")? {
+        let lock = folder.join("lock");
+        if lock.is_file() {
+            let paths = entries_but(&folder, &["lock", STATE_FOLDER])?;
+            items.extend(
+                Removable { locks: vec![lock], paths }.into_item(Kind::Copy, modified(&folder)),
+            );
+        }
     }
-    Ok(true)
+    Ok(items)
 }
 
-/// Returns the space on disk. Builds divide a file that they share, whose other name is in the pool.
-fn size(folder: &Path) -> u64 {
-    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+fn repositories(cache: &Cache) -> Result<Vec<Item>> {
+    let item = |folder: PathBuf| {
+        let locks = ["lock", "use"].map(|ending| folder.with_extension(ending)).to_vec();
+        let last_used = modified(&folder.join("info"));
+        locks[0].is_file().then_some(())?;
+        Removable { locks, paths: vec![folder] }.into_item(Kind::Copy, last_used)
+    };
+    Ok(named_like(&cache.repositories(), "[0-9a-f]{8}")?.into_iter().filter_map(item).collect())
+}
+
+fn project_copies(cache: &Cache) -> Result<Vec<Item>> {
+    let item = |copies::FoundCopy { record, folder, lock, is_needed }| {
+        let kind = if is_needed { |_| Kind::Needed } else { Kind::Copy };
+        let last_used = modified(&record);
+        Removable { locks: vec![lock], paths: vec![folder, record] }.into_item(kind, last_used)
+    };
+    Ok(copies::find(cache)?.into_iter().filter_map(item).collect())
+}
+
+/// Nothing uses these any more. An earlier release kept a second name for large files in `files`.
+fn leftovers(cache: &Cache) -> Result<Vec<Vec<PathBuf>>> {
+    let mut pooled = named_like(&cache.root().join("files"), "[0-9a-f]{32}-10[0-7]{4}")?;
+    pooled.retain(|path| path.is_file());
+    let groups = process::abandoned_scratch_roots().into_iter().map(|root| vec![root]);
+    Ok(groups.chain([pooled]).collect())
+}
+
+fn named_like(folder: &Path, shape: &str) -> Result<Vec<PathBuf>> {
+    if !folder.is_dir() {
+        return Ok(Vec::new());
+    }
+    let shape = pattern(&format!("^{shape}$"));
+    let names = files::names_in(folder)?.into_iter().filter(|name| shape.is_match(name));
+    Ok(names.map(|name| folder.join(name)).filter(|path| !path.is_symlink()).collect())
+}
+
+fn entries_but(folder: &Path, kept: &[&str]) -> Result<Vec<PathBuf>> {
+    let names = files::names_in(folder)?.into_iter().filter(|name| !kept.contains(&&**name));
+    Ok(names.map(|name| folder.join(name)).collect())
+}
+
+/// Returns the space on disk. The names of one file divide its size among them.
+fn size(top: &Path) -> u64 {
+    let entries = walkdir::WalkDir::new(top).follow_root_links(false).into_iter().flatten();
     let bytes = |entry: walkdir::DirEntry| {
         let metadata = entry.path().symlink_metadata().ok()?;
-        let owners = if metadata.is_file() { metadata.nlink().max(2) - 1 } else { 1 };
-        Some(metadata.blocks() * 512 / owners)
+        Some(metadata.blocks() * 512 / if metadata.is_file() { metadata.nlink().max(1) } else { 1 })
     };
     entries.filter_map(bytes).sum()
 }

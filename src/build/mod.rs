@@ -19,7 +19,7 @@ pub use self::builder::Builder;
 pub use self::cache::Cache;
 pub use self::checkout::write_source;
 pub use self::download::Downloads;
-pub use self::gc::{Collected, collect_garbage};
+pub use self::gc::{Collected, RecordedCopy, collect_garbage};
 pub use self::patch::{Patch, patch_between};
 pub use self::plan::{Plan, Planner};
 use crate::key::Key;

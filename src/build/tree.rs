@@ -48,6 +48,7 @@ impl WorkTree {
     /// Takes the first of `slots` trees that is free. Waiting for one beats a cold build.
     pub fn take(cache: &Cache, plan: &Plan, slots: usize, name: &str) -> Result<Self> {
         let home = home(cache, plan);
+        files::make_private_folder(&home)?;
         let (slot, lock) = wait_for(&format!("a work tree for {name}"), || {
             for slot in (0..slots.max(1)).map(|number| home.join(number.to_string())) {
                 if let Some(lock) = Lock::try_alone(&slot.join(LOCK))? {

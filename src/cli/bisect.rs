@@ -11,10 +11,9 @@ use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
 use crate::history::Lineage;
 use crate::oracle::{self, Oracle};
-use crate::process::Lock;
 use crate::report;
 use crate::text::count;
-use crate::workflow::bisect::script::Script;
+use crate::workflow::bisect::script::{Script, Session};
 use crate::workflow::bisect::{
     self, Bisection, EdgeSurvey, Ends, Goal, Reverts, Selection, Settings, Status, Trend,
 };
@@ -85,6 +84,9 @@ pub struct Args {
     /// Try first the commits that change this file or folder; may be repeated
     #[arg(long, value_name = "PATH", requires = "test", help_heading = "With no configuration")]
     path: Vec<String>,
+    /// An untracked file or folder that the build needs; may be repeated
+    #[arg(long, value_name = "PATH", requires = "test", help_heading = "With no configuration")]
+    copy: Vec<PathBuf>,
     /// How far a build in a used tree is believed [default: checked]
     #[arg(long, value_name = "HOW", requires = "test", help_heading = "With no configuration",
           value_parser = ["checked", "trusted", "never"])]
@@ -108,7 +110,7 @@ struct Findings {
 
 impl Args {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let (engine, cases, _alone) = self.open(global)?;
+        let (engine, cases, session) = self.open(global)?;
         let selection = Selection {
             engine: &engine,
             subjects: engine.project.subjects(&cases, &global.filter(&self.target))?,
@@ -120,17 +122,18 @@ impl Args {
         if self.fresh {
             selection.forget_results()?;
         }
-        let (surveys, trends, bisections) = if let Some(metric) = &self.metric {
+        let (surveys, trends, mut bisections) = if let Some(metric) = &self.metric {
             let (trends, steps) = bisect::find_steps(&selection, &engine.project.metric(metric)?)?;
             (Vec::new(), trends, steps)
         } else {
-            let (surveys, requests) = if self.every {
-                bisect::survey(&selection)?
-            } else {
-                (Vec::new(), selection.requests()?)
-            };
-            (surveys, Vec::new(), bisect::bisect(&engine, requests, selection.settings)?)
+            self.search(&selection).map_err(|error| match &session {
+                Some(session) => session.explain_error(error),
+                None => error,
+            })?
         };
+        if let Some(session) = &session {
+            bisections.iter_mut().for_each(|bisection| session.explain(bisection));
+        }
         engine.place_revisions()?;
         let findings =
             Findings { bisections, surveys, trends, builds: engine.builds(), runs: engine.runs() };
@@ -151,7 +154,19 @@ impl Args {
         Ok(if is_answered { Exit::Clean } else { Exit::NoAnswer })
     }
 
-    fn open(&self, global: &Global) -> Result<(Engine, Vec<Case>, Option<Lock>)> {
+    fn search(
+        &self,
+        selection: &Selection,
+    ) -> Result<(Vec<EdgeSurvey>, Vec<Trend>, Vec<Bisection>)> {
+        let (surveys, requests) = if self.every {
+            bisect::survey(selection)?
+        } else {
+            (Vec::new(), selection.requests()?)
+        };
+        Ok((surveys, Vec::new(), bisect::bisect(selection.engine, requests, selection.settings)?))
+    }
+
+    fn open(&self, global: &Global) -> Result<(Engine, Vec<Case>, Option<Session>)> {
         let patches = self.patch.iter().map(|path| Patch::read(path)).collect::<Result<_>>()?;
         let options = engine::Options { patches, ..self.work.options() };
         if self.test.is_empty() {
@@ -166,6 +181,7 @@ impl Args {
             build: self.build.as_deref(),
             test: &self.test,
             paths: &self.path,
+            copy: &self.copy,
             incremental: match self.incremental.as_deref() {
                 Some("trusted") => Incremental::Trusted,
                 Some("never") => Incremental::Never,
@@ -173,8 +189,8 @@ impl Args {
             },
             report: self.markdown.as_deref(),
         };
-        let (project, case, lock) = script.project()?;
-        Ok((global.engine_of(project, options)?, vec![case], Some(lock)))
+        let (project, case, session) = script.project()?;
+        Ok((global.engine_of(project, options)?, vec![case], Some(session)))
     }
 
     fn ends(&self) -> Ends<'_> {

@@ -71,6 +71,9 @@ pub struct Args {
     /// Make and keep that copy in this new folder [default: one in TMPDIR]
     #[arg(long, value_name = "DIR", requires = "build", help_heading = WHOLE)]
     out: Option<PathBuf>,
+    /// A folder outside the copy in which the build or the test may write; may be repeated
+    #[arg(long, value_name = "DIR", requires = "build", help_heading = WHOLE)]
+    allow_write: Vec<PathBuf>,
     /// The compiler and its arguments
     #[arg(last = true, value_name = "COMPILER ARGS", conflicts_with_all = ["rev", "build_dir", "target"])]
     command: Vec<String>,
@@ -140,6 +143,7 @@ impl Args {
             timeout: self.timeout.map(whole_build::timeout).transpose()?,
             out: self.out,
             save: self.save,
+            allow_write: self.allow_write,
         };
         whole_build::blame(global, &request)
     }

@@ -8,9 +8,10 @@ use crate::error::Result;
 use crate::text::count;
 use crate::{engine, events};
 
-/// Hold the cache to a size: the least recently used builds and work trees go first
+/// Hold the cache to a size: the least recently used builds, work trees and copies go first
 ///
-/// The builds of each project's pins stay, and so does what is in use. Results stay in the database.
+/// The builds of each project's pins stay, and so do a copy that a saved case needs and what is in
+/// use. Results stay in the database.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  passwatch gc --max-size 5GiB")]
 pub struct Args {
@@ -30,6 +31,7 @@ impl Args {
             let Collected {
                 removed_builds,
                 removed_trees,
+                removed_copies,
                 freed_bytes,
                 kept_bytes,
                 pinned_or_in_use,
@@ -40,9 +42,10 @@ impl Args {
                 String::new()
             };
             Ok(format!(
-                "removed {} and {} ({}); {} holds {}{held}\n",
+                "removed {}, {} and {} ({}); {} holds {}{held}\n",
                 count(removed_builds, "build"),
                 count(removed_trees, "work tree"),
+                count(removed_copies, "other folder"),
                 ByteSize(freed_bytes),
                 cache.root().display(),
                 ByteSize(kept_bytes),

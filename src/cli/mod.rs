@@ -4,6 +4,7 @@ mod add;
 mod bisect;
 mod blame;
 mod check;
+mod confined;
 mod diff;
 mod diff_corpus;
 mod doctor;
@@ -73,6 +74,11 @@ enum Command {
     Doctor(doctor::Args),
     #[command(hide = true)]
     Intercept(intercept::Args),
+    #[command(hide = true)]
+    InWorkTree(confined::Args),
+    /// Exit 0 if a command can be confined by mounts here
+    #[command(hide = true, name = process::TRY_MOUNTS)]
+    TryMounts,
     /// Print completions for a shell
     #[command(
         after_help = "Example:\n  passwatch completions bash > ~/.local/share/bash-completion/completions/passwatch"
@@ -159,6 +165,8 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Forget(args) => args.execute(&global),
         Command::Doctor(args) => args.execute(&global),
         Command::Intercept(args) => args.execute(),
+        Command::InWorkTree(args) => args.execute(),
+        Command::TryMounts => process::try_mounts().map(|()| Exit::Clean),
         Command::Gc(args) => args.execute(&global),
         Command::Completions { shell } => {
             let mut script = Vec::new();

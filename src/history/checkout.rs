@@ -1,5 +1,6 @@
 //! The user's own checkout, for a command that has no configuration.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -8,6 +9,9 @@ use git2::Repository;
 
 use super::sources::list;
 use crate::error::{Context, Error, Result};
+
+const DIFF: [&str; 5] =
+    ["--literal-pathspecs", "diff-index", "--no-renames", "--ignore-submodules", "HEAD"];
 
 /// The top of the work tree that `folder` is in.
 pub fn checkout_around(folder: &Path) -> Result<PathBuf> {
@@ -18,21 +22,81 @@ pub fn checkout_around(folder: &Path) -> Result<PathBuf> {
         ))
     };
     let repository = Repository::discover(folder).map_err(|cause| refusal(cause.message()))?;
-    let top = repository.workdir().ok_or_else(|| refusal("the repository is bare"))?;
+    if repository.is_bare() {
+        return Err(refusal("the repository is bare"));
+    }
+    // git2 gives another folder for a checkout that keeps its git folder elsewhere.
+    let printed = list(folder, &["rev-parse", "--show-toplevel"])?.concat();
+    let top = Path::new(OsStr::from_bytes(printed.strip_suffix(b"\n").unwrap_or(&printed)));
     top.canonicalize().on_path("resolve", top)
 }
 
-/// Those of `among` that have edits which are not committed.
-pub fn edited_files(checkout: &Path, among: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut arguments = vec!["--literal-pathspecs", "diff", "-z", "--name-only", "HEAD", "--"];
-    arguments.extend(among.iter().filter_map(|path| path.to_str()));
-    Ok(list(checkout, &arguments)?.iter().map(|name| OsStr::from_bytes(name).into()).collect())
+/// Returns the folders in which git keeps the checkout's history, which may lie outside it.
+pub fn git_folders(checkout: &Path) -> Result<Vec<PathBuf>> {
+    let repository = Repository::open(checkout).on_path("open", checkout)?;
+    let folders = [repository.path(), repository.commondir()];
+    folders.iter().map(|folder| folder.canonicalize().on_path("resolve", folder)).collect()
 }
 
-/// Those of `among` that git does not track. With none, all that it neither tracks nor ignores.
-pub fn untracked_files(checkout: &Path, among: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut arguments = vec!["--literal-pathspecs", "ls-files", "-z", "--others"];
-    arguments.push(if among.is_empty() { "--exclude-standard" } else { "--" });
-    arguments.extend(among.iter().filter_map(|path| path.to_str()));
-    Ok(list(checkout, &arguments)?.iter().map(|name| OsStr::from_bytes(name).into()).collect())
+/// Returns the tracked files that have edits which are not committed, also in submodules.
+pub fn edited_files(checkout: &Path) -> Result<Vec<PathBuf>> {
+    let mut edited = Vec::new();
+    for part in checked_out_parts(checkout)? {
+        // Unlike a list of names, this leaves out a file that has only a new date.
+        let counted = list(&checkout.join(&part), &[&DIFF[..], &["--numstat", "-z"]].concat())?;
+        let names = counted.iter().filter_map(|line| line.splitn(3, |&it| it == b'\t').nth(2));
+        edited.extend(names.map(|name| part.join(OsStr::from_bytes(name))));
+    }
+    Ok(edited)
+}
+
+/// Returns the edits to `files` as a patch for the top of the checkout.
+pub fn uncommitted_patch(checkout: &Path, files: &[PathBuf]) -> Result<Vec<u8>> {
+    let mut patch = Vec::new();
+    for part in checked_out_parts(checkout)? {
+        let names = files.iter().filter_map(|file| file.strip_prefix(&part).ok()?.to_str());
+        let names: Vec<_> = names.collect();
+        if !names.is_empty() {
+            let prefix =
+                |option: &str| Path::new(option).join(&part).join("").display().to_string();
+            let options = ["--binary", &prefix("--src-prefix=a"), &prefix("--dst-prefix=b"), "--"];
+            patch.extend(
+                list(&checkout.join(&part), &[&DIFF[..], &options, &names].concat())?.join(&0),
+            );
+        }
+    }
+    Ok(patch)
+}
+
+pub fn tracked_files(checkout: &Path) -> Result<BTreeSet<PathBuf>> {
+    Ok(listed(checkout, &["--recurse-submodules"])?.into_iter().collect())
+}
+
+/// Returns the files that git neither tracks nor ignores.
+pub fn untracked_files(checkout: &Path) -> Result<Vec<PathBuf>> {
+    listed(checkout, &["--others", "--exclude-standard"])
+}
+
+/// Returns all that git does not track, with a folder in place of its files where that is enough.
+pub fn untracked_tops(checkout: &Path) -> Result<Vec<PathBuf>> {
+    listed(checkout, &["--others", "--directory", "--no-empty-directory"])
+}
+
+fn listed(checkout: &Path, options: &[&str]) -> Result<Vec<PathBuf>> {
+    let names = list(checkout, &[&["ls-files", "-z"], options].concat())?;
+    Ok(names.iter().map(|name| OsStr::from_bytes(name).into()).collect())
+}
+
+/// Returns the empty path for the checkout itself, and the path of each submodule that is cloned.
+fn checked_out_parts(checkout: &Path) -> Result<Vec<PathBuf>> {
+    let mut parts = vec![PathBuf::new()];
+    for entry in list(checkout, &["ls-files", "-z", "--stage"])? {
+        let name =
+            entry.strip_prefix(b"160000 ").and_then(|it| it.splitn(2, |&it| it == b'\t').nth(1));
+        let path = name.map(|name| Path::new(OsStr::from_bytes(name)));
+        if let Some(path) = path.filter(|path| checkout.join(path).join(".git").exists()) {
+            parts.extend(checked_out_parts(&checkout.join(path))?.iter().map(|it| path.join(it)));
+        }
+    }
+    Ok(parts)
 }

@@ -22,7 +22,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use git2::{ErrorClass, ErrorCode, Oid, Repository};
 
 pub use self::changes::{Change, Changes};
-pub use self::checkout::{checkout_around, edited_files, untracked_files};
+pub use self::checkout::{
+    checkout_around, edited_files, git_folders, tracked_files, uncommitted_patch, untracked_files,
+    untracked_tops,
+};
 pub use self::content::ContentKeys;
 use self::globs::PathGlob;
 use self::objects::Supplement;

@@ -32,6 +32,8 @@ pub(super) struct Supplement {
     replacements: HashMap<Oid, Oid>,
     /// Our repository, in which replaced commits have the parents of their replacements.
     grafted: Option<Mutex<Repository>>,
+    /// This keeps `gc` from removing `folder`.
+    _in_use: Option<Lock>,
 }
 
 /// Reads a full id, whose length tells its hash function.
@@ -76,6 +78,8 @@ impl Supplement {
         let _alone = wait_for("another passwatch that opens this repository", || {
             Lock::try_alone(&folder.with_extension("lock"))
         })?;
+        let _in_use = Lock::try_shared(&folder.with_extension("use"))?;
+        files::make_private_folder(&folder)?;
         init_borrowing(&folder, RepositoryInitOptions::new().bare(true), repository, None)?;
         let graft = |(commit, replacement): (&Oid, &Oid)| {
             let parents = repository.find_commit(*replacement).ok()?;
@@ -86,7 +90,7 @@ impl Supplement {
         files::write_whole(&folder.join("info/grafts"), &grafts)?;
         let grafted = (!grafts.is_empty()).then(|| Repository::open(&folder).map(Mutex::new));
         let grafted = grafted.transpose().on_path("open", &folder)?;
-        let supplement = Self { folder: Some(folder), promisor, replacements, grafted };
+        let supplement = Self { folder: Some(folder), promisor, replacements, grafted, _in_use };
         supplement.lend_to(repository)?;
         Ok(supplement)
     }

@@ -1,6 +1,7 @@
 //! Starts processes, holds them to limits, and leaves none behind.
 
 mod cleanup;
+mod confine;
 mod in_place;
 mod interrupt;
 mod lock;
@@ -16,7 +17,11 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use self::cleanup::{clean_up, scratch_folder, without_scratch_folders};
+pub use self::cleanup::{
+    RemovedAtExit, abandoned_scratch_roots, clean_up, scratch_folder, scratch_root,
+    without_scratch_folders,
+};
+pub use self::confine::{Confinement, Elsewhere, Means, TRY_MOUNTS, try_mounts};
 pub use self::in_place::run_in_place;
 pub use self::interrupt::{check_interrupt, prepare};
 pub use self::lock::{Lock, wait_for};

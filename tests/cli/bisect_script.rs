@@ -1,5 +1,7 @@
 //! Standing in for `git bisect run`, with no configuration.
 
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::json;
 
 use crate::bisect_support::CONTROL_BUILDS;
@@ -94,5 +96,71 @@ fn the_cost_counts_the_runs_that_were_made_ahead() {
 fn an_untracked_file_does_not_replace_one_that_a_commit_tracks() {
     let (world, ids, run) = bisect(&[(6, "code", "1"), (14, "code", "")]);
     world.write("mine/code", "1");
-    run(&world).complains("starts with your 2 untracked files").finds(&ids[6]);
+    run(&world).finds(&ids[6]);
+}
+
+fn run_in_checkout(world: &World, good: &str, arguments: &[&str]) -> Ran {
+    let mut command = world.passwatch(&["bisect", "--good", good, "--revert", "never"]);
+    command.args(arguments).current_dir(world.path("mine")).output().unwrap().into()
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn the_build_gets_only_its_script_and_what_is_given_and_the_test_gets_the_rest() {
+    let world = World::new();
+    world.commit("Add the code", &[("code", "0"), (".gitignore", "vendor")]);
+    let ids = world.grow(4, &[(2, "code", "1")]);
+    world.write("mine/build.sh", "! ls notes && cat vendor/library && cp -n code program");
+    world.write("mine/vendor/library", "");
+    world.write("mine/notes/today", "");
+    world.write("mine/program", "a product of the user's own build");
+    let rest = ["--build", "sh build.sh", "--", "sh", "-c", "ls notes/today && grep -x 0 program"];
+    let run = |more: &[&str]| run_in_checkout(&world, &ids[0], &[more, &rest].concat());
+    run(&[]).exits(3).prints("your untracked notes/, program, vendor/;").prints("--copy PATH");
+    run(&["--copy", "vendro"]).exits(2).complains("--copy vendro: there is no such file");
+    run(&["--copy", "../project"]).exits(2).complains("outside the checkout");
+    // A clean tree would hide a file that the last test has left to the next build.
+    let given = ["--json", "--incremental", "trusted", "--copy", "vendor"];
+    world.write("mine/build.sh", "! ls notes && cat vendor/library && cp code program");
+    assert!(!run(&given).exits(0).stderr.contains("the build failed"));
+    run(&given).finds(&ids[2]);
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_new_untracked_file_reaches_the_test_and_costs_no_build() {
+    let (world, ids, _) = bisect(&[]);
+    let test = r#"cat late >>"$WORLD/seen"; true"#;
+    let run =
+        || run_in_checkout(&world, &ids[0], &["--build", BUILD, "--fresh", "--", "sh", "-c", test]);
+    run().exits(3);
+    let builds = world.builds();
+    world.write("mine/late", "here");
+    run().exits(3);
+    assert!(world.read("seen").starts_with("here"));
+    assert_eq!(world.builds(), builds);
+    for folder in ["cache/scripts", "cache/trees"] {
+        let own = std::fs::read_dir(world.path(folder)).unwrap().next().unwrap().unwrap();
+        assert_eq!(own.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    }
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn edits_to_tracked_files_are_carried_and_a_commit_that_they_do_not_fit_is_skipped() {
+    let world = World::new();
+    world.commit("Add the inputs", &[("wanted", "a\n"), ("broken", "-\n"), ("gone", "")]);
+    let ids = world.grow(6, &[(1, "wanted", "b\n"), (2, "broken", "b\n"), (4, "broken", "b\nc\n")]);
+    world.write("mine/wanted", "c\n");
+    std::fs::remove_file(world.path("mine/gone")).unwrap();
+    let test = ["--json", "--", "sh", "-c", "! ls gone && ! grep -f wanted broken"];
+    let notes = run_in_checkout(&world, &ids[1], &test).finds(&ids[4])["notes"].to_string();
+    assert!(notes.contains("your uncommitted edits to gone, wanted"), "{notes}");
+
+    world.write("mine/broken", "b\nc\nd\n");
+    run_in_checkout(&world, &ids[1], &test[1..]).exits(3).prints("edits do not apply is skipped");
+    world.git(&["checkout", "broken"]);
+    let whole = [&["--copy", "wanted"], &test[..]].concat();
+    let notes = run_in_checkout(&world, &ids[0], &whole).finds(&ids[4])["notes"].to_string();
+    assert!(notes.contains("your edited wanted in place of its own"), "{notes}");
 }

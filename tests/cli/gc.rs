@@ -40,6 +40,11 @@ fn what_is_in_use_or_not_ours_is_never_removed() {
         "cache/builds/mine/file",
         "cache/builds/0123456789abcdef0123456789abcdef/file",
         "cache/trees/a/b/file",
+        "cache/files/thesis",
+        "cache/copies/holiday",
+        "cache/scripts/20240101/backup",
+        "cache/repositories/deadbeef/HEAD",
+        "tmp/passwatch-notes/file",
     ];
     strangers.iter().for_each(|name| world.write(name, "keep"));
     let wait = r#"touch "$WORLD/held"; until [ -e "$WORLD/go" ]; do sleep .02; done; "#;
@@ -75,4 +80,28 @@ fn a_pin_is_kept_wherever_gc_is_run_until_its_project_is_gone() {
     assert_eq!(removed(), 2);
     std::fs::remove_file(world.path("project/passwatch.toml")).unwrap();
     assert_eq!(removed(), 1);
+}
+
+#[test]
+fn copies_and_leftovers_are_counted_and_removed() {
+    let world = World::new();
+    world.write("mine/data", vec![1; 1 << 20]);
+    world.git(&["replace", "--graft", &world.commit("Second", &[])]);
+    world.write("mine/untracked", vec![2; 1 << 20]);
+    let mut bisect = world.passwatch(&["bisect", "--good", "start", "--", "sh", "-c", "exit 200"]);
+    bisect.current_dir(world.path("mine")).output().unwrap();
+    let leftovers = [
+        "cache/files/0123456789abcdef0123456789abcdef-100755",
+        "tmp/passwatch-killed/passwatch.lock",
+    ];
+    leftovers.iter().for_each(|name| world.write(name, "x"));
+    let collect = |size| world.run(&["gc", "--json", "--max-size", size]).exits(0).json();
+    let first = collect("1GiB");
+    assert!(first["kept_bytes"].as_u64().unwrap() > 1 << 20, "{first}");
+    assert_eq!(first["removed_copies"], leftovers.len());
+    assert!(leftovers.iter().all(|name| !world.path(name).exists()));
+    let second = collect("0");
+    assert_eq!([&second["removed_copies"], &second["kept_bytes"]], [2, 0]);
+    let left = world.file_names("cache");
+    assert!(!left.iter().any(|name| name == "untracked" || name == "grafts"), "{left:?}");
 }

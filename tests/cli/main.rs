@@ -8,6 +8,7 @@ mod blame;
 mod blame_trust;
 mod browse;
 mod builds;
+mod confinement;
 mod contract;
 mod controls;
 mod dialects;

@@ -151,10 +151,19 @@ fn a_saved_answer_is_a_case_that_reduce_takes() {
     let build = Build::with_tally();
     let words = ["blame", "--build", "make CC=clang-16", "--test", CHECK, "--save", "sums"];
     assert_mentions(&build.passwatch(&words, 0).stdout, &["lib/tally.c", "tally.i", "saved"]);
+    let collect = || build.passwatch(&["gc", "--max-size", "0"], 0);
+    collect();
     build.write("passes.json", r#"{"first": [], "main": [{"pass": "blank"}], "last": []}"#);
     let passes = build.0.path(Build::FOLDER).join("passes.json").display().to_string();
     let printed = build.passwatch(&["reduce", "sums", "--", "--pass-group-file", &passes], 0);
     assert_mentions(&printed.stdout, &["LoopVectorizePass", "sums-reduced"]);
+    let copies = || fs::read_dir(build.0.path("kept/passwatch")).unwrap().count();
+    build.shell("rm -r cases/sums", 0);
+    collect();
+    assert_eq!(copies(), 1, "the reduced case still links in the copy");
+    build.shell("rm -r cases/sums-reduced", 0);
+    collect();
+    assert_eq!(copies(), 0);
 }
 
 #[test]

@@ -3,191 +3,232 @@
 //! Such a test expects the tree as the build left it, absolute paths and all. So the build is only
 //! a link to the work tree, and the engine makes it again once that tree has moved on.
 
+mod loan;
+mod step;
+mod uncommitted;
+
 use std::path::{Path, PathBuf};
 
+use self::step::{FOR_BUILD, FOR_TEST, SETTINGS, Settings};
+pub use self::step::{become_build, become_test};
+use self::uncommitted::Uncommitted;
+use super::{Bisection, Status};
 use crate::build::Cache;
 use crate::config::{
     Case, Compiler, Exits, Incremental, Limits, Project, Tables, TargetTable, case,
 };
-use crate::error::{Context, Result};
-use crate::history::{checkout_around, edited_files, untracked_files};
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::history::{checkout_around, git_folders, uncommitted_patch};
 use crate::key::Key;
-use crate::process::{Lock, quote, wait_for};
-use crate::text::count;
-use crate::{events, files};
+use crate::model::Kind;
+use crate::process::{self, Lock, Means, quote, wait_for};
 
 /// The name of the compiler, the target and the case.
 pub const NAME: &str = "test";
-/// Beyond this, untracked files are taken for a build's products, and are not copied.
-const MOST_UNTRACKED_FILES: usize = 1000;
-const MOST_UNTRACKED_BYTES: u64 = 64 << 20;
-
-/// Untracked files come first and look old, so that the build replaces any that are its products. A
-/// newer file is the revision's own or was built from it, and gives way only to one that the test names.
-const BUILD: &str = r#"tree=$PWD && touch -d @1 "$OUT/old" && xargs -0r rm -f -- <"$PROJECT/named" &&
-xargs -0r sh -c 'for file; do [ "./$file" -nt "$OUT/old" ] || printf "%s\0" "$file"; done' sh \
-    <"$PROJECT/untracked" >"$OUT/copied" &&
-(cd "$PROJECT/files" && xargs -0r cp --parents --remove-destination -t "$tree" --) <"$OUT/copied" &&
-xargs -0r touch -d @1 -- <"$OUT/copied" &&
-ln -s "$PWD" "$OUT/tree" && mkdir -p "./$folder" && cd "./$folder" && sh -c "$build""#;
-
-const RUN: &str = r#"cd -P "$BUILD/tree/$folder" || exit 2
-"$@"; code=$?
-case $code in 0 | 125) exit $code ;; esac
-[ $code -lt 128 ] || { echo "the test ended with $code, which stops a bisection" >&2; exit 2; }
-exit 1"#;
+/// This link leads to passwatch itself, whose own path would change the key of every build.
+const PROGRAM: &str = "passwatch";
+const PATCH: &str = "uncommitted-edits.patch";
+/// A case must have an input, and this one is empty.
+const INPUT: &str = "input";
+const MOST_LISTED: usize = 20;
 
 pub struct Script<'a> {
     pub build: Option<&'a str>,
     pub test: &'a [String],
     pub paths: &'a [String],
+    /// The build gets the untracked files at these paths.
+    pub copy: &'a [PathBuf],
     pub incremental: Incremental,
     /// Where passwatch writes its report, which is no input of the test.
     pub report: Option<&'a Path>,
 }
 
+/// The made-up project is this process's alone for as long as this lives.
+pub struct Session {
+    uncommitted: Uncommitted,
+    means: Means,
+    _alone: Lock,
+}
+
 impl Script<'_> {
-    /// Returns a project in the cache folder, for the repository that the current folder is in. It
-    /// is this process's alone for as long as the lock is held.
-    pub fn project(&self) -> Result<(Project, Case, Lock)> {
+    /// Returns a project in the cache folder, for the repository that the current folder is in.
+    pub fn project(&self) -> Result<(Project, Case, Session)> {
         let here = std::env::current_dir().doing("read the current folder")?;
         let checkout = checkout_around(&here)?;
+        let means = Means::available()?;
+        let cache = Cache::locate()?;
         let home = Key::of_bytes(checkout.as_os_str().as_encoded_bytes());
-        let root = Cache::locate()?.root().join("scripts").join(home.short());
-        let lock = wait_for("another bisection of this repository", || {
+        let root = cache.root().join("scripts").join(home.short());
+        files::make_private_folder(&root)?;
+        let _alone = wait_for("another bisection of this repository", || {
             Lock::try_alone(&root.join("lock"))
         })?;
-        let folder = here.strip_prefix(&checkout).unwrap_or(Path::new(""));
-        let named: Vec<PathBuf> =
-            self.test.iter().map(|word| here.join(word)).filter(|path| path.is_file()).collect();
-        let mut copied = files_to_copy(&checkout, &named)?;
-        let report = self.report.and_then(|path| path.canonicalize().ok());
-        copied.retain(|file| Some(checkout.join(file)) != report);
-        let inside = inside_checkout(&checkout, &named);
-        let (of_test, others): (Vec<_>, Vec<_>) = copied.iter().partition(|it| inside.contains(it));
-        files::write_whole(&root.join("untracked"), listing(copied.iter()))?;
-        files::write_whole(&root.join("named"), listing(of_test.into_iter()))?;
-        if let Some(first) = others.first().filter(|_| self.build.is_some()) {
-            events::warn(&format!(
-                "every build, even a clean one, starts with your {}, such as {}; \
-                 remove any that a build made, or have git ignore them",
-                count(others.len(), "untracked file"),
-                first.display()
-            ));
-        }
-        // Every revision must get the same files, whatever the user does to theirs meanwhile.
-        let copies = root.join("files");
-        files::remove(&copies)?;
-        files::make_folder(&copies)?;
-        for file in &copied {
-            let (original, copy) = (checkout.join(file), copies.join(file));
-            files::make_folder(copy.parent().unwrap_or(&copies))?;
-            std::fs::copy(&original, &copy).on_path("copy", &original)?;
-        }
+        let own = [cache.root(), &process::scratch_root()?].map(Path::canonicalize);
+        let own = own.into_iter().chain(self.report.map(Path::canonicalize)).flatten();
+        let own: Vec<_> = own.filter(|path| !checkout.starts_with(path)).collect();
+        let uncommitted = Uncommitted::find(self, &checkout, &here, &own)?;
+        prepare(&root, &checkout, &uncommitted)?;
+        let replacing = uncommitted.whole.iter().chain(&uncommitted.named);
+        let settings = Settings {
+            session: Key::unique(),
+            means,
+            read_only: users_places(&checkout, &own)?.into_iter().map(Into::into).collect(),
+            replacing: replacing.map(Into::into).collect(),
+        };
+        let json = serde_json::to_vec(&settings).doing("write JSON")?;
+        files::write_whole(&root.join(SETTINGS), json)?;
 
-        let outside = named
-            .iter()
-            .filter_map(|path| path.canonicalize().ok())
-            .filter(|path| !path.starts_with(&checkout));
-        let read: Vec<String> = copied
-            .iter()
-            .map(|file| copies.join(file))
-            .chain(outside)
-            .map(|path| text(&path))
-            .collect();
-        let (checkout, folder) = (text(&checkout), quote(&text(folder)));
-        let build = format!("folder={folder} build={}\n{BUILD}", quote(self.build.unwrap_or(":")));
-        let compiler = Compiler {
-            repo: Some(checkout.into()),
-            build,
-            paths: self.paths.iter().map(PathBuf::from).collect(),
-            files: Some(read),
-            incremental: self.incremental,
-            ..Compiler::default()
-        };
-        let target = TargetTable {
-            compiler: NAME.to_owned(),
-            run: Some(format!("folder={folder}\n{RUN}")),
-            exits: Exits { rejected: vec![125], error: vec![2] },
-            ..TargetTable::default()
-        };
-        let tables = Tables {
-            compiler: [(NAME.to_owned(), compiler)].into(),
-            target: [(NAME.to_owned(), target)].into(),
-            limits: Limits { memory_mib: 16 << 20, output_mib: 1024, ..Limits::default() },
-            ..Tables::default()
-        };
-        let project = Project::from_tables(&root, tables)?;
+        let project = Project::from_tables(&root, self.tables(&checkout, &here, &uncommitted))?;
         // A word that leads out of the repository must not start from the work tree.
-        let word = |word: &String| {
-            if word.starts_with("../")
-                && here.join(word).exists()
-                && leaves(&here.join(word), &project)
-            {
+        let word = |word: &String| match here.join(word).canonicalize() {
+            Ok(path) if word.starts_with("../") && !path.starts_with(&checkout) => {
                 text(&here.join(word))
-            } else {
-                word.clone()
             }
+            _ => word.clone(),
         };
         let table = case::Table {
-            input: "untracked".to_owned(),
+            input: INPUT.to_owned(),
             targets: vec![NAME.to_owned()],
             flags: self.test.iter().map(word).collect(),
             timeout: Some(86_400.0),
             ..case::Table::default()
         };
         let case = Case::new(NAME, &root, table, &project.config)?;
-        Ok((project, case, lock))
+        Ok((project, case, Session { uncommitted, means, _alone }))
+    }
+
+    fn tables(&self, checkout: &Path, here: &Path, uncommitted: &Uncommitted) -> Tables {
+        let folder =
+            quote(&text(&Path::new(".").join(here.strip_prefix(checkout).unwrap_or(here))));
+        let step = |name| format!(r#""$PROJECT/{PROGRAM}" in-work-tree {name} {folder} --"#);
+        let compiler = Compiler {
+            repo: Some(checkout.into()),
+            build: format!("{} {}", step("build"), quote(self.build.unwrap_or(":"))),
+            paths: self.paths.iter().map(PathBuf::from).collect(),
+            files: Some(vec![FOR_BUILD.to_owned()]),
+            patches: Vec::from_iter(uncommitted.patched.first().map(|_| PATCH.to_owned())),
+            incremental: self.incremental,
+            ..Compiler::default()
+        };
+        // Other untracked files stay out of the key, or each new log would void every verdict.
+        let named = uncommitted.named.iter().map(|file| Path::new(FOR_TEST).join(file));
+        let outside = self.test.iter().filter_map(|word| here.join(word).canonicalize().ok());
+        let outside = outside.filter(|path| path.is_file() && !path.starts_with(checkout));
+        let target = TargetTable {
+            compiler: NAME.to_owned(),
+            run: Some(format!(r#"{} "$@""#, step("test"))),
+            files: Some(named.chain(outside).map(|path| text(&path)).collect()),
+            exits: Exits { rejected: vec![125], error: vec![2] },
+            ..TargetTable::default()
+        };
+        Tables {
+            compiler: [(NAME.to_owned(), compiler)].into(),
+            target: [(NAME.to_owned(), target)].into(),
+            limits: Limits { memory_mib: 16 << 20, output_mib: 1024, ..Limits::default() },
+            ..Tables::default()
+        }
     }
 }
 
-fn leaves(path: &Path, project: &Project) -> bool {
-    let checkout = project.config.compilers.get(NAME).and_then(|compiler| compiler.repo.as_ref());
-    path.canonicalize()
-        .ok()
-        .zip(checkout)
-        .is_some_and(|(path, checkout)| !path.starts_with(checkout))
+impl Session {
+    /// Adds to the answer what the builds got of the checkout, and what they may have lacked.
+    pub fn explain(&self, bisection: &mut Bisection) {
+        let Uncommitted { patched, whole, .. } = &self.uncommitted;
+        let notes = &mut bisection.notes;
+        if !patched.is_empty() {
+            notes.push(format!("each commit got your uncommitted edits to {}", listed(patched)));
+        }
+        if !whole.is_empty() {
+            notes
+                .push(format!("each commit got your edited {} in place of its own", listed(whole)));
+        }
+        if bisection.status == Status::Found {
+            return;
+        }
+        if bisection.probes.iter().any(|probe| probe.outcome == Kind::BuildFailed) {
+            notes.extend(self.left_out());
+            if !patched.is_empty() {
+                notes.push(
+                    "a commit to which your edits do not apply is skipped; stash them, or give \
+                     --copy FILE to use your version of a file at every commit"
+                        .to_owned(),
+                );
+            }
+        }
+        notes.push(self.confinement());
+    }
+
+    /// A build that lacks a program, or that meets a read-only folder, ends as the machine's failure.
+    pub fn explain_error(&self, error: Error) -> Error {
+        let Error::Machine(cause) = error else { return error };
+        let notes = self.left_out().into_iter().chain([self.confinement()]);
+        Error::Machine(notes.fold(cause, |text, note| format!("{text}\nnote: {note}")))
+    }
+
+    fn left_out(&self) -> Option<String> {
+        let left_out = &self.uncommitted.left_out;
+        left_out.first().map(|_| {
+            let names = listed(left_out);
+            format!("the build does not see your untracked {names}; give --copy PATH for any that it needs")
+        })
+    }
+
+    fn confinement(&self) -> String {
+        let also = match self.means {
+            Means::Mounts => "",
+            Means::Landlock => ", and they cannot make a new file directly in a folder above it",
+        };
+        format!(
+            "your checkout and what its links lead to are read-only to the build and the test{also}; \
+             they can write in their current folder and in $TMPDIR"
+        )
+    }
+}
+
+/// Every revision must get the same files, whatever the user does to theirs meanwhile.
+fn prepare(root: &Path, checkout: &Path, uncommitted: &Uncommitted) -> Result<()> {
+    let Uncommitted { patched, whole, for_build, for_test, .. } = uncommitted;
+    for (folder, names) in [(FOR_BUILD, &[&whole[..], for_build].concat()), (FOR_TEST, for_test)] {
+        let copies = root.join(folder);
+        files::remove(&copies)?;
+        files::make_folder(&copies)?;
+        for name in std::collections::BTreeSet::from_iter(names) {
+            let (original, copy) = (checkout.join(name), copies.join(name));
+            files::make_folder(copy.parent().unwrap_or(&copies))?;
+            std::fs::copy(&original, &copy).on_path("copy", &original)?;
+        }
+    }
+    files::write_whole(&root.join(PATCH), uncommitted_patch(checkout, patched)?)?;
+    files::write_whole(&root.join(INPUT), "")?;
+    let (program, link) = (std::env::current_exe(), root.join(PROGRAM));
+    files::remove(&link)?;
+    program.and_then(|it| std::os::unix::fs::symlink(it, &link)).on_path("create", &link)
+}
+
+/// Returns the checkout, its git folders and what its links lead to, none of them inside another.
+/// A link to a folder above the checkout does not count, or the test could write nowhere.
+fn users_places(checkout: &Path, own: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let entries = walkdir::WalkDir::new(checkout).into_iter();
+    let entries = entries.filter_entry(|entry| !own.iter().any(|own| own == entry.path()));
+    let links = entries.flatten().filter(walkdir::DirEntry::path_is_symlink);
+    let targets = links.filter_map(|link| link.path().canonicalize().ok());
+    let mut places: Vec<_> = targets.chain(git_folders(checkout)?).collect();
+    places.retain(|place| (place.is_dir() || place.is_file()) && !checkout.starts_with(place));
+    places.push(checkout.to_owned());
+    places.sort();
+    places.dedup_by(|inner, outer| inner.starts_with(outer));
+    Ok(places)
+}
+
+fn listed(paths: &[PathBuf]) -> String {
+    let names: Vec<_> = paths.iter().take(MOST_LISTED).map(|path| text(path)).collect();
+    match paths.len() - names.len() {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names.join(", ")),
+    }
 }
 
 fn text(path: &Path) -> String {
     path.to_string_lossy().into_owned()
-}
-
-/// Returns the names as `xargs -0` reads them.
-fn listing<'a>(files: impl Iterator<Item = &'a PathBuf>) -> Vec<u8> {
-    files.flat_map(|file| [file.as_os_str().as_encoded_bytes(), b"\0"].concat()).collect()
-}
-
-fn inside_checkout(checkout: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
-    let relative =
-        |path: &PathBuf| Some(path.canonicalize().ok()?.strip_prefix(checkout).ok()?.to_owned());
-    files.iter().filter_map(relative).collect()
-}
-
-/// Under git, a test and its inputs are often untracked files in the checkout.
-fn files_to_copy(checkout: &Path, named: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut files = untracked_files(checkout, &[])?;
-    files.retain(|file| checkout.join(file).is_file());
-    let bytes = || {
-        files
-            .iter()
-            .filter_map(|file| checkout.join(file).metadata().ok())
-            .map(|it| it.len())
-            .sum::<u64>()
-    };
-    if files.len() > MOST_UNTRACKED_FILES || bytes() > MOST_UNTRACKED_BYTES {
-        events::warn(
-            "too many untracked files to copy; the test gets only those that its command names",
-        );
-        files.clear();
-    }
-    let inside = inside_checkout(checkout, named);
-    if !inside.is_empty() {
-        files.extend(untracked_files(checkout, &inside)?);
-        // git carries an edit to the test along, too.
-        files.extend(edited_files(checkout, &inside)?);
-    }
-    files.sort();
-    files.dedup();
-    Ok(files)
 }

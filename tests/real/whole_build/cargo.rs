@@ -56,13 +56,14 @@ fn a_miscompiled_dependency_is_narrowed_to_its_pass() {
     }
 }
 
-/// Any rustc will do here, since the test only stands for a miscompile: it fails once a call is inlined.
-#[test]
-fn a_crate_is_found_and_saved_with_its_modules() {
-    let module = "#[inline]\nfn depth() -> usize { let here = 0u8; std::hint::black_box(&here) as *const u8 as usize }
+/// Any rustc will do for this, since it only stands for a miscompile: it is small once a call is inlined.
+const STACK_DEPTH: &str = "#[inline]\nfn depth() -> usize { let here = 0u8; std::hint::black_box(&here) as *const u8 as usize }
         #[inline(never)]
         pub fn answer() -> u32 { let here = 0u8; (std::hint::black_box(&here) as *const u8 as usize).abs_diff(depth()) as u32 }";
-    let build = workspace(module, "");
+
+#[test]
+fn a_crate_is_found_and_saved_with_its_modules() {
+    let build = workspace(STACK_DEPTH, "");
     let test = r#"[ "$(cargo run --quiet --release --offline)" -gt 16 ]"#;
     let words = ["blame", "--json", "--build", "cargo build --release --offline", "--test", test];
     let printed = build.passwatch(&[&words[..], &["--save", "depth"]].concat(), 0);
@@ -71,4 +72,18 @@ fn a_crate_is_found_and_saved_with_its_modules() {
     build.shell(blame["repeat"].as_str().unwrap(), 1);
     let printed = build.passwatch(&["run", "depth"], 1);
     crate::support::assert_mentions(&printed.stdout, &["wrong-output"]);
+}
+
+#[test]
+fn a_target_folder_outside_the_project_is_neither_trusted_nor_written() {
+    let build = workspace(STACK_DEPTH, "");
+    build.write(".cargo/config.toml", "build.target-dir = '../shared'");
+    let command = "cargo build --release --offline";
+    build.shell(command, 0);
+    let contents = || build.shell("find ../shared -type f | sort | xargs cksum", 0).stdout;
+    let before = contents();
+    let blame = build.blame(command, r#"[ "$(../shared/release/app)" -gt 16 ]"#, &[], 0);
+    assert_eq!(blame["files"], json!(["fault/src/lib.rs"]), "{blame:#}");
+    build.shell(blame["repeat"].as_str().unwrap(), 1);
+    assert_eq!(contents(), before);
 }

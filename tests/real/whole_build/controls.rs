@@ -66,6 +66,35 @@ fn a_build_that_would_write_in_the_users_folder_is_stopped() {
     build.write("build.sh", &format!("gcc-12 -O2 -c lib/add.c -o '{folder}/add.o'\n"));
     let before = build.times();
     let printed = build.passwatch(&["blame", "--build", "sh build.sh", "--test", "false"], 2);
-    assert_mentions(&printed.stderr, &["add.o in your own folder"]);
+    assert_mentions(&printed.stderr, &["add.o", "Read-only file system", "--allow-write"]);
     assert_eq!(build.times(), before);
+}
+
+#[test]
+fn a_build_folder_on_another_disk_is_copied_and_the_printed_commands_leave_it_alone() {
+    let build = Build::with_tally();
+    build.0.write("disk/headers/extra.h", "");
+    let rules = "out/app: $(patsubst %.c,out/%.o,main.c lib/tally.c)\n\t$(CC) $^ -o $@\n\
+        out/%.o: %.c\n\t$(CC) -O2 -Iinclude -include out/../headers/extra.h -c $< -o $@\n";
+    build.write("Makefile", rules);
+    build.shell("mkdir -p ../disk/out/lib && ln -s ../disk/out out && make CC=clang-16", 0);
+    let contents =
+        || build.shell("cksum ../disk/out/app ../disk/out/*.o ../disk/out/lib/*", 0).stdout;
+    let before = contents();
+    let blame = build.blame("make CC=clang-16", &format!("cd out && {CHECK}"), &[], 0);
+    assert_answer(&blame, "lib/tally.c", "tally", "LoopVectorizePass");
+    build.assert_repeats(&blame);
+    assert_eq!(contents(), before);
+}
+
+#[test]
+fn a_build_outside_the_project_gets_its_answer_and_no_command_that_would_write_there() {
+    let build = Build::with_tally();
+    let app = build.0.path("app").display().to_string();
+    let command = format!("clang-16 -O2 -Iinclude main.c lib/tally.c -o '{app}'");
+    let blame = build.blame(&command, &format!(r#"[ "$('{app}')" = "64 64" ]"#), &[], 0);
+    assert_answer(&blame, "lib/tally.c", "tally", "LoopVectorizePass");
+    assert_eq!(json!([blame["repeat"], blame["command"]]), json!([null, null]));
+    assert_mentions(&blame["warnings"].to_string(), &["--allow-write"]);
+    assert!(!build.0.path("app").exists());
 }

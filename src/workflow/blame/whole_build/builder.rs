@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Request;
+use super::copying::copy_project;
 use super::intercept::InterceptPlan;
 use super::shims::Shims;
 use super::workspace::Workspace;
@@ -74,7 +75,7 @@ impl<'a> ProjectBuilder<'a> {
         good: Option<String>,
     ) -> Result<Self> {
         let shims = Shims::install(&workspace.layout)?;
-        workspace.copy_project(&shims)?;
+        copy_project(&workspace.layout, &shims)?;
         Ok(Self {
             workspace,
             plan: InterceptPlan::new(&workspace.layout, good),
@@ -125,7 +126,7 @@ impl<'a> ProjectBuilder<'a> {
     fn forget(&mut self, changed: &[Key]) -> Result<()> {
         if self.start == Start::NewCopy {
             self.made.clear();
-            return self.workspace.copy_project(&self.shims);
+            return copy_project(&self.workspace.layout, &self.shims);
         }
         for id in changed {
             self.made.remove(id);

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::workspace::Layout;
+use super::layout::Layout;
 use crate::dialect::{Call, Compilation};
 use crate::error::{Context, Result};
 use crate::files;

@@ -18,6 +18,9 @@ use crate::text::count;
 const REPEATS: u32 = 3;
 const CURE_FOR_NOT_CAUGHT: &str = "it must call the compiler by name, or by a path that is given \
     in --build, CC or CXX, as in `make CC=/opt/bin/clang`";
+const CONFINED: &str = "The build and the test are confined, and cannot change your own folder or \
+    anything else outside the copy: have them use relative paths, or name a folder that they must \
+    write in with --allow-write DIR.";
 
 /// The files that the failure needs, among those that could be compiled in another way.
 pub struct Culprits {
@@ -65,7 +68,8 @@ fn as_it_stands(builder: &mut ProjectBuilder) -> Found<Vec<Key>> {
             Trial::NotBuilt(log) => {
                 return Err(Error::usage(format!(
                     "--build fails in a copy of this folder, which lacks .git and all that is \
-                     outside it. If a compiler crashes, give that command to `passwatch blame --`:\n{log}"
+                     outside it. {CONFINED} If a compiler crashes, give that command to \
+                     `passwatch blame --`:\n{log}"
                 )));
             }
             Trial::Tested { response: Response::Cured, .. } => {}
@@ -132,7 +136,7 @@ fn with_references(builder: &mut ProjectBuilder, mut suspects: Vec<Key>) -> Foun
                 format!("the build fails {reference}; give another reference with --good:\n{log}")
             }
             Trial::Tested { ending, .. } => format!(
-                "the test does not pass {reference} either, so check it, or give another reference with --good{}. It {ending}",
+                "the test does not pass {reference} either, so check it, or give another reference with --good{}. {CONFINED} The test {ending}",
                 not_caught(builder)
             ),
         };

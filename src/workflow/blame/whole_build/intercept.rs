@@ -10,14 +10,15 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::cache::Slot;
-use super::workspace::Layout;
+use super::layout::Layout;
 use crate::dialect::{Call, Compilation, Link, RUSTC_WRAPPER, Work};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::key::Key;
 use crate::{files, process};
 
 /// These variables tell of one run of the build, and nothing of the code.
-const PASSING: [&str; 7] = ["PATH", "PWD", "OLDPWD", "SHLVL", "_", "MAKELEVEL", RUSTC_WRAPPER];
+const PASSING: [&str; 8] =
+    ["PATH", "TMPDIR", "PWD", "OLDPWD", "SHLVL", "_", "MAKELEVEL", RUSTC_WRAPPER];
 
 /// What the shims are to do in one run of the build.
 #[derive(Serialize, Deserialize)]
@@ -94,7 +95,6 @@ pub fn intercept(plan: &Path, program: &OsStr, args: &[OsString]) -> Result<u8> 
     let (plan, started): (InterceptPlan, _) = (read_json(plan)?, Instant::now());
     let call = plan.read_call(program, args);
     let work = call.map(|call| call.work(&plan.layout.objects())).unwrap_or_default();
-    refuse_users_folder(&work, &plan.layout)?;
     let mut shim =
         Shim { path: path_without(&plan.layout.shims())?, plan: &plan, entry: Entry::default() };
     let code = shim.serve(work, program, args)?;
@@ -148,18 +148,6 @@ impl Shim<'_> {
         self.entry.runs += 1;
         process::run_in_place(program, args, &self.path)
     }
-}
-
-fn refuse_users_folder(work: &Work, layout: &Layout) -> Result<()> {
-    let objects = work.compilations.iter().flat_map(|it| &it.outputs);
-    let mut outputs = objects.chain(work.link.iter().map(|link| &link.output));
-    outputs.find(|output| layout.is_users(output)).map_or(Ok(()), |output| {
-        Err(Error::usage(format!(
-            "the build would write {} in your own folder, and passwatch only builds in a copy; \
-             have --build configure it afresh, or use relative paths",
-            output.display()
-        )))
-    })
 }
 
 fn path_without(shims: &Path) -> Result<OsString> {

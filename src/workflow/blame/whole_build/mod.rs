@@ -1,13 +1,17 @@
 //! Blaming a miscompile inside a whole build: first the files, and then the pass.
 //!
 //! Shims catch the compiler's calls in a copy of the project. The files are found by mixing the
-//! objects of two builds. They then become one command, which is blamed like any other.
+//! objects of two builds. They then become one command, which is blamed like any other. All of
+//! that happens on a confined thread, so neither the build nor passwatch can write the user's files.
 
 mod builder;
 mod cache;
+mod copying;
 mod culprits;
 mod intercept;
+mod layout;
 mod narrowing;
+mod outside;
 mod passes;
 mod relocation;
 mod repro;
@@ -22,19 +26,21 @@ use serde::Serialize;
 use self::builder::ProjectBuilder;
 use self::culprits::{Culprits, NoCulprit};
 pub use self::intercept::intercept;
+use self::layout::Layout;
 use self::passes::Shown;
 use self::workspace::Workspace;
-use super::command_line::{Check, recognise};
+use super::command_line::{Check, CommandLine, recognise};
 use super::remarks::RemarkSource;
 use super::save::Destination;
 use super::standalone::Blamed;
 use super::{Blame, Confidence};
+use crate::config::Project;
 use crate::config::case::Expect;
 use crate::dialect::Compilation;
 use crate::error::{Context, Error, Result};
-use crate::events;
-use crate::process::quote;
+use crate::process::{self, Confinement, Elsewhere, Means, quote};
 use crate::search::passes::Response;
+use crate::{events, files};
 
 pub struct Request {
     /// This shell text builds the project.
@@ -48,6 +54,8 @@ pub struct Request {
     pub out: Option<PathBuf>,
     /// The command is saved as a case of this name.
     pub save: Option<String>,
+    /// What the build and the test write in these folders lasts.
+    pub allow_write: Vec<PathBuf>,
 }
 
 #[derive(Default, Serialize)]
@@ -75,36 +83,80 @@ pub struct Narrowed {
     pub saved: Option<PathBuf>,
 }
 
+/// What `--save` needs. It is written once the confinement has ended.
+struct CaseToSave {
+    line: CommandLine,
+    blamed: Blamed,
+    modules: Vec<PathBuf>,
+}
+
 pub fn blame(request: &Request) -> Result<Answer> {
     let folder = std::env::current_dir().doing("read the current folder")?;
     let good = request.good.as_ref().map(|good| good_compiler(good, &folder)).transpose()?;
     let destination =
         request.save.as_ref().map(|it| Destination::around(it, &folder)).transpose()?;
-    let workspace = workspace(request, &folder)?;
-    let mut builder = ProjectBuilder::new(&workspace, request, good)?;
-    let mut answer = match culprits::find(&mut builder)? {
-        Ok(culprits) => explain(&mut builder, &culprits, destination.as_ref())?,
-        Err(NoCulprit { fault, reason }) => {
-            let blame = Blame {
-                fault,
-                evidence: vec![RemarkSource::Runs.says(reason)],
-                ..Blame::default()
-            };
-            Answer { blame, ..Answer::default() }
-        }
-    };
-    answer.blame.runs = builder.runs;
-    if let Some(name) = request.save.as_ref().filter(|_| answer.narrowed.saved.is_none()) {
-        answer
-            .blame
-            .warnings
-            .push(format!("{name} was not saved, since no one command shows the failure"));
+    let allowed = request.allow_write.iter().map(|it| allowed_folder(it));
+    let allowed = allowed.collect::<Result<Vec<_>>>()?;
+    let means = Means::available()?;
+    means.prepare()?;
+    let mut workspace = workspace(request, &folder)?;
+    let layout = &workspace.layout;
+    workspace.layout.outside =
+        confinement(means, layout, &allowed)?.run(|| outside::find(layout, &allowed))?;
+    let confinement = confinement(means, &workspace.layout, &allowed)?;
+    let (mut answer, case) = confinement.run(|| {
+        let mut builder = ProjectBuilder::new(&workspace, request, good)?;
+        let (mut answer, case) = match culprits::find(&mut builder)? {
+            Ok(culprits) => explain(&mut builder, &culprits, &confinement)?,
+            Err(NoCulprit { fault, reason }) => {
+                let evidence = vec![RemarkSource::Runs.says(reason)];
+                let blame = Blame { fault, evidence, ..Blame::default() };
+                (Answer { blame, ..Answer::default() }, None)
+            }
+        };
+        answer.blame.runs = builder.runs;
+        Ok((answer, case))
+    })?;
+    if let Some((destination, CaseToSave { line, blamed, modules })) = destination.zip(case) {
+        workspace.record.keep_for_cases_of(Project::root_above(&folder).unwrap_or(&folder))?;
+        answer.narrowed.saved = Some(destination.save_with(&line, &blamed, &modules)?);
+    } else if let Some(name) = &request.save {
+        let warning = format!("{name} was not saved, since no one command shows the failure");
+        answer.blame.warnings.push(warning);
     }
     if answer.narrowed.command.is_some() || !answer.narrowed.preprocessed.is_empty() {
         answer.narrowed.folder = Some(workspace.layout.tree());
         workspace.keep()?;
+        // A folder that the user chose is now the user's.
+        if request.out.is_some() {
+            workspace.record.forget()?;
+        }
     }
     Ok(answer)
+}
+
+fn allowed_folder(given: &Path) -> Result<PathBuf> {
+    given.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(|| {
+        Error::usage(format!("--allow-write {} is no folder; create it first", given.display()))
+    })
+}
+
+/// What has a copy is read-only. A write to it shows that the build has missed the copy, and an
+/// error says more than a build that goes on with two sets of files.
+fn confinement(means: Means, layout: &Layout, allowed: &[PathBuf]) -> Result<Confinement> {
+    let linked = layout.outside.linked.iter().map(|linked| linked.folder.clone());
+    let mut read_only: Vec<_> = linked.chain([layout.original.clone()]).collect();
+    read_only.retain(|folder| !allowed.iter().any(|allowed| folder.starts_with(allowed)));
+    // A test script may name cargo's folder by its full path.
+    let mut replaced = Vec::new();
+    for (_, folder) in &layout.outside.cargo {
+        if !read_only.iter().chain([&layout.original]).any(|copied| folder.starts_with(copied)) {
+            files::make_folder(&layout.mirrored(folder))?;
+            replaced.push((folder.clone(), layout.mirrored(folder)));
+        }
+    }
+    let writable = [allowed, &[layout.root.clone(), process::scratch_root()?]].concat();
+    Ok(Confinement { means, read_only, writable, elsewhere: Elsewhere::Discarded { replaced } })
 }
 
 /// Returns the compiler as a word that works in any folder.
@@ -135,15 +187,21 @@ fn workspace(request: &Request, original: &Path) -> Result<Workspace> {
 fn explain(
     builder: &mut ProjectBuilder,
     culprits: &Culprits,
-    destination: Option<&Destination>,
-) -> Result<Answer> {
+    confinement: &Confinement,
+) -> Result<(Answer, Option<CaseToSave>)> {
     let layout = &builder.workspace.layout;
     let files: Vec<_> = culprits.files.iter().map(|it| layout.name_of(&it.source)).collect();
     events::note(&format!("the failure needs {}; looking for the pass", files.join(" and ")));
+    let mut case = None;
     let mut answer = match show(builder, culprits)? {
         Some(mut shown) => {
-            let saved = destination.map(|it| save(builder, culprits, &shown, it)).transpose()?;
-            shown.answer.narrowed.saved = saved;
+            let output = layout.tree().join(&shown.repro.output);
+            let made = culprits.files.iter().map(|file| &file.product).chain([&output]);
+            let mut folders = made.filter_map(|file| file.parent()?.canonicalize().ok());
+            match folders.find(|folder| !confinement.lets_create_in(folder)) {
+                Some(discarded) => withdraw_commands(&mut shown.answer, &discarded),
+                None => case = Some(case_to_save(builder, culprits, &shown)?),
+            }
             shown.answer
         }
         None => {
@@ -165,7 +223,18 @@ fn explain(
         .splice(..0, culprits.evidence.iter().map(|it| RemarkSource::Reference.says(it)));
     answer.blame.warnings.extend_from_slice(&culprits.warnings);
     answer.narrowed.files = files;
-    Ok(answer)
+    Ok((answer, case))
+}
+
+/// Outside the confinement, the commands would lack their objects and overwrite the user's files.
+fn withdraw_commands(answer: &mut Answer, discarded: &Path) {
+    (answer.blame.repeat, answer.blame.repeat_cured, answer.narrowed.command) = (None, None, None);
+    let folder = discarded.display();
+    answer.blame.warnings.push(format!(
+        "no command is given, since the build works in {folder} and what it wrote there was \
+         discarded; for one, build inside the project, or add --allow-write {}",
+        quote(&folder.to_string())
+    ));
 }
 
 /// Searches the passes of each group of culprits that one command can compile, while the other
@@ -207,12 +276,11 @@ fn show_group(
 }
 
 /// A case runs its test in its own project, so the saved test first goes to the copy.
-fn save(
+fn case_to_save(
     builder: &ProjectBuilder,
     culprits: &Culprits,
     shown: &Shown,
-    destination: &Destination,
-) -> Result<PathBuf> {
+) -> Result<CaseToSave> {
     let tree = builder.workspace.layout.tree();
     let mut line = passes::command_line(builder, &shown.repro)?;
     line.output = Some(tree.join(&shown.repro.output).display().to_string());
@@ -224,5 +292,5 @@ fn save(
     let modules = culprits.files.iter().filter(is_steered).filter_map(Compilation::files_read);
     let modules: Vec<_> = modules.flatten().filter_map(|path| path.canonicalize().ok()).collect();
     let blamed = Blamed { blame: shown.answer.blame.clone(), expect: Expect::default() };
-    destination.save_with(&line, &blamed, &modules)
+    Ok(CaseToSave { line, blamed, modules })
 }

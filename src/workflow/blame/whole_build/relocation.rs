@@ -6,7 +6,7 @@ use std::sync::{LazyLock, Mutex};
 
 use regex::Regex;
 
-use super::workspace::Layout;
+use super::layout::Layout;
 use crate::parallel::lock;
 use crate::text::pattern;
 
@@ -47,9 +47,8 @@ impl Relocation {
         let ends = ends.chain([(text.len(), "\n")]).skip(1).take(MOST_ENDS);
         for (end, letter) in ends {
             let folder = self.folder(&text[..end]);
-            let inside = folder.as_ref().and_then(|it| it.strip_prefix(&self.layout.original).ok());
-            if let Some(inside) = inside {
-                return Some((end, self.layout.tree().join(inside).components().collect()));
+            if let Some(copy) = folder.as_ref().and_then(|it| self.layout.copy_of(it)) {
+                return Some((end, copy));
             }
             if letter == "\n" || letter == "/" && folder.is_none() {
                 break;

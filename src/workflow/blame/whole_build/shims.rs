@@ -9,9 +9,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::layout::Layout;
 use super::relocation::Relocation;
-use super::workspace::Layout;
-use crate::dialect::{Call, RUSTC_WRAPPER, TARGET_FOLDER};
+use crate::dialect::{Call, RUSTC_WRAPPER};
 use crate::error::{Context, Result};
 use crate::files;
 use crate::key::Key;
@@ -22,7 +22,7 @@ use crate::text::pattern;
 const LONGEST_PATH: usize = 400;
 const WRAPPER: &str = "wrapper";
 
-static LAST_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"/[\w.+-]+/?"));
+static LAST_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"/[\w.+-]+"));
 static LEADING_VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:~|\$\{?(\w+)\}?)/"));
 
 pub struct Shims {
@@ -59,6 +59,7 @@ impl Shims {
         let mut env = BTreeMap::from([
             ("PATH".to_owned(), path),
             (RUSTC_WRAPPER.to_owned(), self.layout.shims().join(WRAPPER).into()),
+            ("TMPDIR".to_owned(), self.layout.temporary().into()),
             // It would answer from its own cache, without calling a shim.
             ("CCACHE_DISABLE".to_owned(), "1".into()),
         ]);
@@ -72,22 +73,19 @@ impl Shims {
 
     /// Returns the user's build or test command for the copy.
     pub fn command(&self, text: &str) -> Result<String> {
-        let command = self.redirect(text)?;
-        let Some(shared) = std::env::var_os(TARGET_FOLDER) else {
-            return Ok(command);
-        };
-        let shared = self.layout.original.join(shared);
-        let inside = shared.strip_prefix(&self.layout.original).ok();
-        let inside = inside.filter(|it| it.iter().all(|part| part != ".."));
-        let own = self.layout.tree().join(inside.unwrap_or(Path::new("target")));
-        Ok(format!("export {TARGET_FOLDER}={}; {command}", quote(&own.to_string_lossy())))
+        let exports = self.layout.outside.cargo.iter().filter_map(|(variable, folder)| {
+            let copy = self.layout.copy_of(folder)?;
+            Some(format!("export {variable}={}; ", quote(&copy.to_string_lossy())))
+        });
+        Ok(exports.collect::<String>() + &self.redirect(text)?)
     }
 
     /// Makes the paths in a text lead into the copy, and those of compilers lead to shims.
     pub fn redirect(&self, text: &str) -> Result<String> {
         let text = self.relocation.apply(text);
         let (mut redirected, mut done) = (String::new(), 0);
-        for name in LAST_NAME.find_iter(&text).filter(|it| Call::is_compiler(&it.as_str()[1..])) {
+        let names = LAST_NAME.find_iter(&text).filter(|name| !text[name.end()..].starts_with('/'));
+        for name in names.filter(|name| Call::is_compiler(&name.as_str()[1..])) {
             // The longest path comes first, since a path may hold spaces.
             let compiler = (done.max(name.start().saturating_sub(LONGEST_PATH))..=name.start())
                 .filter(|&start| {
@@ -113,9 +111,7 @@ impl Shims {
             None => PathBuf::from(written),
         };
         let path = self.layout.original.join(path);
-        let path = path
-            .strip_prefix(self.layout.tree())
-            .map_or(path.clone(), |inside| self.layout.original.join(inside));
+        let path = self.layout.original_of(&path).unwrap_or(path);
         is_program(&path).then_some(path)
     }
 

@@ -1,0 +1,122 @@
+//! Starts the user's build or test in a work tree, with their checkout read-only.
+//!
+//! This runs in a process of its own, wherever the engine or a launcher has started the command.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::loan::Loan;
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::history::tracked_files;
+use crate::key::Key;
+use crate::process::{Command, Confinement, Elsewhere, Lock, Means, wait_for};
+
+/// These names are of files and folders in the project that a bisection makes up.
+pub(super) const SETTINGS: &str = "settings.json";
+pub(super) const FOR_BUILD: &str = "for-build";
+pub(super) const FOR_TEST: &str = "for-test";
+/// This link in `$OUT` leads to the work tree.
+const TREE: &str = "tree";
+/// This file lies beside the work tree, and says whose files the test has been lent.
+const LENT_BY: &str = "lent-by";
+
+const TEST: &str = r#""$@"; code=$?
+case $code in 0 | 125) exit $code ;; esac
+[ $code -lt 128 ] || { echo "the test ended with $code, which stops a bisection" >&2; exit 2; }
+exit 1"#;
+
+/// Paths are kept as `OsString`s, which JSON can hold even if they are not Unicode.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Settings {
+    /// This is new for each command that the user gives.
+    pub session: Key,
+    pub means: Means,
+    pub read_only: Vec<OsString>,
+    /// These files replace those that a commit has of the same name.
+    pub replacing: Vec<OsString>,
+}
+
+/// Only returns if the build cannot be started. `folder` is relative to the top of the work tree.
+pub fn become_build(folder: &Path, script: &str) -> Result<Error> {
+    let (project, out) = (place("PROJECT")?, place("OUT")?);
+    let tree = std::env::current_dir().doing("read the current folder")?;
+    let settings = Settings::read(&project)?;
+    files::remove(&tree.with_extension(LENT_BY))?;
+    Loan::new(&tree, FOR_TEST).take_back()?;
+    let loan = Loan::new(&tree, FOR_BUILD);
+    loan.take_back()?;
+    // They look new, so that the build uses them and does not make them again.
+    loan.lend(&project.join(FOR_BUILD), SystemTime::now(), |name| settings.replaces(name, &tree))?;
+    std::os::unix::fs::symlink(&tree, out.join(TREE)).on_path("create", &out.join(TREE))?;
+    let mut command = Command::new(script, &tree.join(folder));
+    files::make_folder(&command.folder)?;
+    // A launcher may have taken the build to another kind of machine.
+    let settings = Settings { means: Means::available()?, ..settings };
+    let mut confinement = settings.confinement(vec![tree.clone(), out]);
+    if !std::env::temp_dir().canonicalize().is_ok_and(|it| confinement.lets_create_in(&it)) {
+        let temporary = tree.with_extension("tmp");
+        files::remove(&temporary)?;
+        files::make_folder(&temporary)?;
+        command = command.env("TMPDIR", &temporary);
+        confinement.writable.push(temporary);
+    }
+    crate::process::clean_up();
+    confinement.means.prepare().map(|()| confinement.become_command(&command))
+}
+
+/// Only returns if the test cannot be started.
+pub fn become_test(folder: &Path, words: &[String]) -> Result<Error> {
+    let (project, link) = (place("PROJECT")?, place("BUILD")?.join(TREE));
+    let tree = link.canonicalize().on_path("resolve", &link)?;
+    let settings = Settings::read(&project)?;
+    lend_to_test(&settings, &project, &tree)?;
+    let command = Command { args: words.to_vec(), ..Command::new(TEST, &tree.join(folder)) };
+    let confinement = settings.confinement(vec![tree, place("TMPDIR")?]);
+    confinement.means.prepare().map(|()| confinement.become_command(&command))
+}
+
+/// Several runs may start at once in one tree, and the first of them does the work.
+fn lend_to_test(settings: &Settings, project: &Path, tree: &Path) -> Result<()> {
+    let (lent_by, session) = (tree.with_extension(LENT_BY), settings.session.to_string());
+    let _alone = wait_for("another test", || Lock::try_alone(&tree.with_extension("lock")))?;
+    if std::fs::read_to_string(&lent_by).is_ok_and(|lender| lender == session) {
+        return Ok(());
+    }
+    let loan = Loan::new(tree, FOR_TEST);
+    loan.take_back()?;
+    // They look old, so that a test such as `make check` replaces any that are its products.
+    let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(1);
+    loan.lend(&project.join(FOR_TEST), long_ago, |name| settings.replaces(name, tree))?;
+    files::write_whole(&lent_by, session)
+}
+
+impl Settings {
+    fn read(project: &Path) -> Result<Self> {
+        let path = project.join(SETTINGS);
+        serde_json::from_slice(&std::fs::read(&path).on_path("read", &path)?).on_path("read", &path)
+    }
+
+    /// What the build has made is never replaced.
+    fn replaces(&self, name: &Path, tree: &Path) -> Result<bool> {
+        Ok(self.replacing.iter().any(|it| it == name) && tracked_files(tree)?.contains(name))
+    }
+
+    fn confinement(&self, mut writable: Vec<PathBuf>) -> Confinement {
+        let read_only = self.read_only.iter().map(PathBuf::from);
+        let read_only: Vec<_> = read_only.filter(|place| place.exists()).collect();
+        // Each mount stops files from being renamed across it, so there are no needless ones.
+        if self.means == Means::Mounts {
+            writable.retain(|place| read_only.iter().any(|it| place.starts_with(it)));
+        }
+        Confinement { means: self.means, read_only, writable, elsewhere: Elsewhere::Lasts }
+    }
+}
+
+fn place(variable: &str) -> Result<PathBuf> {
+    let path = PathBuf::from(std::env::var_os(variable).unwrap_or_default());
+    path.canonicalize().doing(format_args!("resolve ${variable}"))
+}

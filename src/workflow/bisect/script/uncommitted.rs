@@ -1,0 +1,141 @@
+//! What the user's checkout holds beyond its commits, and which of it the build and the test get.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::Script;
+use crate::error::{Error, Result};
+use crate::events;
+use crate::history::{edited_files, tracked_files, untracked_files, untracked_tops};
+
+/// Beyond this, untracked files are taken for a build's products, and are not copied.
+const MOST_UNTRACKED_FILES: usize = 1000;
+const MOST_UNTRACKED_BYTES: u64 = 64 << 20;
+/// These programs start the first of their arguments that is no option.
+const STARTERS: [&str; 12] =
+    [".", "bash", "dash", "env", "exec", "nice", "node", "perl", "python", "ruby", "sh", "zsh"];
+
+/// All paths are relative to the top of the checkout.
+pub(super) struct Uncommitted {
+    /// The edits to these tracked files are applied to each commit as a patch.
+    pub patched: Vec<PathBuf>,
+    /// These tracked files replace those of each commit.
+    pub whole: Vec<PathBuf>,
+    /// The build gets these untracked files, where the commit has none of the same name.
+    pub for_build: Vec<PathBuf>,
+    /// The test gets these untracked files, where the work tree has none of the same name.
+    pub for_test: Vec<PathBuf>,
+    /// The test's command names these among `for_test`, so they also replace a commit's files.
+    pub named: Vec<PathBuf>,
+    /// These untracked files and folders, ignored or not, are what the build does not see.
+    pub left_out: Vec<PathBuf>,
+}
+
+impl Uncommitted {
+    /// `own` holds passwatch's files and folders, which may lie in the checkout.
+    pub fn find(script: &Script, checkout: &Path, here: &Path, own: &[PathBuf]) -> Result<Self> {
+        let is_users = |file: &PathBuf| !own.iter().any(|own| checkout.join(file).starts_with(own));
+        let files_at = |word: &String| {
+            let path = here.join(word);
+            let names = [
+                inside(checkout, &path),
+                path.canonicalize().ok().and_then(|it| inside(checkout, &it)),
+            ];
+            names.into_iter().flatten().filter(move |_| path.is_file())
+        };
+        let untracked_among = |files: BTreeSet<PathBuf>| -> Result<Vec<PathBuf>> {
+            let tracked = if files.is_empty() { BTreeSet::new() } else { tracked_files(checkout)? };
+            Ok(files.difference(&tracked).filter(|file| is_users(file)).cloned().collect())
+        };
+        let named: BTreeSet<_> = script.test.iter().flat_map(files_at).collect();
+        let given = script.copy.iter().map(|path| given_path(checkout, &here.join(path), path));
+        let given = given.collect::<Result<Vec<_>>>()?;
+        let started = script.build.and_then(started_program);
+        let for_build = given.iter().flat_map(|path| files_under(checkout, path));
+        let for_build =
+            untracked_among(for_build.chain(started.iter().flat_map(files_at)).collect())?;
+        let edited = edited_files(checkout)?.into_iter().filter(is_users);
+        let (whole, patched) = edited.partition(|file| {
+            checkout.join(file).is_file() && (named.contains(file) || given.contains(file))
+        });
+        let named = untracked_among(named)?;
+        let mut for_test = untracked_files(checkout)?;
+        for_test.retain(|file| is_users(file) && checkout.join(file).is_file());
+        if is_too_much(checkout, &for_test) {
+            events::warn(
+                "too many untracked files to copy; the test gets only those that its command names or --copy gives",
+            );
+            for_test.clear();
+        }
+        for_test.extend_from_slice(&named);
+        let mut left_out = untracked_tops(checkout)?;
+        left_out.retain(|top| {
+            is_users(top) && !given.iter().chain(&for_build).any(|path| top.starts_with(path))
+        });
+        Ok(Self { patched, whole, for_build, for_test, named, left_out })
+    }
+}
+
+/// Resolves the folders on the way, and not a link at the end.
+fn inside(checkout: &Path, path: &Path) -> Option<PathBuf> {
+    let resolved = match path.file_name() {
+        Some(name) => path.parent()?.canonicalize().ok()?.join(name),
+        None => path.canonicalize().ok()?,
+    };
+    Some(resolved.strip_prefix(checkout).ok()?.to_owned())
+}
+
+fn given_path(checkout: &Path, path: &Path, typed: &Path) -> Result<PathBuf> {
+    let refusal = |cause| Error::usage(format!("--copy {}: {cause}", typed.display()));
+    if !path.exists() {
+        return Err(refusal("there is no such file or folder; check the path"));
+    }
+    inside(checkout, path).ok_or_else(|| {
+        refusal("it is outside the checkout; the build can read it there by its full path")
+    })
+}
+
+fn files_under(checkout: &Path, top: &Path) -> Vec<PathBuf> {
+    let entries = WalkDir::new(checkout.join(top)).follow_links(true).into_iter();
+    let entries = entries.filter_entry(|entry| entry.file_name() != ".git").flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file());
+    files.filter_map(|file| Some(file.path().strip_prefix(checkout).ok()?.to_owned())).collect()
+}
+
+/// Returns the program or script that a command starts with. Any later word may name a product.
+fn started_program(command: &str) -> Option<String> {
+    let is_starter = |word: &str| {
+        let name = word.rsplit('/').next().unwrap_or(word);
+        STARTERS.contains(&name)
+            || STARTERS
+                .contains(&name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))
+    };
+    let word = shlex::Shlex::new(command)
+        .find(|word| !word.starts_with('-') && !word.contains('=') && !is_starter(word))?;
+    word.split([';', '&', '|', '>', '<']).next().map(str::to_owned)
+}
+
+fn is_too_much(checkout: &Path, files: &[PathBuf]) -> bool {
+    let sizes = files.iter().filter_map(|file| Some(checkout.join(file).metadata().ok()?.len()));
+    files.len() > MOST_UNTRACKED_FILES || sizes.sum::<u64>() > MOST_UNTRACKED_BYTES
+}
+
+#[cfg(test)]
+mod tests {
+    use super::started_program;
+
+    #[test]
+    fn only_the_script_that_a_build_starts_with_is_taken() {
+        for (command, program) in [
+            ("./build.sh fast", "./build.sh"),
+            ("CC=/opt/cc sh -e 'my build.sh' && ./generator", "my build.sh"),
+            ("/usr/bin/env python3.11 tools/build.py", "tools/build.py"),
+            (". ./settings; make", "./settings"),
+            ("make product", "make"),
+        ] {
+            assert_eq!(started_program(command).as_deref(), Some(program));
+        }
+    }
+}
