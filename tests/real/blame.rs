@@ -319,6 +319,7 @@ fn mesa_and_spidermonkey_are_blamed_without_a_good_revision() {
         ("fdo-72026", "llvmpipe", &[]),
         ("nir-fake-link", "softpipe", &["nir_opt_loop_unroll"]),
         ("nir-equal-successors", "softpipe", &["nir_opt_if"]),
+        #[cfg(feature = "wide-tests")]
         ("moz-1201459-pgo", "ion", &["Apply types"]),
     ] {
         let blame = project.json(&format!("blame {case} --target {target} --rev {case}/bad"), 0);

@@ -7,23 +7,24 @@ use std::process::Command;
 use crate::support::{Project, commit, finish, git, history, repository};
 
 /// A commit's id covers all its ancestors. These change only when a recipe does.
-const TIPS: [(&str, &str, &str); 4] = [
+const TIPS: &[(&str, &str, &str)] = &[
     ("mesa", "pin", "e08aa0eb2985fb488003c05d064905c2f26282c7"),
     ("mesa", "pr/good", "8ac7e6a67ee201a47321e5075da0f3a34350d7ec"),
     ("mesa", "pr/bad", "f65bf711295584e8a778809c1fba6d8200cf5af8"),
+    #[cfg(feature = "wide-tests")]
     ("spidermonkey", "pin", "a60ceab4cdfcb3c4f525c9ba227e0da00291b8a7"),
 ];
 
 #[test]
 fn every_machine_has_the_same_commit_ids() {
-    for (compiler, revision, id) in TIPS {
+    for &(compiler, revision, id) in TIPS {
         assert_eq!(commit(compiler, revision), id, "{revision} of {compiler}");
     }
 }
 
 #[test]
 fn each_history_is_long_and_has_a_merge() {
-    for compiler in ["mesa", "spidermonkey"] {
+    for (compiler, ..) in TIPS.iter().filter(|(_, revision, _)| *revision == "pin") {
         let count =
             |kind| git(&history(compiler), &["rev-list", kind, "upstream..pin"]).lines().count();
         assert!(count("--no-merges") >= 200, "{compiler}");

@@ -8,6 +8,7 @@ mod histories;
 mod old_bugs;
 mod optimisers;
 mod qbe;
+#[cfg(feature = "wide-tests")]
 mod releases;
 mod shader_runner;
 mod slurm;

@@ -1,13 +1,12 @@
 //! The old bugs of Mesa and SpiderMonkey: each one's commit, pass and fix.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 
 use crate::support::{Project, assert_mentions, commit, list};
 
 const CYCLE: [&str; 2] = ["do_copy_propagation_elements", "do_swizzle_swizzle"];
-const NIGHTLIES: usize = 7;
+/// `ci/test --wide` repeats the search for every bug.
+const REPEATED_BY_DEFAULT: &str = "fdo-34006-crash";
 
 /// A case whose tags `CASE/culprit`, `CASE/bad` and `CASE/fix` hold the truth.
 struct Bug<'a> {
@@ -25,29 +24,40 @@ impl Bug<'_> {
         let Self { case, target, .. } = self;
         let project = Project::shipped();
         let search = format!("bisect {case} --target {target} --good upstream --bad {case}/bad");
-        let found = project.json(&search, 0);
+        assert_mentions(&project.passwatch(&search, 0).stdout, self.evidence);
+        // A second search, for the JSON, would build its controls again.
+        let found = stored_bisections(&project);
         let bisection = self.names(&found, "culprit");
         assert_eq!(bisection["signature"]["kind"], self.kind, "{bisection:#}");
         assert_eq!(passes(bisection), self.passes, "{bisection:#}");
-        assert_mentions(&project.passwatch(&search, 0).stdout, self.evidence);
 
-        let again = project.json(&search, 0);
-        assert_eq!((&again["builds"], &again["runs"]), (&json!(0), &json!(0)));
+        if cfg!(feature = "wide-tests") || self.case == REPEATED_BY_DEFAULT {
+            let again = project.json(&search, 0);
+            self.names(&again["bisections"], "culprit");
+            assert_eq!((&again["builds"], &again["runs"]), (&json!(0), &json!(0)));
+        }
 
         let fix = format!("bisect {case} --target {target} --fix --bad {case}/bad");
-        self.names(&project.json(&fix, 0), "fix");
+        self.names(&project.json(&fix, 0)["bisections"], "fix");
     }
 
     #[track_caller]
-    fn names<'a>(&self, document: &'a Value, tag: &str) -> &'a Value {
-        let [bisection] = list(&document["bisections"]) else {
-            panic!("expected one bisection: {document:#}");
+    fn names<'a>(&self, bisections: &'a Value, tag: &str) -> &'a Value {
+        let [bisection] = list(bisections) else {
+            panic!("expected one bisection: {bisections:#}");
         };
         let truth = commit(self.compiler, &format!("{}/{tag}", self.case));
         assert_eq!(bisection["status"], "found", "{bisection:#}");
         assert_eq!(bisection["culprits"], json!([truth]), "{bisection:#}");
         bisection
     }
+}
+
+fn stored_bisections(project: &Project) -> Value {
+    let database = rusqlite::Connection::open(project.path(".passwatch/results.db")).unwrap();
+    let sql = "SELECT json_group_array(json(report)) FROM bisections";
+    let reports: String = database.query_row(sql, [], |row| row.get(0)).unwrap();
+    serde_json::from_str(&reports).unwrap()
 }
 
 fn passes(bisection: &Value) -> Vec<&str> {
@@ -141,6 +151,7 @@ fn the_wrong_pixel_is_found_inside_a_merged_branch() {
 }
 
 #[test]
+#[cfg(feature = "wide-tests")]
 fn bug_1201459_crashes_in_the_pass_after_the_last_one_dumped() {
     for case in ["moz-1201459", "moz-1201459-pgo"] {
         Bug {
@@ -166,13 +177,14 @@ fn longer_code_on_r600_is_traced_to_its_commit_and_pass() {
 }
 
 #[test]
+#[cfg(feature = "wide-tests")]
 fn the_nightlies_alone_lead_to_every_planted_commit() {
     let project = Project::shipped();
-    let revisions: Vec<_> = (1..=NIGHTLIES).map(|n| format!("--rev nightly-{n}")).collect();
+    let revisions: Vec<_> = (1..=7).map(|n| format!("--rev nightly-{n}")).collect();
     project.passwatch(&format!("run --compiler mesa --no-snapshots {}", revisions.join(" ")), 1);
 
     let document = project.json("bisect", 0);
-    let mut found = BTreeSet::new();
+    let mut found = std::collections::BTreeSet::new();
     for bisection in list(&document["bisections"]) {
         assert_eq!(bisection["status"], "found", "{bisection:#}");
         let text = |value: &Value| value.as_str().unwrap().to_owned();

@@ -4,8 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::releases::release;
-use crate::support::{Project, assert_mentions, finish, git, repository};
+use crate::support::{Project, assert_mentions, finish, git, release, repository};
 
 const CASE: &str = "input = 'total.ssa'\ntargets = ['amd64']\nexpect.stdout = \"25\\n\"\n";
 const WRONG_FOLD: Edit = ("fold.c", "x = l.u - r.u", "x = l.u + r.u");

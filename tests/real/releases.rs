@@ -1,10 +1,8 @@
 //! The `nir` and `ion` dialects on newer releases than the corpus's histories hold.
 
-use std::path::PathBuf;
-
 use serde_json::Value;
 
-use crate::support::{Project, assert_mentions, list, repository};
+use crate::support::{Project, assert_mentions, list, release};
 
 const MESA_25: &str = r#"
 [compiler.mesa]
@@ -15,12 +13,6 @@ build = '''cd "$PROJECT" && cp release/lib* ci/mesa/run-shader "$OUT/" &&
     gcc -std=c11 -D_GNU_SOURCE -isystem release/include ci/mesa/runner/*.c -o "$OUT/shader-runner" \
     "$OUT/libEGL.so.1" -Wl,-rpath-link,"$OUT" -lbacktrace -liberty -lm'''
 "#;
-
-/// A compiler that `ci/releases/install` built from Debian 13's source.
-pub fn release(name: &str) -> PathBuf {
-    let link = repository().join(".passwatch/releases").join(name);
-    link.canonicalize().unwrap_or_else(|_| panic!("run `ci/releases/install {name}` first"))
-}
 
 /// The shipped cases and targets, with no snapshots, and with one compiler's table replaced.
 fn shipped_on(name: &str, compiler: &str) -> Project {
@@ -88,7 +80,6 @@ fn nirs_switches_work_on_mesa_25() {
     assert_mentions(&doctor, &["two runs give the same trace", "the switches of"]);
 }
 
-#[cfg(feature = "wide-tests")]
 #[test]
 fn ion_reads_and_steers_spidermonkey_128() {
     let compiler = r#"

@@ -14,9 +14,13 @@ const SNAPSHOT: &str =
 #[test]
 fn the_shipped_corpus_passes_and_insta_agrees_with_every_snapshot() {
     let project = Project::shipped();
-    let run = project.json("run --no-snapshots", 0);
+    // Only `ci/test --wide` builds SpiderMonkey.
+    let is_wide = cfg!(feature = "wide-tests");
+    let choices = if is_wide { &[""][..] } else { &["--compiler mesa", "--compiler clang"] };
+    let run = |choice| project.json(&format!("run --no-snapshots {choice}"), 0);
+    let runs: Vec<_> = choices.iter().map(run).collect();
     let mut asserted = 0;
-    for result in list(&run["results"]) {
+    for result in runs.iter().flat_map(|run| list(&run["results"])) {
         let (case, target) = (result["case"].as_str().unwrap(), result["target"].as_str().unwrap());
         // It has no passes, so no trace.
         if target == "js-interpreter" {
@@ -36,6 +40,8 @@ fn the_shipped_corpus_passes_and_insta_agrees_with_every_snapshot() {
     let files = WalkDir::new(repository().join("snapshots")).into_iter().map(Result::unwrap);
     let accepted =
         files.filter(|file| file.path().extension().is_some_and(|ending| ending == "snap"));
+    let accepted =
+        accepted.filter(|file| is_wide || !file.file_name().to_string_lossy().contains("@ion@"));
     assert_eq!(asserted, accepted.count(), "a snapshot is left that nothing produces");
 }
 

@@ -81,6 +81,12 @@ pub fn history(compiler: &str) -> PathBuf {
     folder
 }
 
+/// A compiler that `ci/releases/install` built from Debian 13's source.
+pub fn release(name: &str) -> PathBuf {
+    let link = repository().join(".passwatch/releases").join(name);
+    link.canonicalize().unwrap_or_else(|_| panic!("run `ci/releases/install {name}` first"))
+}
+
 #[track_caller]
 pub fn git(folder: &Path, arguments: &[&str]) -> String {
     finish(Command::new("git").args(arguments).current_dir(folder), 0).stdout.trim().to_owned()
