@@ -2,7 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder, GlobSet};
@@ -24,10 +24,43 @@ pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     write().on_path("write", path)
 }
 
-/// For a file that the user names, which may be a pipe or be held open by a CI runner.
-pub fn write_output(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    make_folder(path.parent().unwrap_or(Path::new(".")))?;
-    fs::write(path, content).on_path("write", path)
+/// Changes the content of a user's file, and keeps its mode, its owner and the links to it.
+pub fn rewrite(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let Ok(real) = path.canonicalize() else { return fs::write(path, &content) };
+        let old = real.metadata()?;
+        let mut file = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
+        // A new file cannot take over hard links, nor an owner that we may not give it.
+        if old.nlink() > 1 || fchown(&file, Some(old.uid()), Some(old.gid())).is_err() {
+            return fs::write(real, &content);
+        }
+        file.write_all(content.as_ref())?;
+        file.as_file().set_permissions(old.permissions())?;
+        file.persist(real)?;
+        Ok(())
+    };
+    write().on_path("write", path)
+}
+
+/// Returns names such as `report~new.md`, `report~new2.md` and so on, without end.
+pub fn names_beside(path: &Path, word: &str) -> impl Iterator<Item = PathBuf> {
+    (1_u64..).map(move |number| {
+        let mut name = path.file_stem().unwrap_or_default().to_owned();
+        name.push(if number == 1 { format!("~{word}") } else { format!("~{word}{number}") });
+        if let Some(extension) = path.extension() {
+            name.push(".");
+            name.push(extension);
+        }
+        path.with_file_name(name)
+    })
+}
+
+/// Copies a file, with its mode, to the first of `places` that does not exist, and returns that.
+pub fn copy_to_free(file: &Path, mut places: impl Iterator<Item = PathBuf>) -> Result<PathBuf> {
+    let free = places.find(|place| place.symlink_metadata().is_err()).unwrap_or_default();
+    make_folder(free.parent().unwrap_or(Path::new(".")))?;
+    fs::copy(file, &free).doing(format_args!("copy {} to {}", file.display(), free.display()))?;
+    Ok(free)
 }
 
 pub fn make_folder(path: &Path) -> Result<()> {

@@ -9,6 +9,7 @@ use crate::config::Case;
 use crate::config::Incremental;
 use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
+use crate::events;
 use crate::history::Lineage;
 use crate::oracle::{self, Oracle};
 use crate::report;
@@ -18,7 +19,6 @@ use crate::workflow::bisect::{
     self, Bisection, EdgeSurvey, Ends, Goal, Reverts, Selection, Settings, Status, Trend,
 };
 use crate::workflow::reproducer::Reproducer;
-use crate::{events, files};
 
 /// Find the commit that broke a case, then the pass
 ///
@@ -139,7 +139,10 @@ impl Args {
             Findings { bisections, surveys, trends, builds: engine.builds(), runs: engine.runs() };
         global.print(&findings, || Ok(self.text(&findings)))?;
         if let Some(path) = &self.markdown {
-            files::write_output(path, self.bug_report(&engine, &findings.bisections, &cases)?)?;
+            report::file::write_named(
+                path,
+                &self.bug_report(&engine, &findings.bisections, &cases)?,
+            )?;
         }
         let mut probes = findings.bisections.iter().flat_map(|bisection| &bisection.probes);
         if !self.test.is_empty() && probes.any(|probe| probe.source == bisect::ProbeSource::Stored)

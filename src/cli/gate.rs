@@ -6,12 +6,12 @@ use super::options::{Global, Measures, Work};
 use crate::config::Subject;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::events;
 use crate::model::Shard;
 use crate::report::gate::{GateReport, Occasion, github, junit, markdown};
 use crate::report::{self, progress};
 use crate::workflow::gate::{self, Choice, Coverage, Pair, Sides};
 use crate::workflow::shard;
-use crate::{events, files};
 
 /// Judge a pull request: compare its head with the merge base
 ///
@@ -193,10 +193,10 @@ impl Outputs {
             })
         })?;
         if let Some(path) = &self.junit {
-            files::write_output(path, junit::xml(verdict)?)?;
+            report::file::write_named(path, &junit::xml(verdict)?)?;
         }
         if let Some(path) = &self.markdown {
-            files::write_output(path, markdown::summary(verdict))?;
+            report::file::write_named(path, &markdown::summary(verdict))?;
         }
         if self.annotations {
             let workspace = std::env::var_os("GITHUB_WORKSPACE")

@@ -15,6 +15,7 @@ mod init;
 mod intercept;
 mod log;
 mod merge;
+mod observe;
 mod options;
 mod reduce;
 mod report;
@@ -79,6 +80,8 @@ enum Command {
     /// Exit 0 if a command can be confined by mounts here
     #[command(hide = true, name = process::TRY_MOUNTS)]
     TryMounts,
+    #[command(hide = true)]
+    Observe(observe::Args),
     /// Print completions for a shell
     #[command(
         after_help = "Example:\n  passwatch completions bash > ~/.local/share/bash-completion/completions/passwatch"
@@ -167,6 +170,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Intercept(args) => args.execute(),
         Command::InWorkTree(args) => args.execute(),
         Command::TryMounts => process::try_mounts().map(|()| Exit::Clean),
+        Command::Observe(args) => args.execute(),
         Command::Gc(args) => args.execute(&global),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -61,7 +61,7 @@ pub struct Args {
 #[command(next_help_heading = HEADING)]
 #[group(conflicts_with_all = ["case", "rev", "build_dir"])]
 struct CommandOptions {
-    /// Run the program. Its stdout and exit code must be as without optimisation
+    /// Run the program. Its output and exit code must be as without optimisation
     #[arg(long)]
     run: bool,
     /// Judge the output, $EXE, by this shell command: 0 is right

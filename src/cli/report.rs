@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::Exit;
 use super::options::Global;
+use crate::engine;
 use crate::error::{Error, Result};
-use crate::report::html;
+use crate::report::{file, html};
 use crate::text::{count, field};
-use crate::{engine, files};
 
 /// Write the stored results, bisections and traces as one page that works offline
 #[derive(clap::Args)]
@@ -51,10 +51,12 @@ impl Args {
         engine.project.check_filter(&scope.filter)?;
         engine.place_revisions()?;
         let page = html::page(&engine, &scope)?;
-        files::write_whole(&self.html, &page.html)?;
+        let path = file::write_named(&self.html, &page.html)?;
+        let bytes = path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+        let bytes = bytes.unwrap_or(page.html.len() as u64);
         let document = json!({
-            "file": self.html.to_string_lossy(),
-            "bytes": page.html.len(),
+            "file": path.to_string_lossy(),
+            "bytes": bytes,
             "cases": page.cases,
             "bisections": page.bisections,
             "left_out": page.left_out,
@@ -62,10 +64,10 @@ impl Args {
         global.print(&document, || {
             let title = format!(
                 "wrote {}: {}, {}, {}\n",
-                self.html.display(),
+                path.display(),
                 count(page.cases, "case"),
                 count(page.bisections, "bisection"),
-                ByteSize(page.html.len() as u64).display().si()
+                ByteSize(bytes).display().si()
             );
             let notes = page.left_out.iter().map(|note| field("left out", note));
             Ok(title + &notes.collect::<String>())

@@ -11,7 +11,7 @@ use crate::{engine, files, report};
 
 /// Sort a folder of programs by cause: compiler bugs, their own faults, and healthy ones
 ///
-/// It needs no configuration. A program's stdout and exit code must be as without optimisation;
+/// It needs no configuration. A program's output and exit code must be as without optimisation;
 /// with -c among the flags it only has to compile. Interrupt it at any moment: the same command
 /// goes on from there.
 #[derive(clap::Args)]
@@ -83,11 +83,9 @@ fn write_reports(triage: &Triage, folder: &Path) -> Result<Vec<PathBuf>> {
     let mut written = Vec::new();
     for report in report::triage::reports(triage) {
         for (name, content) in &report.attachments {
-            files::write_whole(&folder.join(name), content)?;
+            report::file::write_unless_edited(&folder.join(name), content)?;
         }
-        let path = folder.join(&report.name);
-        files::write_whole(&path, &report.markdown)?;
-        written.push(path);
+        written.push(report::file::write_chosen(&folder.join(&report.name), &report.markdown)?);
     }
     Ok(written)
 }

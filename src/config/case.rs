@@ -20,7 +20,7 @@ use crate::text::unknown;
 
 pub const FOLDER: &str = "cases";
 pub const FILE_NAME: &str = "case.toml";
-const DEFAULT_TIMEOUT_SECONDS: f64 = 10.0;
+pub const DEFAULT_TIMEOUT_SECONDS: f64 = 10.0;
 const MOST_TIMEOUT_SECONDS: f64 = 86_400.0;
 const MOST_INPUT_BYTES: u64 = 256 << 20;
 

@@ -6,7 +6,7 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// Keys that are newer than the first release are serialised only when they are set, since the
 /// serialised table is part of the key of stored results.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Expect {
     pub stdout: Option<String>,
@@ -14,7 +14,7 @@ pub struct Expect {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exact: Option<bool>,
     pub exit: Option<u8>,
-    /// All of stderr, with `$TMPDIR`, `$BUILD` and `$PROJECT` in the place of those folders.
+    /// All of stderr, in which paths into the scratch folder, the build and the project are relative.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stderr: Option<String>,
     pub stdout_matches: Option<String>,

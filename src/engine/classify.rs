@@ -18,7 +18,7 @@ use crate::key::Key;
 use crate::model::{
     Controls, Kind, Mismatch, Outcome, RunDetails, STAGE_COMPILE, STAGE_RUN, Signature,
 };
-use crate::process::{self, Captured, Command, Ending, Limits, Stop, secrets};
+use crate::process::{self, Captured, Command, Ending, Limits, Stop, observe, secrets};
 
 const SIGNATURE_FRAMES: usize = 3;
 const KEPT_STDOUT_BYTES: usize = 64 << 10;
@@ -73,6 +73,11 @@ impl Ended<'_> {
                 ..RunDetails::default()
             },
         };
+        if self.role == Role::Program && !self.case.is_in_corpus {
+            let comparable = self.with_relative_paths(stderr);
+            outcome.evidence.program_stderr = clip(&comparable, KEPT_STDERR_BYTES);
+            outcome.evidence.requests = observe::findings_in(&self.command.folder);
+        }
         let expected_exit = self.expected_exit(expectation);
         match *ending {
             Ending::Stopped(stop) => self.describe_stop(stop, &mut outcome),
@@ -237,6 +242,14 @@ impl Ended<'_> {
         text
     }
 
+    /// A program may print its own path or its source's, which differ from run to run.
+    fn with_relative_paths<'t>(&self, stderr: &'t [u8]) -> Cow<'t, [u8]> {
+        let Ok(text) = str::from_utf8(stderr) else { return stderr.into() };
+        let folders = ["$TMPDIR/", "$BUILD/", "$PROJECT/"];
+        let relative = |text: String, folder| text.replace(folder, "");
+        folders.into_iter().fold(self.without_folders(text), relative).into_bytes().into()
+    }
+
     /// Whether an exit code above 128 may be a shell's word for a signal. A miscompiled
     /// program can return anything, so its own code is believed unless a shell speaks up.
     fn exit_may_be_signal(&self, stderr: &str) -> bool {
@@ -320,6 +333,13 @@ impl Ended<'_> {
                 clip(expected.as_bytes(), KEPT_STDOUT_BYTES),
                 &*stdout,
             ));
+        }
+        if let Some(expected) = &expect.stderr {
+            let whole = self.with_relative_paths(&self.captured.stderr);
+            let kept = clip(&whole, KEPT_STDERR_BYTES);
+            if expected.as_bytes() != &*whole && *expected != kept {
+                mismatches.push(Mismatch::new("stderr", secrets::redact(expected), kept));
+            }
         }
         for (what, pattern, text) in [
             ("stdout, by pattern", &self.case.stdout_pattern, &texts.stdout),

@@ -5,6 +5,7 @@ mod controls;
 mod details;
 mod metric;
 mod outcome;
+mod requests;
 mod revision;
 mod shard;
 mod times;
@@ -16,6 +17,7 @@ pub use self::metric::{Measurement, Metric};
 pub use self::outcome::{
     Kind, Mismatch, Outcome, RunDetails, STAGE_BUILD, STAGE_COMPILE, STAGE_RUN, Signature,
 };
+pub use self::requests::ProgramRequests;
 pub use self::revision::{Edits, FileVersions, Mode, Origin, Placement, Revision};
 pub use self::shard::{MOST_SHARDS, Shard};
 pub use self::times::PassTimes;

@@ -65,6 +65,12 @@ pub struct RunDetails {
     pub stdout_is_clipped: bool,
     /// For a failed build, the end of its log.
     pub stderr: String,
+    /// What a program that is in no corpus printed on stderr, with its paths made relative.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub program_stderr: String,
+    /// Only a program that ran under observation has these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requests: Option<super::ProgramRequests>,
     /// Every function of the backtrace, innermost first.
     pub backtrace: Vec<String>,
     /// The expectations that were not met.

@@ -6,6 +6,7 @@ mod in_place;
 mod interrupt;
 mod lock;
 mod machine;
+pub mod observe;
 pub mod secrets;
 mod supervise;
 mod usage;

@@ -2,6 +2,7 @@
 
 pub mod bisect;
 pub mod blame;
+pub mod file;
 mod filing;
 pub mod gate;
 pub mod html;

@@ -126,13 +126,14 @@ impl Folder {
     pub fn accept(&self, case: &str, target: Option<&str>, settled: &mut Settled) -> Result<()> {
         for pending in self.files(case, target, PENDING)? {
             let accepted = pending.with_extension("");
-            let is_removal = read(&pending)?.is_empty();
-            std::fs::rename(&pending, &accepted).on_path("accept", &pending)?;
-            if is_removal {
+            if read(&pending)?.is_empty() {
                 self.remove(case, &accepted, settled)?;
             } else {
+                files::rewrite(&accepted, std::fs::read(&pending).on_path("accept", &pending)?)?;
                 settled.settled.push(self.relative(&accepted));
             }
+            files::remove(&pending)?;
+            self.tidy(case);
         }
         Ok(())
     }

@@ -38,7 +38,7 @@ impl Reproducer {
         Ok(Self {
             command: whole.repeat.unwrap_or_else(|| line.title()),
             narrowed: blame.repeat.clone().zip(blame.repeat_cured.clone()).map(Into::into),
-            files: read(save::common_folder(&paths), &paths)?,
+            files: read(&save::folder_of(line, &paths), &paths)?,
             ..Self::default()
         })
     }

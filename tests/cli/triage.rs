@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::World;
 
@@ -42,4 +42,45 @@ fn linked_folders_are_listed_once() {
     let groups = &found.exits(0).json()["groups"];
     assert_eq!(groups[0]["inputs"], json!(["gone.c"]));
     assert_eq!(groups[1]["inputs"], json!(["batch/b.c", "own/a.c"]));
+}
+
+/// Its sources are shell scripts, which find the level of optimisation in `$level`.
+const SCRIPT_COMPILER: &str = r#"#!/bin/sh
+for word; do
+    case $word in -O*) level=$word ;; *.c) source=$word ;; esac
+    [ "$last" != -o ] || output=$word
+    last=$word
+done
+[ -z "$output" ] || { printf '#!/bin/sh\nlevel=%s\n' "$level"; cat "$source"; } >"$output"
+[ -z "$output" ] || chmod +x "$output"
+"#;
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_healthy_program_had_its_files_and_agreed_on_stderr() {
+    let world = World::new();
+    world.write("project/clang-1", SCRIPT_COMPILER);
+    fs::set_permissions(world.path("project/clang-1"), fs::Permissions::from_mode(0o755)).unwrap();
+    world.write("project/found/data/1", "one\n");
+    world.write("project/outside", "");
+    let programs = [
+        ("computed", "read -r word <data/$((2 - 1)) && echo spoilt >data/1", true),
+        ("listed", r#"set -- data/*; [ "$1" = data/1 ] || echo $level"#, true),
+        ("own-path", r#"echo "$0" >&2"#, true),
+        ("absent", "{ read -r word <data/2; } 2>/dev/null; exit 0", false),
+        ("above", "[ -e ../outside ] || exit 0", false),
+        ("on-stderr", "echo $level >&2", false),
+        ("unsteady", "echo $$ >&2", false),
+    ];
+    for (name, script, _) in programs {
+        world.write(&format!("project/found/{name}.c"), script);
+    }
+    let found = world.run(&["triage", "found", "--cc", "./clang-1", "--json"]).exits(0).json();
+    for (name, _, is_healthy) in programs {
+        let has_it =
+            |it: &&Value| it["inputs"].as_array().unwrap().contains(&json!(format!("{name}.c")));
+        let group = found["groups"].as_array().unwrap().iter().find(has_it).unwrap();
+        assert_eq!(group["kind"] == "healthy", is_healthy, "{name}: {group}");
+    }
+    assert_eq!(world.read("project/found/data/1"), "one\n");
 }

@@ -79,19 +79,48 @@ fn a_crash_of_the_compiler_is_a_bug_even_if_the_input_makes_no_program() {
 }
 
 #[test]
-fn a_program_gets_the_data_that_it_names_and_is_not_healthy_without_it() {
+fn a_program_gets_the_data_that_it_opens_and_is_not_healthy_without_it() {
     let project = Project::empty();
     let work = std::fs::read_to_string(repository().join("tests/repros/clang-four-files/z_work.c"));
     let work = work.unwrap();
-    for (name, path) in [("named", r#""data/seed""#), ("joined", r#""data/" "seed""#)] {
-        let main = format!(r#"int main() {{ return fopen({path}, "r") ? work() : 2; }}"#);
+    for (name, path) in [("joined", r#""data/" "seed""#), ("lost", r#""data/lost""#)] {
+        let main = format!(r#"int main() {{ return fopen({path}, "r") ? work() : 0; }}"#);
         project.write(format!("found/{name}.c"), format!("{work}{main}"));
     }
     project.write("found/data/seed", "the seed");
     let groups = &project.json("triage found --cc clang-16 --out reports", 0)["groups"];
     let sorted: Vec<_> = list(groups).iter().map(|it| [&it["kind"], &it["inputs"][0]]).collect();
-    assert_eq!(sorted, [["bug", "named.c"], ["unknown", "joined.c"]]);
+    assert_eq!(sorted, [["bug", "joined.c"], ["unknown", "lost.c"]]);
+    assert_mentions(groups[1]["reasons"]["lost.c"].as_str().unwrap(), &["data/lost"]);
     assert_mentions(&project.read(groups[0]["report"].as_str().unwrap()), &["the seed"]);
+}
+
+#[test]
+fn wrong_code_on_stderr_is_a_bug_and_a_time_is_not_and_an_edited_report_stays() {
+    let project = Project::empty();
+    let work = std::fs::read_to_string(repository().join("tests/repros/clang-four-files/z_work.c"));
+    let main = "int main() { dup2(2, 1); work(); }";
+    project.write("found/wrong.c", format!("#include <unistd.h>\n{}{main}", work.unwrap()));
+    // It prints a time that is the same in every run of one build.
+    let timed = r#"#include <stdio.h>
+        #include <time.h>
+        int main() {
+            struct timespec a, b;
+            clock_gettime(CLOCK_MONOTONIC, &a);
+            for (int i = 0; i < 30000000; i++) {}
+            clock_gettime(CLOCK_MONOTONIC, &b);
+            fputs(b.tv_sec - a.tv_sec + (b.tv_nsec - a.tv_nsec) / 1e9 > 0.005 ? "slow" : "", stderr);
+        }"#;
+    project.write("found/timed.c", timed);
+    let triage = || project.json("triage found --cc clang-16 --out reports", 0)["groups"].take();
+    let groups = triage();
+    let sorted: Vec<_> = list(&groups).iter().map(|it| [&it["kind"], &it["inputs"][0]]).collect();
+    assert_eq!(sorted, [["bug", "wrong.c"], ["unknown", "timed.c"]]);
+    let path = groups[0]["report"].as_str().unwrap();
+    let edited = project.read(path) + "My analysis.";
+    project.write(path, &edited);
+    assert_mentions(&project.read(triage()[0]["report"].as_str().unwrap()), &["stderr"]);
+    assert_eq!(project.read(path), edited);
 }
 
 #[test]

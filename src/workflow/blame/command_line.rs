@@ -1,7 +1,8 @@
 //! A compiler's command line, and the target and commands that stand for it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use super::Blame;
 use crate::config::{DialectNames, TargetTable};
 use crate::dialect::{Call, Dialects, Driver, Invocation};
 use crate::error::{Context, Error, Result};
-use crate::model::{Controls, STAGE_RUN};
+use crate::model::{Controls, Outcome, ProgramRequests, STAGE_RUN};
 use crate::process::{Command, Limits, quote, secrets};
 
 /// Runs the user's test where the user is, with the output where the compiler would have put it.
@@ -64,6 +65,8 @@ pub struct CommandLine {
     pub(super) sources: Vec<String>,
     pub(super) output: Option<String>,
     pub(super) version_runs: usize,
+    /// What the program asks for is known once its reference has run. Lines may share the answer.
+    pub requests: Arc<OnceLock<ProgramRequests>>,
 }
 
 impl CommandLine {
@@ -96,8 +99,18 @@ impl CommandLine {
         if let Some(missing) = sources.iter().find(|source| !folder.join(source).is_file()) {
             return Err(Error::usage(format!("there is no file {missing}; check the path")));
         }
-        let line =
-            Self { request, driver, folder, program, flags, sources, output, version_runs: 0 };
+        let (version_runs, requests) = (0, Arc::default());
+        let line = Self {
+            request,
+            driver,
+            folder,
+            program,
+            flags,
+            sources,
+            output,
+            version_runs,
+            requests,
+        };
         line.check_runnable()?;
         Ok(line)
     }
@@ -112,6 +125,32 @@ impl CommandLine {
             None => return Ok(()),
         };
         Err(Error::usage(format!("{cause} judge its output, $EXE, with --test COMMAND")))
+    }
+
+    /// Returns the path of the first source inside the command's folder, if it is there.
+    pub(super) fn source_in_folder(&self) -> Option<PathBuf> {
+        let source = self.folder.join(&self.sources[0]);
+        let inside = source.strip_prefix(&self.folder).ok()?;
+        inside.components().all(|it| matches!(it, Component::Normal(_))).then(|| inside.into())
+    }
+
+    /// Keeps what the program was seen to ask for in the run that gave `observed`.
+    pub fn learn_requests(&self, observed: &Outcome) -> &ProgramRequests {
+        self.requests.get_or_init(|| {
+            let mut requests = observed.evidence.requests.clone().unwrap_or_default();
+            // An emulator looks for optional files of its own.
+            if self.request.runner.is_some() {
+                requests.missing_files.retain(|path| Path::new(path).is_relative());
+            }
+            requests
+        })
+    }
+
+    /// Returns the files of the command's folder that the program opens, beside its first source.
+    pub(super) fn data_files(&self) -> Vec<String> {
+        let source = self.source_in_folder();
+        let given = self.requests.get().into_iter().flat_map(|it| &it.given_files);
+        given.filter(|name| Some(Path::new(name)) != source.as_deref()).cloned().collect()
     }
 
     /// Returns the command as it was typed.

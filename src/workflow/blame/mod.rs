@@ -6,7 +6,6 @@
 mod answer;
 mod checked_text;
 pub mod command_line;
-pub mod data_files;
 mod difference;
 mod ending;
 mod excerpt;
@@ -20,6 +19,7 @@ mod remarks;
 pub mod save;
 mod slowness;
 pub mod standalone;
+pub mod stderr;
 mod switching;
 pub mod whole_build;
 mod worse;

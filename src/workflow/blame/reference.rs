@@ -1,14 +1,15 @@
 //! Building a case's program in other ways: without optimisation, with sanitizers, or with a second
 //! compiler. Each way is a case and a target made in memory, which the engine runs like any other.
 
-use crate::config::case::{Expect, Table};
+use super::command_line::CommandLine;
+use crate::config::case::{DEFAULT_TIMEOUT_SECONDS, Expect, Table};
 use crate::config::{Case, Target};
 use crate::dialect::{Dialects, Sanitizers, Toolchain};
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
 use crate::key::Key;
 use crate::model::{Controls, Kind, Outcome, PassTimes, STAGE_RUN};
-use crate::process::{quote, secrets};
+use crate::process::{observe, quote, secrets};
 use crate::search::passes::Reference;
 
 /// Code without optimisation, or with sanitizers, may be this much slower.
@@ -42,9 +43,10 @@ pub struct Rebuild<'a> {
     toolchain: Option<Toolchain>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Output {
     pub stdout: String,
+    pub stderr: String,
     pub exit: u8,
 }
 
@@ -55,6 +57,12 @@ impl Output {
             || expect.allows_stdout(self.stdout.as_bytes())
     }
 
+    /// Includes stderr if `other` does.
+    pub fn expectation_like(&self, other: &Expect) -> Expect {
+        Expect { stderr: other.stderr.as_ref().map(|_| self.stderr.clone()), ..self.expectation() }
+    }
+
+    /// Leaves stderr out, which is compared only where nothing else differs.
     pub fn expectation(&self) -> Expect {
         let exit = (self.exit != 0).then_some(self.exit);
         Expect { stdout: Some(self.stdout.clone()), exit, ..Expect::default() }
@@ -111,6 +119,19 @@ impl<'a> Rebuild<'a> {
             self.table.env.extend(toolchain.environment());
         }
         self.with_more_time()
+    }
+
+    /// The program of `line` gets the files that it asks for, and its outcome lists them.
+    pub fn under_observation(mut self, line: &CommandLine) -> Result<Self> {
+        let mut script = self.target.program.take().unwrap_or_default();
+        if std::mem::take(&mut self.target.appends_args) {
+            script = format!(r#"exec {script} "$@""#);
+        }
+        // A case holds only files of one folder, which must have its source too.
+        let folder = line.source_in_folder().map(|_| &*line.folder);
+        let seconds = line.request.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+        self.target.program = Some(observe::observing(&script, folder, seconds)?);
+        Ok(self)
     }
 
     pub fn patiently(self) -> Result<Outcome> {
@@ -254,9 +275,11 @@ pub fn output_of(Outcome { signature, evidence }: &Outcome) -> Result<Output, St
         _ if signature.stage != STAGE_RUN => {
             Err(format!("does not compile:\n{}", evidence.stderr.trim_end()))
         }
-        (Kind::Pass | Kind::WrongOutput, Some(code)) => {
-            Ok(Output { stdout: evidence.stdout.clone(), exit: code.try_into().unwrap_or(u8::MAX) })
-        }
+        (Kind::Pass | Kind::WrongOutput, Some(code)) => Ok(Output {
+            stdout: evidence.stdout.clone(),
+            stderr: evidence.program_stderr.clone(),
+            exit: code.try_into().unwrap_or(u8::MAX),
+        }),
         (Kind::Hang, _) => Err("does not end within its limits".to_owned()),
         _ => Err(format!("dies of {}", signature.signal.as_deref().unwrap_or("a crash"))),
     }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::command_line::CommandLine;
-use super::data_files;
 use super::standalone::Blamed;
 use crate::config::case::{self, Table};
 use crate::config::{self, Case, Document, Project};
@@ -14,7 +13,6 @@ use crate::files;
 pub struct Destination {
     name: String,
     root: PathBuf,
-    configuration: String,
 }
 
 impl Destination {
@@ -25,14 +23,8 @@ impl Destination {
 
     pub(super) fn around(name: &str, folder: &Path) -> Result<Self> {
         let root = Project::root_above(folder).unwrap_or(folder).to_owned();
-        let path = root.join(config::FILE_NAME);
-        let configuration = if path.exists() {
-            std::fs::read_to_string(&path).on_path("read", &path)?
-        } else {
-            String::new()
-        };
-        let destination = Self { name: name.to_owned(), root, configuration };
-        destination.project(&destination.configuration)?.check_new_case(name)?;
+        let destination = Self { name: name.to_owned(), root };
+        destination.project(&destination.configuration()?)?.check_new_case(name)?;
         Ok(destination)
     }
 
@@ -48,15 +40,25 @@ impl Destination {
         blamed: &Blamed,
         modules: &[PathBuf],
     ) -> Result<PathBuf> {
-        let (target, additions) = self.target_for(line)?;
-        let configuration = format!("{}{additions}", self.configuration);
+        // It is read again, since the user may have edited it during the search.
+        let configuration = self.configuration()?;
+        let (target, additions) = self.target_for(line, &configuration)?;
+        let configuration = configuration + &additions;
         let project = self.project(&configuration)?;
         let (folder, table) = case_table(line, blamed, target, modules)?;
         project.save_case(&Case::new(&self.name, &folder, table, &project.config)?)?;
         if !additions.is_empty() {
-            files::write_whole(&self.root.join(config::FILE_NAME), configuration)?;
+            files::rewrite(&self.root.join(config::FILE_NAME), configuration)?;
         }
         Ok(project.case_folder(&self.name))
+    }
+
+    fn configuration(&self) -> Result<String> {
+        let path = self.root.join(config::FILE_NAME);
+        if !path.exists() {
+            return Ok(String::new());
+        }
+        std::fs::read_to_string(&path).on_path("read", &path)
     }
 
     fn project(&self, configuration: &str) -> Result<Project> {
@@ -65,8 +67,8 @@ impl Destination {
     }
 
     /// Returns a target that does what the command did, and the tables to add if there is none yet.
-    fn target_for(&self, line: &CommandLine) -> Result<(String, String)> {
-        let config = self.project(&self.configuration)?.config;
+    fn target_for(&self, line: &CommandLine, configuration: &str) -> Result<(String, String)> {
+        let config = self.project(configuration)?.config;
         let (starter, language) = (line.starter(), line.language_flag());
         let compile = format!(r#"{starter} {language}"$INPUT" "$@"{}"#, line.output_flag());
         let program = line.program.rsplit('/').next().unwrap_or_default();
@@ -107,7 +109,7 @@ fn case_table(
     let mut paths = sources_and_headers(line)?;
     let others: Vec<_> = modules.iter().filter(|it| !paths.contains(it)).cloned().collect();
     paths.extend(others);
-    let folder = common_folder(&paths);
+    let folder = &folder_of(line, &paths);
     let relative = |path: &PathBuf| path.strip_prefix(folder).unwrap_or(path).display().to_string();
     let names: Vec<_> = paths.iter().map(relative).collect();
     if names.iter().any(|name| name == case::FILE_NAME) {
@@ -143,14 +145,17 @@ pub fn sources_and_headers(line: &CommandLine) -> Result<Vec<PathBuf>> {
     };
     let mut paths = with_local_headers(line.sources.iter().map(resolve).collect::<Result<_>>()?);
     let folder = line.folder.canonicalize().on_path("resolve", &line.folder)?;
-    let data = data_files::named_by(line).into_iter().map(|name| folder.join(name));
+    let data = line.data_files().into_iter().map(|name| folder.join(name));
     paths.extend(Vec::from_iter(data.filter(|path| !paths.contains(path))));
     Ok(paths)
 }
 
-pub fn common_folder(paths: &[PathBuf]) -> &Path {
-    let holds_all = |folder: &&Path| paths.iter().all(|path| path.starts_with(folder));
-    paths[0].ancestors().skip(1).find(holds_all).unwrap_or(Path::new("/"))
+/// Returns the innermost folder that holds all `paths`, and the one from which the program names
+/// its data, if it has any.
+pub fn folder_of(line: &CommandLine, paths: &[PathBuf]) -> PathBuf {
+    let start = line.folder.canonicalize().ok().filter(|_| !line.data_files().is_empty());
+    let holds_all = |folder: &&Path| paths.iter().chain(&start).all(|it| it.starts_with(folder));
+    paths[0].ancestors().skip(1).find(holds_all).unwrap_or(Path::new("/")).to_owned()
 }
 
 /// Adds the files that `#include "..."` finds beside the file that names them.

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::command_line::{Check, CommandLine};
-use super::reference::{Output, Rebuild};
+use super::reference::{Output, Rebuild, output_of};
 use super::remarks::RemarkSource;
-use super::{Blame, Fault};
+use super::{Blame, Fault, stderr};
 use crate::config::case::{Expect, Table};
 use crate::config::{Case, Compiler, Project, Subject, Tables};
 use crate::engine::{self, Engine, Probe};
@@ -61,7 +61,13 @@ fn blame_against(
     let unoptimised = |sample| {
         let case = case(line, engine, Expect::default())?;
         let probe = Probe { sample, ..Probe::new(Subject { case: &case, target }, revision) };
-        Rebuild::of(engine, &probe).unoptimised().output()
+        let program = Rebuild::of(engine, &probe).unoptimised();
+        if line.requests.get().is_some() {
+            return program.output();
+        }
+        let outcome = program.under_observation(line)?.observe()?;
+        line.learn_requests(&outcome);
+        Ok(output_of(&outcome))
     };
     let dies = |case: &Case| -> Result<bool> {
         let signature =
@@ -83,9 +89,23 @@ fn blame_against(
             Evidence::Unoptimised(Reference::Own, response)
         }));
     }
-    let case = case(line, engine, expect.clone())?;
-    let probe = Probe::new(Subject { case: &case, target }, revision);
-    refuse_rejection(&engine.observe(&probe)?.outcome)?;
+    let mut judged = case(line, engine, expect.clone())?;
+    let probe = Probe::new(Subject { case: &judged, target }, revision);
+    let (outcome, mut doubt) = (engine.observe(&probe)?.outcome, None);
+    refuse_rejection(&outcome)?;
+    if let Some((reference, requests)) = reference.as_ref().zip(line.requests.get())
+        && line.request.check == Check::Prints(None)
+        && good.is_none_or(|(_, metric)| metric.is_none())
+        && outcome.passed()
+        && outcome.evidence.program_stderr != reference.stderr
+    {
+        doubt = stderr::why_not_comparable(engine, &probe, reference, requests)?;
+        if doubt.is_none() {
+            expect.stderr = Some(reference.stderr.clone());
+            judged = case(line, engine, expect.clone())?;
+        }
+    }
+    let probe = Probe::new(Subject { case: &judged, target }, revision);
     if let Some((revision, metric)) = good {
         let good = Probe { revision, ..probe.clone() };
         refuse_failure(&engine.observe(&good)?.outcome, revision)?;
@@ -97,12 +117,19 @@ fn blame_against(
     let mut blame = super::blame_knowing(engine, &probe, good.map(|(it, _)| it), known)?;
     // A program that never prints the same fails under every variation, and so names no pass.
     let is_in_doubt = matches!(blame.fault, Fault::NoOptionalPass | Fault::Unknown);
-    if is_in_doubt && line.request.check == Check::Prints(None) && unoptimised(1)?.ok() != reference
+    let as_expected = |output: Option<Output>| output.map(|it| it.expectation_like(&expect));
+    if is_in_doubt
+        && line.request.check == Check::Prints(None)
+        && as_expected(unoptimised(1)?.ok()) != as_expected(reference)
     {
         return Err(no_reference("prints something else on every run"));
     }
     if blame.fault == Fault::NotReproduced {
-        blame.evidence.push(RemarkSource::Reference.says(advice(&line.request.check)));
+        let missing = line.requests.get().and_then(|it| it.missing_files.first());
+        let missing = missing.map(|name| format!("the program cannot open {name}"));
+        let remarks =
+            missing.as_deref().into_iter().chain(doubt).chain([advice(&line.request.check)]);
+        blame.evidence.extend(remarks.map(|text| RemarkSource::Reference.says(text)));
     }
     line.put_in_own_words(&target.dialects, &mut blame);
     blame.runs = engine.runs() - started + line.version_runs;
@@ -152,10 +179,17 @@ fn project_starting(starter: &str, line: &CommandLine) -> Result<Project> {
 }
 
 pub fn case(line: &CommandLine, engine: &Engine, expect: Expect) -> Result<Case> {
-    let source = line.folder.join(&line.sources[0]);
+    let (source, files) = (line.folder.join(&line.sources[0]), line.data_files());
+    // The program names its data from the command's folder.
+    let (folder, input) = match line.source_in_folder().filter(|_| !files.is_empty()) {
+        Some(inside) => (&*line.folder, inside),
+        None => {
+            (source.parent().unwrap_or(&line.folder), source.file_name().unwrap_or_default().into())
+        }
+    };
     let table = Table {
-        input: source.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-        files: super::data_files::named_by(line),
+        input: input.to_string_lossy().into_owned(),
+        files,
         targets: vec![NAME.to_owned()],
         flags: line.driver.anchor(&line.flags, &line.folder),
         args: line.program_args(),
@@ -164,16 +198,13 @@ pub fn case(line: &CommandLine, engine: &Engine, expect: Expect) -> Result<Case>
         expect,
         ..Table::default()
     };
-    Case::new(NAME, source.parent().unwrap_or(&line.folder), table, &engine.project.config)
+    Case::new(NAME, folder, table, &engine.project.config)
 }
 
 fn advice(check: &Check) -> &'static str {
     match check {
         Check::Compiles => "it compiles; add --run or --test to blame wrong code",
-        Check::Prints(None) => {
-            "if it is wrong without optimisation too, give --expect; \
-             --run ignores stderr, so judge that with --test"
-        }
+        Check::Prints(None) => "if it is wrong without optimisation too, give --expect or --test",
         Check::Prints(Some(_)) => "check the flags, and the expectation, which is of stdout alone",
         Check::Test(_) => "check the test, and the flags",
     }

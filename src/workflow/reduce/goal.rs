@@ -233,7 +233,7 @@ impl Criterion {
             let plain = Rebuild::of(engine, &probe).unoptimised();
             let expect = match plain.with_flags(toolchain.strict_flags()).output()? {
                 Ok(output) if output.exit == case.table.expect.exit.unwrap_or(0) => {
-                    output.expectation()
+                    output.expectation_like(&case.table.expect)
                 }
                 Ok(_) => {
                     return Ok(Err("without optimisation it has another exit code".to_owned()));

@@ -3,7 +3,8 @@
 mod goal;
 mod reducer;
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -118,7 +119,7 @@ pub fn of_command(line: &CommandLine, out: Option<&Path>, request: &Request) -> 
     }
     // The command must compile the copy that each run gets, and find the headers beside that.
     let paths = save::sources_and_headers(line)?;
-    let folder = save::common_folder(&paths);
+    let folder = &save::folder_of(line, &paths);
     let mut names =
         paths.iter().map(|it| it.strip_prefix(folder).unwrap_or(it).display().to_string());
     let input = names.next().unwrap_or_default();
@@ -136,7 +137,13 @@ pub fn of_command(line: &CommandLine, out: Option<&Path>, request: &Request) -> 
     let goal =
         Criterion::new(&engine, &probe, &blamed.blame, Setting::of(line), engine.cache().root())?;
     shrink(goal, blamed.blame, &reducer, request, |reduced| {
-        files::write_output(&out, read(&reduced.folder.join(&input))?).map(|()| out.clone())
+        let result = reduced.folder.join(&input);
+        // The result is a part of the source, and so is as private as that.
+        let mode = source.metadata().on_path("read", &source)?.mode() & 0o666 | 0o600;
+        fs::set_permissions(&result, Permissions::from_mode(mode)).on_path("write", &result)?;
+        // Someone may have taken the name while the reducer ran.
+        let places = std::iter::once(out.clone()).chain(files::names_beside(&out, "new"));
+        files::copy_to_free(&result, places)
     })
 }
 

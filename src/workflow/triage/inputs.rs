@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use walkdir::{DirEntry, WalkDir};
 
@@ -9,6 +10,7 @@ use super::Request;
 use super::release::Installed;
 use crate::error::{Context, Error, Result};
 use crate::events;
+use crate::model::ProgramRequests;
 use crate::text::count;
 
 const MOST_INPUTS: usize = 100_000;
@@ -18,6 +20,8 @@ pub struct Input {
     pub name: String,
     pub path: PathBuf,
     pub bytes: u64,
+    /// The command lines of all releases share this.
+    pub requests: Arc<OnceLock<ProgramRequests>>,
 }
 
 /// Returns every file at any depth that all the compilers take, smallest first. There is at least one.
@@ -57,7 +61,8 @@ pub fn list(request: &Request, compilers: &[Installed]) -> Result<Vec<Input>> {
             others += 1;
         } else if inputs.len() < MOST_INPUTS {
             let name = path.strip_prefix(&folder).unwrap_or(&path).display().to_string();
-            inputs.push(Input { name, bytes: path.metadata().map_or(0, |it| it.len()), path });
+            let bytes = path.metadata().map_or(0, |it| it.len());
+            inputs.push(Input { name, bytes, path, requests: Arc::default() });
         } else {
             return Err(Error::usage(format!(
                 "{shown} has over {MOST_INPUTS} programs; sort one part of it at a time"

@@ -6,6 +6,7 @@
 mod causes;
 mod group;
 mod inputs;
+mod reference;
 mod release;
 mod screening;
 mod unspecified;

@@ -144,7 +144,9 @@ impl Settings {
             runner: self.runner.clone(),
             timeout: self.timeout,
         };
-        CommandLine::in_folder(request, input.folder().to_owned(), compiler.driver)
+        let mut line = CommandLine::in_folder(request, input.folder().to_owned(), compiler.driver)?;
+        line.requests.clone_from(&input.requests);
+        Ok(line)
     }
 }
 

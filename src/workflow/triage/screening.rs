@@ -1,15 +1,14 @@
 //! One input on every release, and the checks on the program that cost a run each.
 
+use super::reference::{Reference, doubt_about_files};
 use super::release::{Release, Trial};
 use super::{GroupKind, Input, ReleaseStanding, Settled, unspecified};
-use crate::config::case::{Expect, Table};
-use crate::config::{Case, Subject};
+use crate::config::case::Expect;
 use crate::dialect::Sanitizers;
-use crate::engine::Probe;
 use crate::error::Result;
 use crate::model::{Kind, Outcome, STAGE_RUN};
-use crate::workflow::blame::reference::{Output, Rebuild, SLOWDOWN, Sanitized, output_of};
-use crate::workflow::blame::{Fault, data_files, likeness};
+use crate::workflow::blame::reference::{Output, Rebuild, Sanitized, output_of};
+use crate::workflow::blame::{Fault, likeness, stderr};
 
 pub enum Screened<'a> {
     Settled(Settled<'a>),
@@ -30,14 +29,6 @@ pub struct Suspect<'a> {
     pub is_in_doubt: bool,
 }
 
-/// What the program does when it is not optimised.
-enum Reference {
-    Prints(Output),
-    Settles(GroupKind, String),
-    /// The commands make no program.
-    Needless,
-}
-
 impl<'a> Screened<'a> {
     pub fn settled(input: &'a Input, kind: GroupKind, reason: String) -> Self {
         Self::Settled(Settled { input, kind, reason })
@@ -45,33 +36,39 @@ impl<'a> Screened<'a> {
 }
 
 pub fn screen<'a>(input: &'a Input, releases: &'a [Release]) -> Result<Screened<'a>> {
-    let reference = reference(input, &releases[releases.len() - 1])?;
-    let expect = match &reference {
+    let latest = &releases[releases.len() - 1];
+    let reference = Reference::of(input, latest)?;
+    let mut expect = match &reference {
         Reference::Prints(output) => output.expectation(),
         _ => Expect::default(),
     };
-    let observe = |release: &Release| {
-        Ok(release.engine.observe(&release.trial(input, expect.clone())?.probe())?.outcome)
+    let observe_all = |expect: &Expect| {
+        let observe = |release: &Release| {
+            Ok(release.engine.observe(&release.trial(input, expect.clone())?.probe())?.outcome)
+        };
+        releases.iter().map(observe).collect::<Result<Vec<_>>>()
     };
-    let outcomes = releases.iter().map(observe).collect::<Result<Vec<_>>>()?;
+    let mut outcomes = observe_all(&expect)?;
     // A compiler must not crash even on a program that has no meaning.
     let counts = |outcome: &Outcome| match outcome.kind() {
         Kind::Pass | Kind::Rejected => false,
         _ => outcome.signature.stage != STAGE_RUN || matches!(reference, Reference::Prints(_)),
     };
+    if let (Reference::Prints(output), Some(requests)) = (&reference, input.requests.get())
+        && !outcomes.iter().any(counts)
+        && outcomes.iter().any(|it| it.passed() && it.evidence.program_stderr != output.stderr)
+    {
+        let trial = latest.trial(input, Expect::default())?;
+        if let Some(why) =
+            stderr::why_not_comparable(&latest.engine, &trial.probe(), output, requests)?
+        {
+            return Ok(Screened::settled(input, GroupKind::Unknown, why.to_owned()));
+        }
+        expect.stderr = Some(output.stderr.clone());
+        outcomes = observe_all(&expect)?;
+    }
     let Some(newest) = outcomes.iter().rposition(counts) else {
-        let (kind, reason) = match (without_failure(reference, releases, &outcomes), expect.exit) {
-            ((GroupKind::Healthy, _), Some(code))
-                if data_files::are_opened_by(&releases[0].trial(input, expect)?.line) =>
-            {
-                let reason = format!(
-                    "it opens files and exits with {code} in every build, so it may have missed \
-                     one; put each beside it, and name it in one string"
-                );
-                (GroupKind::Unknown, reason)
-            }
-            (settled, _) => settled,
-        };
+        let (kind, reason) = without_failure(input, reference, releases, &outcomes);
         return Ok(Screened::settled(input, kind, reason));
     };
     let (release, failure) = (&releases[newest], outcomes[newest].clone());
@@ -109,48 +106,8 @@ pub fn is_alike(ours: &Outcome, theirs: &Outcome) -> bool {
         && (ours.signature.stage == STAGE_RUN || ours.kind() == theirs.kind())
 }
 
-/// The build with traps for undefined behaviour serves as the reference too, which saves a run.
-fn reference(input: &Input, release: &Release) -> Result<Reference> {
-    if !release.runs_programs() {
-        return Ok(Reference::Needless);
-    }
-    let trial = release.trial(input, Expect::default())?;
-    // Many generated programs never end, so this gets none of the extra time of other references.
-    let timeout = Some(trial.case.timeout().as_secs_f64() / SLOWDOWN);
-    let Case { name, folder, table, .. } = trial.case.clone();
-    let case =
-        Case::new(&name, &folder, Table { timeout, ..table }, &release.engine.project.config)?;
-    let probe = Probe::new(Subject { case: &case, target: trial.target }, &trial.revision);
-    let program = Rebuild::of(&release.engine, &probe);
-    let output = match program.sanitized(Sanitizers::Trapping, &[])? {
-        Sanitized::Clean { outcome, .. } => output_of(&outcome),
-        Sanitized::Undefined(trap) => return Ok(undefined(&program)?.unwrap_or(of_report(&trap))),
-        Sanitized::Unchecked => program.clone().unoptimised().output()?,
-    };
-    Ok(match output {
-        Ok(output) => Reference::Prints(output),
-        Err(why) => {
-            let found = if why.starts_with("dies") { undefined(&program)? } else { None };
-            let reason = format!("without optimisation it {why}");
-            found.unwrap_or(Reference::Settles(GroupKind::Unknown, reason))
-        }
-    })
-}
-
-/// Asks the sanitizers that name the fault and its line.
-fn undefined(program: &Rebuild) -> Result<Option<Reference>> {
-    Ok(match program.sanitized(Sanitizers::Reporting, &[])? {
-        Sanitized::Undefined(report) => Some(of_report(&report)),
-        _ => None,
-    })
-}
-
-fn of_report(report: &str) -> Reference {
-    let reason = format!("a sanitizer finds undefined behaviour in the program: {report}");
-    Reference::Settles(GroupKind::Program, reason)
-}
-
 fn without_failure(
+    input: &Input,
     reference: Reference,
     releases: &[Release],
     outcomes: &[Outcome],
@@ -162,7 +119,11 @@ fn without_failure(
             (GroupKind::Unknown, format!("{name} refuses it: {}", refusal(&outcomes[place])))
         }
         (Reference::Settles(kind, reason), None) => (kind, reason),
-        (Reference::Prints(_) | Reference::Needless, None) => (GroupKind::Healthy, String::new()),
+        (Reference::Needless, None) => (GroupKind::Healthy, String::new()),
+        (Reference::Prints(_), None) => match doubt_about_files(input) {
+            Some(doubt) => (GroupKind::Unknown, doubt),
+            None => (GroupKind::Healthy, String::new()),
+        },
     }
 }
 
@@ -189,12 +150,9 @@ impl<'a> Suspect<'a> {
         let trial = self.release.trial(self.input, Expect::default())?;
         let probe = trial.probe();
         let program = Rebuild::of(trial.engine(), &probe);
-        let is_expected = |output: &Output| {
-            let seen = output.expectation();
-            (seen.stdout, seen.exit) == (self.expect.stdout.clone(), self.expect.exit)
-        };
-        match program.clone().unoptimised().output()? {
-            Ok(output) if !is_expected(&output) => {}
+        let as_expected = |output: Output| output.expectation_like(&self.expect);
+        match program.clone().unoptimised().output()?.map(as_expected) {
+            Ok(seen) if seen != self.expect => {}
             _ => return Ok(None),
         }
         // Only one compiler's builds with and without sanitizers can show that the program differs.
@@ -202,7 +160,7 @@ impl<'a> Suspect<'a> {
         let probe = newest.probe();
         if let Sanitized::Clean { outcome, plain, .. } =
             Rebuild::of(newest.engine(), &probe).sanitized(Sanitizers::Trapping, &[])?
-            && plain.output()? != output_of(&outcome)
+            && plain.output()?.map(as_expected) != output_of(&outcome).map(as_expected)
         {
             let reason = "without optimisation it prints something else from build to build, so it \
                 reads a variable that was never set, or prints an address or the time";
