@@ -4,7 +4,7 @@ name: passwatch
 
 on:
   pull_request:
-  # Every pull request can read the cache of the default branch, and so gets its results.
+  # Every pull request can read the cache of the default branch, and so gets its builds.
   push:
     branches: ["**"]
   # The nightly looks at the default branch. Its memory is in the cache.
@@ -39,6 +39,9 @@ jobs:
         with:
           # The merge base and the commits after it are needed.
           fetch-depth: 0
+          # The gate refuses a change that its builds cannot see.
+          submodules: recursive
+          lfs: true
           persist-credentials: false
 
       - uses: actions/cache/restore@v5

@@ -15,6 +15,8 @@ passwatch:
     PASSWATCH_GIT: ""
     # The merge base and the commits after it are needed.
     GIT_DEPTH: "0"
+    # The gate refuses a change that its builds cannot see.
+    GIT_SUBMODULE_STRATEGY: recursive
     # GitLab caches only what is inside the project's folder.
     PASSWATCH_CACHE: $CI_PROJECT_DIR/.passwatch/cache
   cache:

@@ -11,6 +11,7 @@ mod links;
 mod patch;
 mod plan;
 mod recipe;
+mod revision_copy;
 mod tree;
 
 use std::path::PathBuf;
@@ -22,6 +23,7 @@ pub use self::download::Downloads;
 pub use self::gc::{Collected, RecordedCopy, collect_garbage};
 pub use self::patch::{Patch, patch_between};
 pub use self::plan::{Plan, Planner};
+pub use self::revision_copy::RevisionCopy;
 use crate::key::Key;
 use crate::model::Record;
 use crate::process::Lock;

@@ -3,14 +3,15 @@ use std::path::PathBuf;
 
 use super::Exit;
 use super::options::{Global, Measures, Work};
+use crate::build::BuildChoice;
 use crate::config::Subject;
-use crate::engine::Engine;
+use crate::engine::{Engine, Probe};
 use crate::error::{Error, Result};
 use crate::events;
 use crate::model::Shard;
 use crate::report::gate::{GateReport, Occasion, github, junit, markdown};
 use crate::report::{self, progress};
-use crate::workflow::gate::{self, Choice, Coverage, Pair, Sides};
+use crate::workflow::gate::{self, Choice, Coverage, Judged, Pair, Sides, Version};
 use crate::workflow::shard;
 
 /// Judge a pull request: compare its head with the merge base
@@ -18,7 +19,7 @@ use crate::workflow::shard;
 /// It fails on a new, changed or clearly more frequent failure, on a head that does not build, and on IR that differs
 /// from committed snapshots; not on what the base already has, and not on a flake.
 /// The base is judged with its own configuration, and cases that the pull request removes still count.
-/// It exits 3 if every chosen test is unsupported.
+/// It exits 3 if nothing regressed, but no chosen case passes either.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  passwatch gate --base main --head HEAD --junit junit.xml --markdown summary.md"
@@ -66,18 +67,17 @@ pub(super) struct Outputs {
 
 impl Args {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let mut engine = global.engine(self.work.options())?;
-        let choice = Choice::new(&engine.project, &self.cases, global.filter(&self.target));
-        gate::read_suites_at(&mut engine, &choice.filter, |engine, compiler| {
-            engine.history(compiler)?.find(&self.head)
-        })?;
-        let project = &engine.project;
+        let checkout = global.engine(self.work.options())?;
+        let choice = Choice::new(&checkout.project, &self.cases, global.filter(&self.target));
+        let head_of = |compiler: &str| checkout.history(compiler)?.find(&self.head);
+        let heads = Version::of_heads(&checkout, &choice.filter, head_of)?;
+        let (engine, project) = (&heads.engine, &heads.engine.project);
         let metrics = self.measures.metrics(project)?;
         let cases = project.cases(&choice.cases)?;
         let mut subjects = project.subjects(&cases, &choice.filter)?;
         let (mut sides, mut warnings) = (Vec::new(), Vec::new());
         let (compilers, names) = (choice.compilers(project, &subjects), [&*self.base, &self.head]);
-        for found in Sides::resolve(&engine, compilers, names, &mut warnings)? {
+        for found in Sides::resolve(engine, compilers, names, &mut warnings)? {
             sides.extend(choice.has_any(&found, &subjects)?.then_some(found));
         }
         if sides.is_empty() {
@@ -94,31 +94,37 @@ impl Args {
             format!("--base {:.12} --head {:.12}", base.id, head.id)
         });
         let shard = self.shard.map(|shard| (shard, shard::job_name("gate", flags, &subjects)));
+        let all_subjects = subjects.clone();
         if let Some((shard, job)) = &shard {
             engine.archive().start_shard(job, *shard)?;
             subjects = shard::select(*shard, &subjects);
         }
-        let mut judged = Vec::new();
+        let mut by_compiler = Vec::new();
         for sides in &sides {
-            let pairs = self.pairs(&choice, &engine, sides, &subjects)?;
-            judged.extend(gate::judge(&engine, &pairs, &mut warnings)?);
+            let pairs = self.pairs(&choice, engine, sides, &subjects)?;
+            by_compiler.push(gate::judge(engine, &pairs, &mut warnings)?);
         }
         let coverage = match self.shard {
             Some(shard) if shard.total > 1 => Coverage::Shard,
             _ => choice.coverage(),
         };
-        let all = judged.iter_mut().collect();
-        let measures = gate::compare_measures(&engine, all, &metrics, coverage, &mut warnings)?;
+        let all = by_compiler.iter_mut().flatten().collect();
+        let measures = gate::compare_measures(engine, all, &metrics, coverage, &mut warnings)?;
         tell(&mut warnings);
-        let pending = gate::replace_pending(project, &judged)?;
-        if !self.no_bisect {
-            match gate::find_culprits(&engine, &mut judged) {
+        let everything = || by_compiler.iter().flatten();
+        let lacks_a_pass = everything().any(|it| !it.head.is_unsupported())
+            && !everything().any(Judged::passes_at_head)
+            && (coverage != Coverage::Shard || !passes_elsewhere(engine, &sides, &all_subjects)?);
+        let pending = gate::replace_pending(&checkout.project, everything())?;
+        for judged in by_compiler.iter_mut().filter(|_| !self.no_bisect) {
+            match gate::find_culprits(engine, judged) {
                 Err(Error::Interrupted) => return Err(Error::Interrupted),
                 // The verdict stands without them.
                 Err(cause) => events::warn(&format!("the search for commits stopped: {cause}")),
                 Ok(()) => {}
             }
         }
+        let judged: Vec<Judged> = by_compiler.into_iter().flatten().collect();
         engine.place_revisions()?;
         if let Some((shard, job)) = &shard {
             engine.archive().finish_shard(job, *shard)?;
@@ -131,8 +137,9 @@ impl Args {
             warnings: &warnings,
             measures: &measures,
             coverage,
+            lacks_a_pass,
         };
-        self.outputs.write(global, &engine, &verdict)?;
+        self.outputs.write(global, engine, &verdict)?;
         Ok(exit(&verdict))
     }
 
@@ -156,6 +163,19 @@ impl Args {
     }
 }
 
+/// A shard may be dealt only failing tests, so it tries those of the others until one passes.
+fn passes_elsewhere(engine: &Engine, all: &[Sides], subjects: &[Subject]) -> Result<bool> {
+    for Sides { head, .. } in all {
+        for subject in subjects.iter().filter(|it| it.target.compiler == head.compiler) {
+            let probe = Probe::new(*subject, head).with_build_choice(BuildChoice::Clean);
+            if engine.observe(&probe)?.outcome.passed() {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
 /// Prints each warning once, although compilers that share a repository each give it.
 pub(super) fn tell(warnings: &mut Vec<String>) {
     let mut seen = HashSet::new();
@@ -167,6 +187,12 @@ pub(super) fn exit(verdict: &GateReport) -> Exit {
     if verdict.tested_nothing() {
         events::warn(
             "every chosen test is unsupported, so nothing was tested; after installing a missing tool, add --rebuild",
+        );
+        return Exit::NoAnswer;
+    }
+    if verdict.has_no_answer() {
+        events::warn(
+            "no case passes at the head, so a new fault could not show; `passwatch run` tells why they fail",
         );
         return Exit::NoAnswer;
     }
@@ -201,11 +227,11 @@ impl Outputs {
         if self.annotations {
             let workspace = std::env::var_os("GITHUB_WORKSPACE")
                 .map(PathBuf::from)
-                .filter(|top| project.root.starts_with(top));
+                .filter(|top| project.home.starts_with(top));
             let commands = github::annotations(
                 verdict,
-                &project.root,
-                workspace.as_ref().unwrap_or(&project.root),
+                &project.home,
+                workspace.as_ref().unwrap_or(&project.home),
             );
             if global.json {
                 commands.lines().for_each(progress::note)

@@ -1,11 +1,10 @@
 use super::Exit;
 use super::gate::{Outputs, exit, tell};
 use super::options::{Global, Measures, Work};
-use crate::config::Project;
 use crate::error::{Error, Result};
 use crate::process::Lock;
 use crate::report::gate::{GateReport, Occasion};
-use crate::workflow::gate::{self, Choice, Judged};
+use crate::workflow::gate::{self, Choice, Judged, Version};
 use crate::workflow::watch::{self, Request};
 
 /// Look at a branch once, for cron or CI, and bisect what is new since the last look
@@ -39,10 +38,8 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let mut project = Project::find()?;
-        watch::default_budgets_to_zero(&mut project, &self.measures.metric)?;
-        let mut engine = global.engine_of(project, self.work.options())?;
-        let lock = global.database(&engine.project).with_extension("watch-lock");
+        let checkout = global.engine(self.work.options())?;
+        let lock = global.database(&checkout.project).with_extension("watch-lock");
         let Some(_alone) = Lock::try_alone(&lock)? else {
             return Err(Error::machine("another watch is using this database; wait for it to end"));
         };
@@ -51,19 +48,19 @@ impl Args {
             since: self.since.as_deref(),
             selection: self.selection(),
         };
-        let choice = Choice::new(&engine.project, &self.case, global.filter(&self.target));
-        gate::read_suites_at(&mut engine, &choice.filter, |engine, compiler| {
-            watch::tip(engine, compiler, &request)
-        })?;
-        let project = &engine.project;
+        let choice = Choice::new(&checkout.project, &self.case, global.filter(&self.target));
+        let tip_of = |compiler: &str| watch::tip(&checkout, compiler, &request);
+        let mut tips = Version::of_heads(&checkout, &choice.filter, tip_of)?;
+        watch::default_budgets_to_zero(&mut tips.engine.project, &self.measures.metric)?;
+        let (engine, project) = (&tips.engine, &tips.engine.project);
         let (metrics, cases) = (self.measures.metrics(project)?, project.cases(&choice.cases)?);
         let subjects = project.subjects(&cases, &choice.filter)?;
         let (compilers, mut warnings) = (choice.compilers(project, &subjects), Vec::new());
-        let nights = watch::nights(&engine, compilers, &request, &mut warnings)?;
+        let nights = watch::nights(engine, compilers, &request, &mut warnings)?;
         let (mut sides, mut by_night) = (Vec::new(), Vec::new());
         for night in &nights {
             sides.extend(choice.has_any(&night.sides, &subjects)?.then_some(&night.sides));
-            by_night.push(night.judge(&engine, &subjects, &choice, &mut warnings)?);
+            by_night.push(night.judge(engine, &subjects, &choice, &mut warnings)?);
         }
         if sides.is_empty() {
             return Err(Error::usage(
@@ -75,9 +72,9 @@ impl Args {
             |it: &&mut Judged| it.pair.base.probe.revision.id != it.head.probe.revision.id;
         let (moved, coverage) =
             (by_night.iter_mut().flatten().filter(has_moved).collect(), choice.coverage());
-        let measures = gate::compare_measures(&engine, moved, &metrics, coverage, &mut warnings)?;
+        let measures = gate::compare_measures(engine, moved, &metrics, coverage, &mut warnings)?;
         for (night, own) in nights.iter().zip(&mut by_night) {
-            watch::find_commits(&engine, night, own, &metrics, &mut warnings)?;
+            watch::find_commits(engine, night, own, &metrics, &mut warnings)?;
         }
         let judged: Vec<Judged> = by_night.into_iter().flatten().collect();
         tell(&mut warnings);
@@ -86,13 +83,14 @@ impl Args {
             occasion: Occasion::Nightly,
             sides,
             judged: &judged,
-            pending: gate::replace_pending(project, &judged)?,
+            pending: gate::replace_pending(&checkout.project, &judged)?,
             warnings: &warnings,
             measures: &measures,
             coverage,
+            lacks_a_pass: false,
         };
-        self.outputs.write(global, &engine, &verdict)?;
-        nights.iter().try_for_each(|night| night.remember(&engine, &judged))?;
+        self.outputs.write(global, engine, &verdict)?;
+        nights.iter().try_for_each(|night| night.remember(engine, &judged))?;
         Ok(exit(&verdict))
     }
 

@@ -10,7 +10,7 @@ mod piglit;
 mod test_file;
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use globset::GlobMatcher;
 use serde::Deserialize;
@@ -154,13 +154,6 @@ impl Suite {
         let paths =
             self.listing.walk(&self.root).map_err(|(key, cause)| self.error(config, key, cause))?;
         Ok(paths.iter().map(|path| format!("{}/{path}", self.name)).collect())
-    }
-
-    /// Returns the root as seen from `project`, unless it is a part of that folder.
-    pub fn root_outside(&self, project: &Path) -> Option<PathBuf> {
-        let root = project.join(&self.table.root).canonicalize().ok()?;
-        let stays = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-        (!root.starts_with(project) || !self.table.root.components().all(stays)).then_some(root)
     }
 
     /// `path` is relative to the root.

@@ -1,4 +1,4 @@
-//! The user's own checkout, for a command that has no configuration.
+//! The user's own checkout: where it is, and what it holds beside its commit.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use git2::Repository;
 
+use super::Git;
 use super::sources::list;
 use crate::error::{Context, Error, Result};
 
@@ -99,4 +100,12 @@ fn checked_out_parts(checkout: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     Ok(parts)
+}
+
+impl Git {
+    /// Returns what git does not track, ignored or not. A folder stands for all that is in it.
+    pub fn untracked_entries(&self) -> Result<Vec<PathBuf>> {
+        let entries = listed(&self.folder, &["--others", "--directory"])?;
+        Ok(entries.iter().map(|entry| entry.iter().collect()).collect())
+    }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use git2::{ObjectType, Oid, Repository, Tree};
 
-use super::{Git, Origin, Revision};
+use super::{Git, Origin, Revision, conversion, submodule};
 use crate::error::Result;
 use crate::key::Key;
 use crate::parallel::lock;
@@ -22,8 +22,13 @@ pub struct ContentKeys {
 impl Git {
     pub fn content_keys(&self, revision: &Revision) -> Result<ContentKeys> {
         let tree = self.tree_of(revision.base())?;
-        let committed = (self.keys_of_tree(&lock(&self.repository), tree))
+        let mut committed = (self.keys_of_tree(&lock(&self.repository), tree))
             .map_err(|cause| self.unreadable(&cause))?;
+        if let Some(abilities) = self.key_of_abilities(tree)? {
+            let [whole, shared] =
+                [committed.whole, committed.shared].map(|key| Key::of(&(key, abilities)));
+            committed = ContentKeys { whole, shared };
+        }
         Ok(match &revision.origin {
             Origin::Worktree { edits, .. } if !edits.is_empty() => {
                 let whole = Key::of(&(committed.whole, edits.key()));
@@ -39,6 +44,24 @@ impl Git {
             }
             _ => committed,
         })
+    }
+
+    /// One tree gives other sources once a filter is set up, or a submodule is cloned.
+    fn key_of_abilities(&self, tree: Oid) -> Result<Option<Key>> {
+        let blob = |name: &str| Ok(self.file_in(tree, Path::new(name))?.map(|(_, id)| id));
+        let found: [Result<_>; 2] = [conversion::ATTRIBUTES_FILE, ".gitmodules"].map(blob);
+        let [attributes, modules] = found;
+        let (attributes, modules) = (attributes?, modules?);
+        if let Some(known) = lock(&self.abilities).get(&[attributes, modules]) {
+            return Ok(*known);
+        }
+        self.fetch_missing(attributes)?;
+        let repository = lock(&self.repository);
+        let rules = conversion::key_of_rules(&repository, attributes.as_slice());
+        let cloned = modules.map(|_| submodule::cloned(&repository));
+        let key = (rules.is_some() || cloned.is_some()).then(|| Key::of(&(rules, cloned)));
+        lock(&self.abilities).insert([attributes, modules], key);
+        Ok(key)
     }
 
     fn keys_of_tree(&self, repository: &Repository, tree: Oid) -> Result<ContentKeys, git2::Error> {

@@ -7,6 +7,8 @@ mod ancestry;
 mod changes;
 mod checkout;
 mod content;
+mod conversion;
+mod gaps;
 mod globs;
 mod mirror;
 mod objects;
@@ -61,6 +63,10 @@ pub struct Git {
     tags: OnceLock<HashMap<Oid, String>>,
     /// For each commit asked about, which others descend from it.
     descendants: Mutex<HashMap<Oid, HashMap<Oid, bool>>>,
+    /// The kinds of gap that the user has been warned of.
+    told_gaps: Mutex<Vec<gaps::Gap>>,
+    /// For the top attribute and submodule files of a tree, the key of what this clone can check out.
+    abilities: Mutex<HashMap<[Option<Oid>; 2], Option<Key>>>,
 }
 
 /// Returns the revision that stands for a build which the user has.
@@ -107,6 +113,8 @@ impl History {
             globs: paths.iter().filter_map(|it| Some((it.clone(), PathGlob::new(it)?))).collect(),
             tags: OnceLock::new(),
             descendants: Mutex::default(),
+            told_gaps: Mutex::default(),
+            abilities: Mutex::default(),
         })))
     }
 

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, Oid, Repository};
 
+use super::conversion::{self, ATTRIBUTES_FILE, Conversion, StoredFile};
+use super::gaps::{Gap, Gaps};
 use super::objects::mode_of;
 use super::{Git, Origin, Revision};
 use crate::error::{Context, Error, Result};
@@ -28,6 +30,7 @@ pub struct SourceFile {
 #[derive(Clone, Debug)]
 enum Place {
     Blob { repository: usize, id: Oid },
+    Converted { conversion: usize, position: usize },
     Disk(PathBuf),
     Memory(Vec<u8>),
 }
@@ -36,6 +39,10 @@ pub struct Sources<'a> {
     git: &'a Git,
     /// The compiler's own, then those of its submodules.
     repositories: Vec<Repository>,
+    /// Where the files of each repository are.
+    prefixes: Vec<PathBuf>,
+    conversions: Vec<Conversion>,
+    pub(super) gaps: Gaps,
     /// A path as plain bytes compares several times faster than by its parts.
     pub files: BTreeMap<OsString, SourceFile>,
 }
@@ -88,19 +95,41 @@ impl Git {
         Ok(names.iter().map(|name| OsStr::from_bytes(name).into()).collect())
     }
 
+    /// Returns what a build of `revision` gets: a checkout, less passwatch's own files.
     pub fn sources(&self, revision: &Revision) -> Result<Sources<'_>> {
+        let mut sources = self.whole_sources(revision)?;
+        self.own_files.iter().for_each(|own| sources.remove(own));
+        self.warn_of(&sources.gaps);
+        Ok(sources)
+    }
+
+    /// Returns the files that a checkout of `revision` would hold.
+    pub fn whole_sources(&self, revision: &Revision) -> Result<Sources<'_>> {
         let unreadable = |cause| self.unreadable(&cause);
         let repository = Repository::open(&self.folder).map_err(unreadable)?;
         let tree = self.tree_of(revision.base())?;
         self.supplement.lend_to(&repository)?;
-        let mut sources =
-            Sources { git: self, repositories: vec![repository], files: BTreeMap::new() };
+        let mut sources = Sources {
+            git: self,
+            repositories: vec![repository],
+            prefixes: vec![PathBuf::new()],
+            conversions: Vec::new(),
+            gaps: Gaps::new(),
+            files: BTreeMap::new(),
+        };
         sources.add_tree(0, tree, Path::new(""))?;
         if let Origin::Altered { files, .. } = &revision.origin {
-            for (path, version) in files.iter() {
-                sources.replace(path, version.clone())?;
-            }
+            files.iter().try_for_each(|(path, version)| sources.alter(path, version))?;
         }
+        if let Origin::Submodule { path, .. } = &revision.origin {
+            sources.remove(path);
+            sources.add_submodule(0, path, self.commit_id(&revision.id)?, Path::new(""))?;
+        }
+        self.fetch_missing(sources.files.values().filter_map(|file| match file.place {
+            Place::Blob { repository: 0, id } => Some(id),
+            _ => None,
+        }))?;
+        (0..sources.repositories.len()).try_for_each(|index| sources.convert(index))?;
         if let Origin::Worktree { edits, .. } = &revision.origin {
             // In order of path, so a submodule is emptied before its present files are added.
             for (path, edit) in &edits.0 {
@@ -111,15 +140,6 @@ impl Git {
                     .extend(edit.map(|(mode, key)| (path.into(), SourceFile { mode, key, place })));
             }
         }
-        if let Origin::Submodule { path, .. } = &revision.origin {
-            sources.remove(path);
-            sources.add_submodule(0, path, self.commit_id(&revision.id)?, Path::new(""))?;
-        }
-        self.own_files.iter().for_each(|own| sources.remove(own));
-        self.fetch_missing(sources.files.values().filter_map(|file| match file.place {
-            Place::Blob { repository: 0, id } => Some(id),
-            _ => None,
-        }))?;
         Ok(sources)
     }
 
@@ -185,6 +205,9 @@ impl Sources<'_> {
                 let blob = self.repositories[*repository].find_blob(*id);
                 Ok(blob.map_err(|cause| self.git.unreadable(&cause))?.content().to_vec())
             }
+            Place::Converted { conversion, position } => {
+                self.conversions[*conversion].read(*position)
+            }
             Place::Disk(path) => match SourceFile::read(path)? {
                 Some((_, bytes)) if key_of_bytes(&bytes)? == file.key => Ok(bytes),
                 _ => Err(Error::edited_meanwhile(path)),
@@ -211,6 +234,50 @@ impl Sources<'_> {
         if let Some((mode, bytes)) = version {
             self.files.insert(path.into(), SourceFile::in_memory(mode, bytes)?);
         }
+        Ok(())
+    }
+
+    /// A version that git has stored, as in a revert, is converted like any other stored file.
+    fn alter(&mut self, path: &Path, version: &Option<(Mode, Vec<u8>)>) -> Result<()> {
+        self.replace(path, version.clone())?;
+        if let (Some((_, bytes)), Some(file)) = (version, self.files.get_mut(path.as_os_str()))
+            && let Ok(id) = Oid::hash_object(ObjectType::Blob, bytes)
+            && self.repositories[0].find_blob(id).is_ok()
+        {
+            file.place = Place::Blob { repository: 0, id };
+        }
+        Ok(())
+    }
+
+    /// Marks the files of one repository that a checkout would not write as they are stored.
+    fn convert(&mut self, index: usize) -> Result<()> {
+        let (repository, prefix) = (&self.repositories[index], &self.prefixes[index]);
+        let stored = |(path, file): (&OsString, &SourceFile)| match file.place {
+            Place::Blob { repository, id } if repository == index && file.mode != Mode::Link => {
+                let path = Path::new(path).strip_prefix(prefix).ok()?.into();
+                Some(StoredFile { path, mode: file.mode, id })
+            }
+            _ => None,
+        };
+        let named =
+            self.files.iter().filter(|it| it.0.as_bytes().ends_with(ATTRIBUTES_FILE.as_bytes()));
+        let attributes: Vec<Oid> = named.filter_map(stored).map(|file| file.id).collect();
+        if conversion::key_of_rules(repository, &attributes).is_none() {
+            return Ok(());
+        }
+        let objects = self.git.supplement.objects().filter(|_| index == 0);
+        let all: Vec<StoredFile> = self.files.iter().filter_map(stored).collect();
+        let conversion = Conversion::plan(repository, objects, &all)?;
+        for (position, (file, key)) in conversion.files.iter().enumerate() {
+            let place = Place::Converted { conversion: self.conversions.len(), position };
+            let converted = SourceFile { mode: file.mode, key: *key, place };
+            self.files.insert(prefix.join(&file.path).into(), converted);
+        }
+        for (file, filter) in &conversion.unfiltered {
+            self.gaps
+                .insert(prefix.join(&file.path), (Gap::UnknownFilter(filter.clone()), file.id));
+        }
+        self.conversions.push(conversion);
         Ok(())
     }
 
@@ -261,11 +328,13 @@ impl Sources<'_> {
         prefix: &Path,
     ) -> Result<()> {
         let Some(submodule) = self.open_submodule(parent, path, commit)? else {
+            self.gaps.insert(prefix.join(path), (Gap::UnclonedSubmodule, commit));
             return Ok(());
         };
         let tree = submodule.find_commit(commit).map(|it| it.tree_id());
         let tree = tree.map_err(|cause| self.git.unreadable(&cause))?;
         self.repositories.push(submodule);
+        self.prefixes.push(prefix.join(path));
         self.add_tree(self.repositories.len() - 1, tree, &prefix.join(path))
     }
 

@@ -1,6 +1,6 @@
 //! A submodule's commits as revisions of the compiler that holds it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use git2::Repository;
@@ -24,8 +24,24 @@ impl Git {
             own_files: Vec::new(),
             tags: OnceLock::new(),
             descendants: Mutex::default(),
+            told_gaps: Mutex::default(),
+            abilities: Mutex::default(),
         }))))
     }
+}
+
+/// Returns the submodules, at any depth, that `parent` has a clone of.
+pub(super) fn cloned(parent: &Repository) -> Vec<PathBuf> {
+    let listed = parent.submodules().unwrap_or_default();
+    let mut paths = Vec::new();
+    for path in listed.iter().map(git2::Submodule::path) {
+        if let Some(submodule) = open(parent, path) {
+            paths.push(path.to_owned());
+            paths.extend(cloned(&submodule).iter().map(|inner| path.join(inner)));
+        }
+    }
+    paths.sort();
+    paths
 }
 
 pub(super) fn open(parent: &Repository, path: &Path) -> Option<Repository> {

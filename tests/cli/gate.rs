@@ -83,6 +83,9 @@ fn a_failure_at_the_base_is_known_until_it_changes_or_is_fixed() {
     let world = World::with_case();
     world.commit("Break folding", &[("src/fold", WRONG_FOLD)]);
     pull_request(&world, "Be wrong in another way", &[("src/fold", "ir=0")]);
+    assert_eq!(sizes(&gate(&world, 3)), [0, 0, 1, 0]);
+    world.write("project/cases/any/case.toml", "input = 'case.toml'\ntargets = ['any']");
+    world.configure("[dialect.mine]", "[target.any]\ncompiler = 'mine'\nrun = ':'\n[dialect.mine]");
     assert_eq!(sizes(&gate(&world, 0)), [0, 0, 1, 0]);
     pull_request(&world, "Mend folding", &[("src/fold", HEALTHY_FOLD)]);
     assert_eq!(sizes(&gate(&world, 0)), [0, 1, 0, 0]);
@@ -159,6 +162,19 @@ fn having_run_nothing_fails_but_an_empty_shard_does_not() {
     world.run(&[&GATE[..], &["--shard", "2/2"]].concat()).exits(0);
     world.run(&["merge", ".passwatch/results.db"]).exits(1).prints("shard 1/2 of `gate");
     world.run(&["gate", "--base", "nowhere"]).exits(2).complains("no commit `nowhere`");
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_gate_in_which_no_case_passes_has_no_answer_in_any_shard() {
+    let world = World::with_case();
+    world.commit("Break folding", &[("src/fold", WRONG_FOLD)]);
+    pull_request(&world, "Document", &[("README", "words")]);
+    let shard = [&GATE[..], &["--shard", "1/2"]].concat();
+    world.run(&GATE).exits(3).prints("no case passes: 0 regressions");
+    world.run(&shard).exits(3).complains("no case passes");
+    world.case("wrong-by-design", "666", "");
+    world.run(&shard).exits(0).prints("1 known, of 1 compared");
 }
 
 #[test]

@@ -24,13 +24,13 @@ fn world_with_lit() -> World {
     world
 }
 
-fn pull_request(world: &World, files: &[(&str, &str)]) -> String {
+pub fn pull_request(world: &World, files: &[(&str, &str)]) -> String {
     world.git(&["checkout", "--quiet", "-B", "pull", "main"]);
     world.commit("Change", files)
 }
 
 /// Returns `keys` of each entry of a list.
-fn listed(document: &Value, list: &str, keys: &[&str]) -> Value {
+pub fn listed(document: &Value, list: &str, keys: &[&str]) -> Value {
     let row = |entry: &Value| keys.iter().map(|key| entry[key].clone()).collect::<Value>();
     document[list].as_array().unwrap().iter().map(row).collect()
 }
@@ -49,13 +49,14 @@ fn a_head_that_is_not_checked_out_is_judged_by_its_own_tests() {
 }
 
 #[test]
-fn a_head_that_is_not_checked_out_is_refused_only_if_it_edits_the_project() {
+fn a_head_that_is_not_checked_out_is_judged_by_its_own_project() {
     let world = world_with_snapshots();
     let inside = move_into_repository(&world);
     world.commit("Watch passes", &[]);
     pull_request(&world, &[("cases/seven/input", "8")]);
     world.git(&["checkout", "--quiet", "main"]);
-    inside(&GATE).exits(2).complains("check it out first");
+    let document = inside(&GATE).exits(1).json();
+    assert_eq!(listed(&document, "regressions", &["reason"]), json!([["changed-case"]]));
     pull_request(&world, &[("README", "words")]);
     world.git(&["checkout", "--quiet", "main"]);
     world.commit(

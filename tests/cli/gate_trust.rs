@@ -112,6 +112,7 @@ fn a_warm_tree_with_a_missed_dependency_does_not_hide_the_heads_failure() {
 #[test]
 fn a_machine_that_changed_since_the_base_was_built_is_not_held_against_the_head() {
     let world = World::with_case();
+    world.case("unaffected", "666", "");
     world.build_with_a_host_compiler();
     world.run(&["run", "--no-snapshots"]).exits(0);
     world.git(&["checkout", "--quiet", "-b", "pull"]);

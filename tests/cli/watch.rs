@@ -32,13 +32,13 @@ fn lose_unreachable_commits(world: &World) {
 }
 
 #[test]
-fn a_checkout_whose_cases_are_not_the_tips_is_refused() {
+fn the_tip_is_judged_by_its_own_cases_whatever_is_checked_out() {
     let world = crate::gate::world_with_snapshots();
     let inside = crate::gate::move_into_repository(&world);
     world.commit("Watch passes", &[]);
     world.commit("Change the case", &[("cases/seven/input", "8")]);
     world.git(&["checkout", "--quiet", "--detach", "main~"]);
-    inside(&["watch", "main"]).exits(2).complains("check it out first");
+    inside(&["watch", "main", "--since", "main~"]).exits(1).prints("since the case or its target");
 }
 
 #[test]
@@ -126,4 +126,31 @@ fn a_watch_of_some_cases_does_not_use_up_the_news() {
     world.run(&["watch", "WORKTREE"]).exits(2).complains("give a branch");
     world.run(&["watch", "mian"]).exits(2).complains("no commit `mian`");
     assert_eq!(night(&world, 1)[0][0][0], "eight");
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_search_that_the_machine_cuts_short_is_made_again() {
+    let world = World::with_case();
+    let outage =
+        r#"build = '! grep -q before src/idle || [ ! -e "$WORLD/outage" ] || kill -9 $$; "#;
+    world.configure("build = '", outage);
+    let culprit = day(&world, "Fold faster", &[("src/fold", WRONG_FOLD)]);
+    world.write("outage", "");
+    world.run(&["watch", "--since", "start"]).exits(1).complains("the next look makes it again");
+    std::fs::remove_file(world.path("outage")).unwrap();
+    assert_eq!(night(&world, 1), json!([[["seven", [culprit], ["fold"]]], []]));
+    assert_eq!(night(&world, 0), json!([[], []]));
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn ir_that_changes_after_a_fix_is_bisected_from_the_fix() {
+    let world = crate::gate::world_with_snapshots();
+    world.commit("Break folding", &[("src/fold", WRONG_FOLD)]);
+    world.run(&["watch"]).exits(0).complains("no case passes");
+    let fix = day(&world, "Fold rightly", &[("src/fold", HEALTHY_FOLD)]);
+    let drift = day(&world, "Emit more", &[("src/emit", r#"ir="$ir written""#)]);
+    let expected = json!([[["seven", [drift], ["emit"]]], [["seven", [fix], ["fold"]]]]);
+    assert_eq!(night(&world, 1), expected);
 }

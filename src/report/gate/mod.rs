@@ -32,6 +32,8 @@ pub struct GateReport<'a> {
     pub warnings: &'a [String],
     pub measures: &'a [Summary],
     pub coverage: Coverage,
+    /// Cases were run, and none of them passes at the head.
+    pub lacks_a_pass: bool,
 }
 
 /// Regressions with one commit and one pass.
@@ -39,7 +41,16 @@ pub struct Cause<'a>(pub Vec<&'a Judged<'a>>);
 
 impl<'a> GateReport<'a> {
     pub fn passes(&self) -> bool {
-        !self.tested_nothing() && !self.judged.iter().any(|it| it.finding.is_regression())
+        !self.tested_nothing() && !self.lacks_a_pass && !self.has_regression()
+    }
+
+    /// Where every case fails already, no regression could have shown.
+    pub fn has_no_answer(&self) -> bool {
+        self.lacks_a_pass && !self.has_regression()
+    }
+
+    fn has_regression(&self) -> bool {
+        self.judged.iter().any(|it| it.finding.is_regression())
     }
 
     /// A shard may well be dealt only tests that are unsupported.
@@ -113,6 +124,7 @@ impl<'a> GateReport<'a> {
             "{}: {}, {fixes} fixed, {flaky} flaky, {known} known{rare}, of {} compared",
             match (self.occasion, self.passes()) {
                 _ if self.tested_nothing() => "nothing was tested",
+                _ if self.has_no_answer() => "no case passes",
                 (Occasion::PullRequest, true) => "the gate passes",
                 (Occasion::PullRequest, false) => "the gate fails",
                 (Occasion::Nightly, true) => "nothing new broke",
@@ -199,7 +211,7 @@ impl Cause<'_> {
                 "a measure is over its budget".to_owned()
             }
             Some(culprit) => format!("{:.10} {}{place}", culprit.commit.id, culprit.commit.subject),
-            None => symptom(first) + &place,
+            None => outcome(first) + &place,
         }
     }
 
@@ -281,12 +293,15 @@ fn fix(it: &Judged) -> String {
     format!("fixed by {:.10} {}{doubt}{place}", culprit.commit.id, culprit.commit.subject)
 }
 
-fn symptom(it: &Judged) -> String {
+/// Returns what the case does at the head.
+fn outcome(it: &Judged) -> String {
     let (before, after) = (&it.base.outcome.signature, &it.head.observation.outcome.signature);
     let rates = it.rates.as_deref().unwrap_or_default();
-    let mut symptom = match (it.finding, &it.head.snapshots) {
+    match (it.finding, &it.head.snapshots) {
         (Finding::Flaky, _) => rates.to_owned(),
-        (Finding::OverBudget, _) => it.over_budget.join("; "),
+        (Finding::OverBudget, _) => {
+            Vec::from_iter(it.over_budget.iter().map(|(_, how)| &**how)).join("; ")
+        }
         (_, Snapshots::Untraceable(outcome)) if outcome.evidence.unread.is_some() => {
             "the dialect did not understand the IR".to_owned()
         }
@@ -295,13 +310,18 @@ fn symptom(it: &Judged) -> String {
             "the IR differs from its snapshots".to_owned()
         }
         (Finding::ChangedCase, _) => format!(
-            "{after}, since the case or its target was edited, or how the compiler is built"
+            "{after}, since the case or its target was edited, or a script, or how the compiler is built"
         ),
         _ if it.rates.is_some() => format!("{after}; {rates}"),
         (Finding::Fixed, _) if it.fix.is_some() => format!("{}; was {before}", fix(it)),
         (Finding::ChangedFailure | Finding::Fixed, _) => format!("{after}, was {before}"),
         _ => after.to_string(),
-    };
+    }
+}
+
+/// Returns the outcome, with what is known of its history.
+fn symptom(it: &Judged) -> String {
+    let mut symptom = outcome(it);
     if it.finding.is_regression() && it.fix.is_some() {
         symptom += &format!("; its failure was {}", fix(it));
     }

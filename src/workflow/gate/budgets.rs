@@ -1,6 +1,7 @@
 //! What a pull request does to the measures, and whether that is within the project's budgets.
 
 use super::pairs::Pair;
+use super::table::Edit;
 use super::{Finding, Judged};
 use crate::build::BuildChoice;
 use crate::config::{MetricTable, Project, Subject};
@@ -55,7 +56,7 @@ pub fn compare_measures(
             if !it.finding.is_regression() {
                 it.finding = Finding::OverBudget;
             }
-            it.over_budget.push(how.clone());
+            it.over_budget.push((metric.clone(), how.clone()));
         }
         summaries.extend(comparison.summaries);
     }
@@ -128,7 +129,7 @@ fn alike<'a>(judged: &Judged<'a>) -> Result<Option<Pair<'a>>> {
     let (old, new) = (pair.base.subject(), pair.head.subject());
     match judged.last_passing {
         Some(revision) => pair.base.probe.revision = revision,
-        None if pair.base.probe.setup_key() == pair.head.probe.setup_key() => {
+        None if matches!(pair.edit, Edit::Shared | Edit::Unseen) => {
             return Ok(Some(pair));
         }
         None => {}
@@ -165,7 +166,7 @@ fn compare(
         .collect();
     // A command that comes with the pull request may need what only the head's build has.
     if let Some([(base, old), (head, new)]) = sides.first().filter(|_| table.command.is_some())
-        && !std::ptr::eq(*base, *head)
+        && pairs[0].base.configured_by != pairs[0].head.configured_by
         && head.measure(new, metric)?.value().is_some()
         && let Err(Error::Usage(cause)) = base.measure(old, metric)
     {

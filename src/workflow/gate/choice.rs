@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::head_project::compilers_around;
+use super::version::compilers_around;
 use super::{Coverage, Sides};
 use crate::config::{CaseFilter, Filter, Project, Subject};
 use crate::error::Result;
@@ -35,15 +35,15 @@ impl Choice {
         present: &[Subject<'a>],
     ) -> BTreeSet<&'a str> {
         let mut compilers = corpus::compilers_of(present);
-        compilers.extend(compilers_around(project, &project.root, &self.filter));
+        compilers.extend(compilers_around(project, &project.home, &self.filter));
         compilers
     }
 
     /// Returns the chosen subjects of the base's own project, whatever their compiler.
     pub fn at_base<'a>(&self, sides: &'a Sides) -> Result<Vec<Subject<'a>>> {
-        let Some(base) = &sides.base_project else { return Ok(Vec::new()) };
+        let Some(base) = &sides.base_version else { return Ok(Vec::new()) };
         let (names, mut subjects) = (CaseFilter::new(&self.cases)?, Vec::new());
-        for case in base.cases.iter().filter(|case| names.admits(&case.name)) {
+        for case in sides.base_cases.iter().filter(|case| names.admits(&case.name)) {
             for name in &case.table.targets {
                 subjects.push(Subject { case, target: base.engine.project.target(name)? });
             }

@@ -24,14 +24,14 @@ pub fn contradicted_side<'a>(judged: &[Judged<'a>]) -> Result<Option<&'a Revisio
     let Some(first) = doubtful.first() else { return Ok(None) };
     let (base, head) = (&first.pair.base, &first.pair.head);
     if let Some(build) = build_again(head, &first.head.observation)? {
-        for it in doubtful.iter().filter(|it| std::ptr::eq(it.pair.head.engine, head.engine)) {
+        for it in doubtful.iter().filter(|it| it.pair.head.configured_by == head.configured_by) {
             if !shows_regression(it, &it.pair.head, build.build_choice(), drift::at_head)? {
                 return Ok(Some(head.probe.revision));
             }
         }
     }
     let had_sound_base = |it: &&&Judged| {
-        std::ptr::eq(it.pair.base.engine, base.engine) && it.base.outcome.kind().is_verdict()
+        it.pair.base.configured_by == base.configured_by && it.base.outcome.kind().is_verdict()
     };
     let comparable: Vec<_> = doubtful.iter().filter(had_sound_base).collect();
     if let Some(build) =
@@ -48,7 +48,7 @@ pub fn contradicted_side<'a>(judged: &[Judged<'a>]) -> Result<Option<&'a Revisio
 
 /// Returns nothing if this command has made the side's build already, or if that is a release.
 fn build_again<'a>(side: &Side<'a>, seen: &Observation) -> Result<Option<ControlBuild<'a>>> {
-    let Side { engine, probe: Probe { revision, .. } } = *side;
+    let Side { engine, probe: Probe { revision, .. }, .. } = *side;
     if engine.has_just_built(&seen.build) || engine.history(&revision.compiler)?.git().is_none() {
         return Ok(None);
     }

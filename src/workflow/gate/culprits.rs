@@ -1,6 +1,6 @@
 //! The commit and the pass behind each regression of a pull request.
 
-use super::{Finding, Judged, on_the_way};
+use super::{Finding, Judged, drift, on_the_way, pairs};
 use crate::config::Subject;
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
@@ -8,17 +8,26 @@ use crate::model::Kind;
 use crate::oracle::{self, Oracle};
 use crate::workflow::bisect::{self, Request, Settings};
 
-/// Searches with one oracle share their builds.
+/// `judged` are those of one compiler. Searches with one oracle share their builds.
 pub fn find_culprits(engine: &Engine, judged: &mut [Judged]) -> Result<()> {
-    let starts_at_base = |it: &&mut Judged| {
-        it.passed_at.is_none()
-            && oracle_for(it).is_some_and(|_| it.finding != Finding::BuildFailure)
+    let may_cross_an_edit = |it: &&mut Judged| {
+        it.table.on_the_way.is_none()
+            && oracle_for(it).is_some()
+            && it.finding != Finding::BuildFailure
     };
-    on_the_way::find_good_ends(engine, judged.iter_mut().filter(starts_at_base).collect())?;
+    // The IR of a case that was fixed on the way can be compared from the fix on.
+    for it in judged.iter_mut().filter(|it| it.finding == Finding::ChangedIr) {
+        if let Some(fix) = it.fix.as_ref().and_then(|found| found.culprit.as_ref()) {
+            let fix = engine.history(&it.head.probe.revision.compiler)?.resolve(&fix.commit.id)?;
+            let at_fix = drift::at_head(it, &Probe { revision: &fix, ..it.head.probe.clone() })?;
+            it.passed_at = (!drift::is_same(&at_fix, &it.head.snapshots)).then_some(fix);
+        }
+    }
+    on_the_way::look_back(engine, judged.iter_mut().filter(may_cross_an_edit).collect())?;
     let oracles: [&dyn Oracle; 3] = [&oracle::SameFailure, &oracle::ChangedIr, &oracle::NoBuild];
     for oracle in oracles {
         let is_its = |it: &&mut Judged| {
-            std::ptr::eq(it.pair.head.engine, engine)
+            pairs::can_run(engine, it.pair.head.subject())
                 && oracle_for(it).is_some_and(|own| own.name() == oracle.name())
         };
         let mut chosen: Vec<&mut Judged> = judged.iter_mut().filter(is_its).collect();
@@ -36,8 +45,8 @@ pub fn find_culprits(engine: &Engine, judged: &mut [Judged]) -> Result<()> {
 
 fn request<'a>(judged: &Judged<'a>) -> Request<'a> {
     let Probe { case, target, revision, .. } = judged.head.probe;
-    let guard = judged.pair.removed.filter(|_| judged.finding == Finding::ChangedIr);
-    let subject = guard.map_or(Subject { case, target }, |removed| removed.guard);
+    let removed = judged.pair.removed.filter(|_| judged.finding == Finding::ChangedIr);
+    let subject = removed.map_or(Subject { case, target }, |removed| removed.subject);
     let good = judged.passed_at.as_ref().unwrap_or(judged.pair.base.probe.revision);
     Request::new(subject, good.clone(), revision.clone())
 }
@@ -52,7 +61,9 @@ fn oracle_for(judged: &Judged) -> Option<&'static dyn Oracle> {
             Some(&oracle::SameFailure)
         }
         Finding::BuildFailure => Some(&oracle::NoBuild),
-        Finding::ChangedIr if judged.base.outcome.passed() => Some(&oracle::ChangedIr),
+        Finding::ChangedIr if judged.base.outcome.passed() || judged.passed_at.is_some() => {
+            Some(&oracle::ChangedIr)
+        }
         _ => None,
     }
 }

@@ -1,6 +1,9 @@
 //! Whether IR that differs from the committed snapshots is the pull request's doing.
 
+use std::collections::BTreeSet;
+
 use super::pairs::{Part, Side};
+use super::table::Tests;
 use super::{Finding, Judged};
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
@@ -32,7 +35,31 @@ pub fn judge_snapshots(engine: &Engine, judged: &mut [Judged]) -> Result<()> {
     Ok(())
 }
 
-/// Holds the head's IR against the checkout's snapshots, and against those that the pull request removes.
+/// Finds passes that the head's files turn off. One healthy case of each target is traced with both sets.
+pub fn lost_passes(judged: &[Judged]) -> Result<Vec<String>> {
+    let passes = |Side { engine, probe, .. }: &Side| -> Result<BTreeSet<String>> {
+        engine.steps(&engine.trace(probe)?).map(|step| Ok(step?.pass)).collect()
+    };
+    let (mut tried, mut warnings) = (BTreeSet::new(), Vec::new());
+    for Judged { pair, .. } in judged.iter().filter(|it| it.finding == Finding::Clean) {
+        let (old, new, (case, target)) =
+            (&pair.base.probe, &pair.head.probe, pair.head.subject().name());
+        let is_traced = !old.target.dialects.is_empty() && !new.target.dialects.is_empty();
+        if is_traced
+            && old.case.key == new.case.key
+            && old.target.key != new.target.key
+            && tried.insert(target)
+        {
+            let lost = &passes(&pair.on(Tests::Bases)?.head)? - &passes(&pair.head)?;
+            warnings.extend(lost.first().map(|pass| {
+                format!("with the head's files, {case} on {target} no longer meets the pass {pass}")
+            }));
+        }
+    }
+    Ok(warnings)
+}
+
+/// Holds the head's IR against the head's snapshots, and against those that the pull request removes.
 pub fn at_head(judged: &Judged, probe: &Probe) -> Result<Snapshots> {
     let (base, head) = (&judged.pair.base, &judged.pair.head);
     let is_present = judged.pair.removed.is_none_or(|removed| removed.part == Part::Snapshots);
@@ -40,7 +67,8 @@ pub fn at_head(judged: &Judged, probe: &Probe) -> Result<Snapshots> {
     let Some(removed) = judged.pair.removed.filter(|_| !differs(&own)) else {
         return Ok(own);
     };
-    let guard = Probe { case: removed.guard.case, target: removed.guard.target, ..probe.clone() };
+    let guard =
+        Probe { case: removed.subject.case, target: removed.subject.target, ..probe.clone() };
     let mut lost = of_side(head, base, &guard)?;
     // A change is accepted by committing it, wherever the checkout still takes snapshots.
     if let (Snapshots::Compared(checked), Snapshots::Compared(_), Some(globs)) =

@@ -1,33 +1,32 @@
 //! Judging a pull request: its head against the merge base.
 
-mod base_project;
 mod budgets;
 mod choice;
 mod control;
-mod copies;
 mod culprits;
 mod drift;
-mod edits;
-mod head_project;
 mod on_the_way;
 mod outcomes;
 mod pairs;
 mod sides;
+mod table;
+mod version;
 
 use serde::Serialize;
 
-use self::base_project::BaseProject;
 pub use self::budgets::{Coverage, compare_measures};
 pub use self::choice::Choice;
 pub use self::culprits::find_culprits;
-pub use self::head_project::{check_project_is_the_heads, read_suites_at};
-use self::outcomes::Runs;
+use self::outcomes::{Runs, Screening};
+use self::pairs::Removed;
 pub use self::pairs::{Pair, Part, Side};
 pub use self::sides::Sides;
+use self::table::{Row, Table, Tests};
+pub use self::version::Version;
 use crate::config::Project;
-use crate::engine::{Engine, Observation, Probe};
+use crate::engine::{Engine, Observation};
 use crate::error::Result;
-use crate::model::{Kind, Revision, Signature};
+use crate::model::{Metric, Revision, Signature};
 use crate::workflow::bisect::Bisection;
 use crate::workflow::corpus::{self, Item, Snapshots};
 
@@ -62,17 +61,18 @@ pub struct Judged<'a> {
     pub head: Item<'a>,
     pub base: Observation,
     pub finding: Finding,
+    table: Table,
     /// Where runs disagree, how they came out.
     pub rates: Option<String>,
-    /// A sentence for each budget that it is over.
-    pub over_budget: Vec<String>,
+    /// Each metric whose budget it is over, with a sentence that says so.
+    pub over_budget: Vec<(Metric, String)>,
     /// The case fails at the base, so its measures are held against this earlier revision.
     pub last_passing: Option<&'a Revision>,
     /// What its measures were held against.
     pub baseline: Option<Side<'a>>,
     /// The case is edited, and the base's version of it fails so at the head.
     pub outdated: Option<Signature>,
-    /// It passed at this commit on the way, which added or edited it.
+    /// It passed at this commit on the way, where the search starts.
     pub passed_at: Option<Revision>,
     /// This commit on the way was right by its own version of the test, so no search can cross it.
     pub changed_at: Option<Revision>,
@@ -110,7 +110,10 @@ pub fn judge<'a>(
         engine.distrust_builds(&revision.compiler, [])?;
         judged = judge_once(engine, pairs)?;
     }
-    on_the_way::find_new_failures(engine, &mut judged)?;
+    let doubtful = judged.iter_mut().filter(|it| it.table.wants_the_way());
+    on_the_way::look_back(engine, doubtful.collect())?;
+    judged.iter_mut().for_each(|it| it.finding = it.table.decide().finding);
+    warnings.extend(drift::lost_passes(&judged)?);
     Ok(judged)
 }
 
@@ -121,22 +124,47 @@ pub fn tested_nothing<'a>(judged: impl IntoIterator<Item = &'a Judged<'a>>) -> b
 }
 
 /// Leaves the head's changed IR as pending snapshots, and returns how many there are.
-pub fn replace_pending(project: &Project, judged: &[Judged]) -> Result<usize> {
-    // What a removed guard finds is no snapshot that the checkout could accept.
-    let present = || judged.iter().filter(|it| it.pair.removed.is_none());
+pub fn replace_pending<'a>(
+    project: &Project,
+    judged: impl IntoIterator<Item = &'a Judged<'a>>,
+) -> Result<usize> {
+    // What a removed check finds is no snapshot that the checkout could accept.
+    let present: Vec<_> = judged.into_iter().filter(|it| it.pair.removed.is_none()).collect();
     let failing = corpus::failing_cases(
-        present().filter(|it| it.finding != Finding::KnownFailure).map(|it| &it.head),
+        present.iter().filter(|it| it.finding != Finding::KnownFailure).map(|it| &it.head),
     );
-    corpus::replace_pending(project, present().map(|it| &it.head), &failing)
+    corpus::replace_pending(project, present.iter().map(|it| &it.head), &failing)
 }
 
+/// Fills in the table of each pair, a row at a time, and keeps the row that shows its finding.
 fn judge_once<'a>(engine: &Engine, pairs: &[Pair<'a>]) -> Result<Vec<Judged<'a>>> {
-    let judged =
-        pairs.iter().zip(outcomes::run_all(pairs)?).map(|(pair, runs)| Judged::of(pair, &runs));
-    let mut judged = judged.collect::<Result<Vec<_>>>()?;
+    let mut judged = compare(pairs, Screening::Repeated)?;
     drift::judge_snapshots(engine, &mut judged)?;
-    edits::try_base_versions(&mut judged)?;
+    judged.iter_mut().for_each(|it| it.table.own.finding = it.finding);
+    for tests in [Tests::Heads, Tests::BasesCase, Tests::Bases] {
+        let open: Vec<&mut Judged> = judged.iter_mut().filter(|it| it.table.wants(tests)).collect();
+        let pairs = open.iter().map(|it| it.pair.on(tests)).collect::<Result<Vec<_>>>()?;
+        let screening = if tests == Tests::Bases { Screening::Once } else { Screening::Repeated };
+        for (it, tried) in open.into_iter().zip(compare(&pairs, screening)?) {
+            let (mut table, subject) = (it.table, tried.pair.head.subject());
+            table.add(tests, tried.table.own);
+            let decision = table.decide();
+            it.outdated =
+                decision.is_outdated.then(|| tried.head.observation.outcome.signature.clone());
+            if decision.shown_by == tests {
+                *it = tried;
+            }
+            let removed = decision.removed.map(|part| Removed { part, subject });
+            (it.table, it.pair.removed) = (table, it.pair.removed.or(removed));
+        }
+    }
+    judged.iter_mut().for_each(|it| it.finding = it.table.decide().finding);
     Ok(judged)
+}
+
+fn compare<'a>(pairs: &[Pair<'a>], screening: Screening) -> Result<Vec<Judged<'a>>> {
+    let runs = outcomes::run_all(pairs, screening)?;
+    Ok(pairs.iter().zip(&runs).map(|(pair, runs)| Judged::of(pair, runs)).collect())
 }
 
 impl<'a> Judged<'a> {
@@ -147,12 +175,17 @@ impl<'a> Judged<'a> {
             && self.head.observation.outcome.passed()
     }
 
+    /// A flaky case passes too, since some of its runs do.
+    pub fn passes_at_head(&self) -> bool {
+        self.head.observation.outcome.passed() || self.head.flaky
+    }
+
     /// Returns the finding for a head that does not pass, where that is nothing new.
     pub fn as_known(&self) -> Finding {
         if self.head.is_unsupported() { Finding::Unsupported } else { Finding::KnownFailure }
     }
 
-    fn of(pair: &Pair<'a>, runs: &Runs) -> Result<Self> {
+    fn of(pair: &Pair<'a>, runs: &Runs) -> Self {
         let (finding, rates) = (runs.finding().unwrap_or(Finding::Flaky), runs.rates());
         let observation = runs.telling_run(finding).clone();
         let head = Item {
@@ -161,11 +194,22 @@ impl<'a> Judged<'a> {
             snapshots: Snapshots::NotTaken,
             flaky: rates.is_some(),
         };
-        let judged = Self {
+        let (before, after) = (&runs.base[0].outcome, &head.observation.outcome);
+        let is_alike = before.signature.matches(&after.signature);
+        let own = Row { finding, base: before.kind(), head: after.kind(), is_alike };
+        let (old, new) = (&pair.base.probe, &pair.head.probe);
+        let table = Table {
+            is_excused: head.known_failure().is_some()
+                || new.case.unsupported(&new.target.name).is_some(),
+            is_only_compiled: new.is_compile_only() && !old.is_compile_only(),
+            ..Table::new(pair.edit, own)
+        };
+        Self {
             pair: pair.clone(),
             head,
             base: runs.base[0].clone(),
             finding,
+            table,
             rates,
             over_budget: Vec::new(),
             last_passing: None,
@@ -175,38 +219,6 @@ impl<'a> Judged<'a> {
             changed_at: None,
             bisection: None,
             fix: None,
-        };
-        Ok(Self { finding: judged.allowing_for_edits()?, ..judged })
-    }
-
-    /// Tells a failure that the pull request's source brings from one that its other files do.
-    fn allowing_for_edits(&self) -> Result<Finding> {
-        let Self { pair: Pair { base, head, .. }, finding, .. } = self;
-        let is_excused = self.head.known_failure().is_some();
-        if *finding == Finding::NewFailure && self.base.outcome.kind() == Kind::BuildFailed {
-            // With no base to compare with, only the case itself can excuse it.
-            let is_never_run = head.probe.case.unsupported(&head.probe.target.name).is_some();
-            return Ok(if is_excused || is_never_run { self.as_known() } else { *finding });
         }
-        let revision = base.probe.revision;
-        let has_same_set_up = base.probe.target.key == head.probe.target.key
-            && base.engine.plan(revision)?.recipe == head.engine.plan(revision)?.recipe;
-        let is_unedited = has_same_set_up && base.probe.case.key == head.probe.case.key;
-        let is_failure = matches!(
-            finding,
-            Finding::NewFailure | Finding::ChangedFailure | Finding::BuildFailure
-        );
-        if is_unedited || !is_failure {
-            return Ok(*finding);
-        }
-        let with_edits = head.engine.observe(&Probe { revision, ..head.probe.clone() })?.outcome;
-        Ok(if !with_edits.signature.matches(&self.head.observation.outcome.signature) {
-            *finding
-        } else if has_same_set_up && (is_excused || !self.base.outcome.passed()) {
-            // Only the case was edited, and it now shows an old bug that is no secret.
-            self.as_known()
-        } else {
-            Finding::ChangedCase
-        })
     }
 }

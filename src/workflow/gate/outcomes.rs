@@ -1,7 +1,7 @@
 //! Running both sides in turn, to tell a regression from a flake.
 
 use super::Finding;
-use super::pairs::{Pair, Side};
+use super::pairs::{End, Pair, Side};
 use crate::build::BuildChoice;
 use crate::engine::{Observation, Probe};
 use crate::error::Result;
@@ -14,32 +14,37 @@ pub struct Runs {
     pub head: Vec<Observation>,
 }
 
+/// How often a head that passes is run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Screening {
+    Once,
+    Repeated,
+}
+
 /// Runs each pair until its finding is settled. The sides take turns, so that a machine which
 /// changes on the way affects both.
-pub fn run_all(pairs: &[Pair]) -> Result<Vec<Runs>> {
-    // This comes before the head is built, or the head's own build could stand in for the base.
-    let stored = |Pair { base, .. }: &Pair| {
-        base.engine.stored_observation(&base.probe.clone().with_build_choice(BuildChoice::ByPaths))
-    };
-    let stored = pairs.iter().map(stored).collect::<Result<Vec<_>>>()?;
+pub fn run_all(pairs: &[Pair], screening: Screening) -> Result<Vec<Runs>> {
     let mut all: Vec<Runs> =
         pairs.iter().map(|_| Runs { base: Vec::new(), head: Vec::new() }).collect();
-    while add_runs(pairs, &mut all, Turn::Head, Runs::needs_screening)? {}
-    for (runs, stored) in all.iter_mut().zip(stored) {
-        // Any old result will do where both sides pass. Every other finding rests on a clean build.
-        runs.base
-            .extend(stored.filter(|it| it.outcome.passed() && tally(&runs.head).failures == 0));
+    while add_runs(pairs, &mut all, End::Head, Runs::needs_screening)?
+        && screening == Screening::Repeated
+    {}
+    // A base that passes beside a head that passes is not worth a clean build.
+    if all.iter().all(|runs| tally(&runs.head).failures == 0) {
+        let mut pairs = pairs.to_vec();
+        pairs.iter_mut().for_each(|pair| pair.base.probe.build_choice = BuildChoice::OwnTree);
+        add_runs(&pairs, &mut all, End::Base, |_| true)?;
+        all.iter_mut().for_each(|runs| runs.base.retain(|run| run.outcome.passed()));
     }
-    add_runs(pairs, &mut all, Turn::Base, |runs| runs.base.is_empty())?;
+    add_runs(pairs, &mut all, End::Base, |runs| runs.base.is_empty())?;
     loop {
         // Each turn may cost a build, so turns are then made longer.
         let is_fleeting = pairs.iter().any(|pair| pair.head.engine.builds_are_fleeting());
         let turn_length = if is_fleeting { Pace::Quick.least_runs_to_compare() } else { 1 };
         let mut has_run = false;
-        for turn in [Turn::Base, Turn::Head] {
-            let is_behind = |runs: &Runs| {
-                runs.of(turn).len() < runs.of(turn.other()).len() + turn_length as usize
-            };
+        for (turn, other) in [(End::Base, End::Head), (End::Head, End::Base)] {
+            let is_behind =
+                |runs: &Runs| runs.of(turn).len() < runs.of(other).len() + turn_length as usize;
             for _ in 0..turn_length {
                 has_run |= add_runs(pairs, &mut all, turn, |runs| {
                     runs.finding().is_none() && is_behind(runs)
@@ -52,35 +57,23 @@ pub fn run_all(pairs: &[Pair]) -> Result<Vec<Runs>> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Turn {
-    Base,
-    Head,
-}
-
-impl Turn {
-    fn other(self) -> Self {
-        if self == Self::Base { Self::Head } else { Self::Base }
-    }
-}
-
 /// Makes one more run on one side of each pair that wants it. Returns false if none does.
 fn add_runs(
     pairs: &[Pair],
     all: &mut [Runs],
-    turn: Turn,
+    turn: End,
     is_wanted: impl Fn(&Runs) -> bool,
 ) -> Result<bool> {
-    let sides = pairs.iter().map(|pair| if turn == Turn::Base { &pair.base } else { &pair.head });
+    let sides = pairs.iter().map(|pair| if turn == End::Base { &pair.base } else { &pair.head });
     let mut open: Vec<(&Side, &mut Runs)> =
         sides.zip(all).filter(|(_, runs)| is_wanted(runs)).collect();
-    open.sort_by_key(|(side, _)| std::ptr::from_ref(side.engine));
-    for batch in open.chunk_by_mut(|a, b| std::ptr::eq(a.0.engine, b.0.engine)) {
+    open.sort_by_key(|(side, _)| side.configured_by == End::Head);
+    for batch in open.chunk_by_mut(|a, b| a.0.configured_by == b.0.configured_by) {
         let probes: Vec<Probe> =
             batch.iter().map(|(side, runs)| side.with_sample(runs.of(turn).len() as u32)).collect();
         let observations = batch[0].0.engine.observe_all(&probes)?;
         for ((_, runs), observation) in batch.iter_mut().zip(observations) {
-            if turn == Turn::Base { &mut runs.base } else { &mut runs.head }.push(observation);
+            if turn == End::Base { &mut runs.base } else { &mut runs.head }.push(observation);
         }
     }
     Ok(!open.is_empty())
@@ -138,8 +131,8 @@ impl Runs {
             .then(|| format!("it failed {head} at the head, and {base} at the base"))
     }
 
-    fn of(&self, turn: Turn) -> &[Observation] {
-        if turn == Turn::Base { &self.base } else { &self.head }
+    fn of(&self, turn: End) -> &[Observation] {
+        if turn == End::Base { &self.base } else { &self.head }
     }
 
     fn needs_screening(&self) -> bool {

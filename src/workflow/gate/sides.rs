@@ -1,8 +1,10 @@
 //! The two sides of a pull request.
 
-use super::{BaseProject, budgets, check_project_is_the_heads};
+use super::{Version, budgets};
+use crate::config::{self, Case, Project, Subject};
 use crate::engine::Engine;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::events::Task;
 use crate::history::WORKTREE;
 use crate::model::{Origin, Revision};
 use crate::text::count;
@@ -12,8 +14,12 @@ pub struct Sides {
     /// The merge base.
     pub base: Revision,
     pub head: Revision,
-    /// Absent where the checkout's own files serve for the base too.
-    pub base_project: Option<BaseProject>,
+    /// Absent where the head's files serve for the base too.
+    pub base_version: Option<Version>,
+    /// The cases of that version, in the order of their names.
+    pub base_cases: Vec<Case>,
+    /// Both sides have the same build command, patches and toolchain.
+    pub has_one_recipe: bool,
 }
 
 impl Sides {
@@ -35,7 +41,6 @@ impl Sides {
                 continue;
             };
             let base = history.merge_base(given, &head)?;
-            check_project_is_the_heads(engine, &head, Some(&base))?;
             if base.id == head.id {
                 warnings.push(format!("the merge base and the head are both {head}, so no commit is judged; check --base and --head"));
             }
@@ -45,20 +50,75 @@ impl Sides {
         Ok(sides)
     }
 
+    /// Files of the base that cannot be used only get a warning, since the head may be mending them.
     pub fn between(
         engine: &Engine,
         base: Revision,
         head: Revision,
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
-        let mut base_project = BaseProject::read(engine, &base, warnings)?;
-        if let Some(project) = base_project.as_mut().map(|it| &mut it.engine.project) {
+        if let Some(git) = engine.history(&head.compiler)?.git() {
+            git.check_change_is_visible(&base, &head)?;
+        }
+        let unusable = |what: &str, cause: Error| {
+            format!("{what} cannot be used as the base has it, so the head's stands in: {cause}")
+        };
+        let (mut base_version, mut base_cases) = match usable_version(engine, &base) {
+            Err(cause @ Error::Usage(_)) => {
+                warnings.push(unusable(config::FILE_NAME, cause));
+                (None, Vec::new())
+            }
+            version => (version?, Vec::new()),
+        };
+        if let Some(Version { engine: Engine { project, .. }, target_keys, .. }) = &mut base_version
+        {
             warnings.extend(budgets::loosened(project, &engine.project));
             // Numbers from two different commands cannot be compared.
             project.config.metrics.clone_from(&engine.project.config.metrics);
+            for (name, key) in target_keys {
+                if engine.project.target(name).is_ok_and(|target| target.key != *key) {
+                    warnings.push(format!("the target {name}, or a file that it names, is edited; check that it tests no less"));
+                }
+            }
+            for name in project.case_names()? {
+                match project.listed_case(&name) {
+                    // What the base's case does is no result of the case that the project has now.
+                    Ok(case) => base_cases.push(Case { is_in_corpus: false, ..case }),
+                    Err(cause) => warnings.push(unusable(&name, cause)),
+                }
+            }
         }
-        Ok(Self { base_project, base, head })
+        let own = base_version.as_ref().map_or(engine, |version| &version.engine);
+        let has_one_recipe = own.plan(&base)?.recipe == engine.plan(&base)?.recipe;
+        Ok(Self { base, head, base_version, base_cases, has_one_recipe })
     }
+
+    /// Returns the base's case and target of the same names, if that case runs on that target there.
+    pub fn counterpart(&self, Subject { case, target }: Subject) -> Option<Subject<'_>> {
+        let place = self.base_cases.binary_search_by(|own| own.name.cmp(&case.name)).ok()?;
+        let own = self.base_version.as_ref()?.engine.project.target(&target.name).ok()?;
+        let case = &self.base_cases[place];
+        (own.compiler == target.compiler && case.runs_on(&target.name))
+            .then_some(Subject { case, target: own })
+    }
+}
+
+fn usable_version(engine: &Engine, base: &Revision) -> Result<Option<Version>> {
+    let _task = Task::start(&format!("reading the tests of {base}"));
+    let Some(mut version) = Version::at(engine, base)? else { return Ok(None) };
+    let (own, compiler) = (&mut version.engine, &base.compiler);
+    if own.project.compiler(compiler)?.repo != engine.project.compiler(compiler)?.repo {
+        return Err(Error::usage(format!("{compiler} has another `repo` there")));
+    }
+    own.plan(base)?;
+    // A suite whose tests are all new must not cost the base its other tests.
+    let Project { config, suite_homes, .. } = &mut own.project;
+    for name in suite_homes.keys() {
+        if config.suites[name].case_names(config).is_err() {
+            config.suites.remove(name);
+        }
+    }
+    Ok(Some(version))
 }
 
 /// Untracked files do not count, since reports and logs are among them.

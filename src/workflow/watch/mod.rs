@@ -3,6 +3,8 @@
 mod mark;
 mod searches;
 
+use std::cell::Cell;
+
 use self::mark::Mark;
 pub use self::searches::find_commits;
 use super::gate::{self, Choice, Finding, Judged, Pair, Sides};
@@ -33,6 +35,8 @@ pub struct Night {
     last_passing: Vec<Revision>,
     /// The base is not the revision of the last look, since the repository has lost that.
     is_base_a_guess: bool,
+    /// The machine failed during a search, so the next look must search again.
+    is_cut_short: Cell<bool>,
 }
 
 /// A nightly holds nobody up, so a measure that the project has chosen may not grow unnoticed.
@@ -72,7 +76,6 @@ pub fn nights<'a>(
                 "{edits} cannot be watched; give a branch or a commit"
             )));
         }
-        gate::check_project_is_the_heads(engine, &tip, None)?;
         let name = format!("{branch}{}", request.selection);
         let last = match given {
             Some(given) => Some(Mark::at(given)),
@@ -139,6 +142,7 @@ impl Night {
             last_passing: last.as_ref().map_or(Ok(Vec::new()), |it| it.last_passing_in(history))?,
             last,
             is_base_a_guess,
+            is_cut_short: Cell::new(false),
         })
     }
 
@@ -194,6 +198,10 @@ impl Night {
                 "{cases}, such as {first}, landed since the last look and never passed"
             ));
         }
+        if !judged.is_empty() && !judged.iter().any(Judged::passes_at_head) {
+            warnings
+                .push(format!("no case passes at {}, so a new fault cannot show", self.sides.head));
+        }
         let healthy =
             judged.iter_mut().find(|it| it.finding == Finding::Clean && it.pair.removed.is_none());
         if let Some((sides, healthy)) = self.since_unbuilt.as_ref().zip(healthy) {
@@ -208,13 +216,16 @@ impl Night {
         Ok(judged)
     }
 
-    /// Makes the tip the next look's base, unless it does not build or nothing could be tested.
+    /// Makes the tip the next look's base, unless it does not build, nothing could be tested, or a search stopped.
     /// Call it last, so that a look which is cut short is made again.
     pub fn remember(&self, engine: &Engine, judged: &[Judged]) -> Result<()> {
         let tip = &self.sides.head;
         let own: Vec<_> = judged.iter().filter(|it| self.has(it)).collect();
         if gate::tested_nothing(own.iter().copied()) {
             return Ok(());
+        }
+        if let Some(last) = self.last.as_ref().filter(|_| self.is_cut_short.get()) {
+            return engine.archive().save_watch_state(&tip.compiler, &self.name, last);
         }
         let is_unbuilt =
             own.iter().any(|it| it.head.observation.outcome.kind() == Kind::BuildFailed);

@@ -16,16 +16,27 @@ pub fn find_commits(
     metrics: &[Metric],
     warnings: &mut Vec<String>,
 ) -> Result<()> {
-    let mut note = |searched: Result<()>| match searched {
-        Err(Error::Interrupted) => searched,
-        // The verdict stands without them.
-        Err(cause) => {
-            warnings.push(format!("a search for commits stopped: {cause}"));
-            Ok(())
-        }
-        Ok(()) => Ok(()),
-    };
     let (base, tip) = (&night.sides.base, &night.sides.head);
+    // The verdict stands without the searches.
+    let mut note = |searched: Result<()>| {
+        match searched {
+            Err(Error::Machine(cause)) => {
+                night.is_cut_short.set(true);
+                warnings.push(format!(
+                    "a search for commits stopped, and the next look makes it again: {cause}"
+                ));
+            }
+            // Trying again would stop the same way every night, and tell the same news.
+            Err(Error::Usage(cause)) => warnings.push(format!(
+                "a search for commits stopped; `--since {:.12}` makes it again: {cause}",
+                base.id
+            )),
+            other => return other,
+        }
+        Ok(())
+    };
+    note(find_fixes(engine, night, judged, &oracle::SameFailure))?;
+    note(find_fixes(engine, night, judged, &oracle::NoBuild))?;
     if has_new_commits(engine.history(&tip.compiler)?, base, tip)? {
         note(gate::find_culprits(engine, judged))?;
         for metric in metrics {
@@ -34,8 +45,7 @@ pub fn find_commits(
             }
         }
     }
-    note(find_fixes(engine, night, judged, &oracle::SameFailure))?;
-    note(find_fixes(engine, night, judged, &oracle::NoBuild))
+    Ok(())
 }
 
 fn find_fixes(
@@ -79,11 +89,10 @@ fn find_steps(
     metric: &Metric,
 ) -> Result<()> {
     let is_its = |it: &&mut Judged| {
-        let lead = format!("{metric} ");
         it.finding == Finding::OverBudget
             && it.bisection.is_none()
             && it.baseline.as_ref().is_some_and(|side| side.probe.revision.id == good.id)
-            && it.over_budget.iter().any(|how| how.starts_with(&lead))
+            && it.over_budget.iter().any(|(over, _)| over == metric)
     };
     let chosen: Vec<_> = judged.iter_mut().filter(is_its).collect();
     if chosen.is_empty() {

@@ -1,0 +1,133 @@
+//! The project as one commit has it: its configuration, scripts, cases, suites and snapshots.
+//!
+//! Judged by another commit's files, a commit would share what that one breaks or changes in them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::build::RevisionCopy;
+use crate::config::{FILE_NAME, Filter, Project};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::history::Git;
+use crate::key::Key;
+use crate::model::Revision;
+
+pub struct Version {
+    pub engine: Engine,
+    /// The key of each target as it is written, which another version's can be compared with.
+    pub target_keys: BTreeMap<String, Key>,
+    _copies: Vec<RevisionCopy>,
+}
+
+impl Version {
+    /// Returns the project of `revision`, or nothing if no part of the head's is in that repository.
+    pub fn at(engine: &Engine, revision: &Revision) -> Result<Option<Self>> {
+        let head = &engine.project;
+        let Some(git) = engine.history(&revision.compiler)?.git() else { return Ok(None) };
+        let mut parts = suite_homes(head).into_values().chain([head.home.clone()]);
+        if !parts.any(|part| part.starts_with(&git.folder)) {
+            return Ok(None);
+        }
+        let copy = RevisionCopy::check_out(engine.cache(), git, revision)?;
+        let root = inside(&copy, git, &head.home).filter(|root| root.join(FILE_NAME).exists());
+        let mut project = head.copy_in(root.as_ref().unwrap_or(&head.root))?;
+        for (name, home) in suite_homes(&project) {
+            let is_heads = head.suite_homes.get(&name) == Some(&home);
+            let shared = if is_heads { &head.config.suites[&name].root } else { &home };
+            let root = inside(&copy, git, &home).unwrap_or_else(|| shared.clone());
+            move_suite(&mut project, name, home, root);
+        }
+        let mut version = Self::new(engine, project, vec![copy]);
+        // A target may read any file of the copy, so no run of another version can stand for its own.
+        for target in version.engine.project.config.targets.values_mut().filter(|_| root.is_some())
+        {
+            target.key = Key::of(&(target.key, &revision.id));
+        }
+        Ok(Some(version))
+    }
+
+    /// Returns the project of the heads. The checkout serves where it stands at the head, with the
+    /// user's uncommitted edits, except that a suite in a compiler's repository is always the commit's.
+    pub fn of_heads(
+        engine: &Engine,
+        filter: &Filter,
+        head_of: impl Fn(&str) -> Result<Option<Revision>>,
+    ) -> Result<Self> {
+        let (checkout, mut copies) = (&engine.project, BTreeMap::<String, RevisionCopy>::new());
+        let mut read = |folder: &Path, compiler: Option<&str>, is_suite: bool| {
+            let mut wanted = BTreeMap::new();
+            for name in compilers_around(checkout, folder, filter) {
+                let history = engine.history(name)?;
+                if compiler.is_none_or(|only| only == name)
+                    && let Some(git) = history.git()
+                    && let Some(head) = head_of(name)?.filter(Revision::is_lasting)
+                    && (is_suite || history.find("HEAD")?.is_none_or(|it| it.id != head.id))
+                {
+                    let mut files = git.differing_files(&head)?;
+                    files.retain(|file| !is_suite || git.folder.join(file).starts_with(folder));
+                    let has_other_tests = files.iter().any(|it| is_suite || git.is_own_file(it));
+                    let entry = (head.id.clone(), (git, head, has_other_tests));
+                    wanted.extend((!files.is_empty()).then_some(entry));
+                }
+            }
+            if wanted.len() > 1 && wanted.values().any(|(.., has_other_tests)| *has_other_tests) {
+                return Err(Error::usage(format!(
+                    "{} is in the repository of several compilers, whose heads differ; choose one with --compiler",
+                    folder.display()
+                )));
+            }
+            let only = wanted.pop_first().filter(|_| wanted.is_empty());
+            let Some((id, (git, head, _))) = only else { return Ok(None) };
+            if !copies.contains_key(&id) {
+                copies.insert(id.clone(), RevisionCopy::check_out(engine.cache(), git, &head)?);
+            }
+            Ok(inside(&copies[&id], git, folder))
+        };
+        let root = read(&checkout.home, None, false)?.filter(|root| root.join(FILE_NAME).exists());
+        let mut project = checkout.copy_in(root.as_ref().unwrap_or(&checkout.root))?;
+        for (name, home) in suite_homes(&project) {
+            let lit = project.target(&name).ok().filter(|target| target.checks_text);
+            let own = read(&home, lit.map(|target| &*target.compiler), true)?;
+            if let Some(own) = own.or_else(|| root.as_ref().map(|_| home.clone())) {
+                move_suite(&mut project, name, home, own);
+            }
+        }
+        Ok(Self::new(engine, project, copies.into_values().collect()))
+    }
+
+    fn new(engine: &Engine, project: Project, copies: Vec<RevisionCopy>) -> Self {
+        let keys = project.config.targets.iter().map(|(name, target)| (name.clone(), target.key));
+        Self { target_keys: keys.collect(), engine: engine.for_project(project), _copies: copies }
+    }
+}
+
+/// Returns the compilers that `filter` lets through, and whose repository holds `folder`.
+pub fn compilers_around<'a>(project: &'a Project, folder: &Path, filter: &Filter) -> Vec<&'a str> {
+    let holds = |repo: &PathBuf| repo.canonicalize().is_ok_and(|top| folder.starts_with(top));
+    let around = project.config.compilers.iter().filter(|(name, compiler)| {
+        filter.compiler.as_ref().is_none_or(|only| only == *name)
+            && compiler.repo.as_ref().is_some_and(holds)
+    });
+    around.map(|(name, _)| name.as_str()).collect()
+}
+
+/// Returns where the user has each suite, or would have it if their checkout held it.
+fn suite_homes(project: &Project) -> BTreeMap<String, PathBuf> {
+    let resolve = |root: &Path| {
+        let path = project.home.join(root.strip_prefix(&project.root).unwrap_or(root));
+        let below = |top: &Path| Some(top.canonicalize().ok()?.join(path.strip_prefix(top).ok()?));
+        path.ancestors().find_map(below).map_or(path.clone(), |it| it.components().collect())
+    };
+    let roots = project.config.suites.iter().map(|(name, it)| (name.clone(), resolve(&it.root)));
+    roots.chain(project.suite_homes.clone()).collect()
+}
+
+fn inside(copy: &RevisionCopy, git: &Git, folder: &Path) -> Option<PathBuf> {
+    Some(copy.folder.iter().chain(folder.strip_prefix(&git.folder).ok()?).collect())
+}
+
+fn move_suite(project: &mut Project, name: String, home: PathBuf, root: PathBuf) {
+    project.config.suites.entry(name.clone()).and_modify(|suite| suite.root = root);
+    project.suite_homes.insert(name, home);
+}

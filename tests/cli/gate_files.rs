@@ -1,0 +1,130 @@
+//! The gate judges each commit by its own files, whichever of them a pull request edits.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::gate::move_into_repository;
+use crate::gate_edits::{listed, pull_request};
+use crate::support::{HEALTHY_FOLD, Ran, WRONG_FOLD, World};
+
+const GATE: [&str; 4] = ["gate", "--base", "main", "--json"];
+const HELPER: &str = "lib/options.sh";
+/// Nothing in the configuration names the helper, or the ignored file that the driver needs.
+const DRIVER: &str = r#"top=$(dirname "$(readlink -f "$0")")/..
+. "$top/lib/options.sh"; . "$top/local/shell.sh"; cc=$1; shift; $shell "$cc" $options "$@""#;
+
+fn project_with_driver(world: &World) -> impl Fn(&[&str]) -> Ran {
+    world.configure("compile = 'sh", r#"compile = 'sh "$PROJECT/bin/driver.sh""#);
+    std::fs::create_dir(world.path("project/snapshots")).unwrap();
+    let inside = move_into_repository(world);
+    let ignored = [(".gitignore", ".passwatch\nlocal\n"), ("local/shell.sh", "shell=sh")];
+    world.commit("Watch passes", &[ignored, [("bin/driver.sh", DRIVER), (HELPER, ":")]].concat());
+    inside
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_broken_helper_fails_only_the_side_that_has_it() {
+    let world = World::with_case();
+    let inside = project_with_driver(&world);
+    inside(&["run", "--no-snapshots"]).exits(0);
+    pull_request(&world, &[(HELPER, "exit 1")]);
+    for checkout in ["pull", "main"] {
+        world.git(&["checkout", "--quiet", checkout]);
+        let document = inside(&[&GATE[..], &["--head", "pull"]].concat()).exits(1).json();
+        let found = listed(&document, "regressions", &["reason", "base_outcome"]);
+        assert_eq!(found, json!([["changed-case", "pass"]]), "{checkout}");
+    }
+    world.git(&["checkout", "--quiet", "main"]);
+    inside(&["run", "--no-snapshots"]).exits(0);
+    world.write(&format!("mine/{HELPER}"), "exit 1");
+    inside(&[&GATE[..], &["--head", "WORKTREE"]].concat()).exits(1);
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn an_edit_that_hides_a_break_is_listed_whichever_file_holds_it() {
+    let world = World::with_case();
+    let inside = project_with_driver(&world);
+    let config = world.read("mine/passwatch.toml").replace(r#""$@""#, r#"--skip=fold "$@""#);
+    let case = format!("flags = ['--skip=fold']\n{}", world.read("mine/cases/seven/case.toml"));
+    let helper = (HELPER, "options=--skip=fold");
+    for edit in [helper, ("passwatch.toml", &config), ("cases/seven/case.toml", &case)] {
+        for (fold, edited) in [(WRONG_FOLD, json!([["seven"]])), (HEALTHY_FOLD, json!([]))] {
+            pull_request(&world, &[edit, ("src/fold", fold)]);
+            let ran = inside(&GATE).exits(0);
+            let is_told = ran.stderr.contains("seven on native no longer meets the pass fold");
+            assert_eq!(is_told, !edit.0.starts_with("cases/"), "{}", ran.stderr);
+            let document = ran.json();
+            assert_eq!(listed(&document, "edited", &["case"]), edited, "{}", edit.0);
+        }
+    }
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_commit_that_changes_the_compiler_with_a_helper_is_not_the_culprit() {
+    let world = World::with_case();
+    let inside = project_with_driver(&world);
+    pull_request(
+        &world,
+        &[
+            ("src/idle", "ir=0"),
+            (HELPER, "options=--skip=idle; [ -e \"$BUILD/new\" ] || exit 1"),
+            ("src/new", ""),
+        ],
+    );
+    let culprit = world.commit("Break", &[("src/parse", "exit 1")]);
+    let document = inside(&GATE).exits(1).json();
+    assert_eq!(listed(&document, "regressions", &["culprits"]), json!([[[culprit]]]));
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_test_that_is_enabled_and_later_mended_counts_when_it_breaks_again() {
+    for disabled in ["exclude = ['7.in']", "known_failures = { '7*' = 'later' }"] {
+        let world = World::with_case();
+        let inside = project_with_driver(&world);
+        let suite = "[suite.s]\nformat = 'files'\nroot = 'tests'\ntargets = ['native']\n";
+        let enabled = world.read("mine/passwatch.toml") + suite;
+        let wrong = ("src/fold", r#"[ "$ir" != 77 ] || ir=0"#);
+        let tests = [("tests/7.in", "77"), ("tests/7.expect", "77\n"), wrong];
+        let config = format!("{enabled}{disabled}");
+        world.commit("Add a test", &[&tests[..], &[("passwatch.toml", &config)]].concat());
+        pull_request(&world, &[("passwatch.toml", &enabled)]);
+        world.commit("Tidy", &[("src/idle", ": tidy")]);
+        inside(&GATE).exits(0);
+        let fix = world.commit("Mend", &[("src/fold", HEALTHY_FOLD)]);
+        let culprit = world.commit("Break", &[wrong]);
+        for args in [&GATE[..], &["watch", "pull", "--since", "main", "--json"]] {
+            let found =
+                listed(&inside(args).exits(1).json(), "regressions", &["passed_at", "culprits"]);
+            assert_eq!(found, json!([[fix, [culprit]]]), "{disabled}");
+        }
+    }
+}
+
+#[test]
+fn the_bases_checkout_is_private_reused_and_collected() {
+    let world = World::with_case();
+    let inside = project_with_driver(&world);
+    for word in ["one", "two"] {
+        world.git(&["checkout", "--quiet", "main"]);
+        world.commit("Go on", &[("notes", word)]);
+        pull_request(&world, &[("README", word)]);
+        inside(&GATE).exits(0);
+    }
+    let configurations = || {
+        let files = walkdir::WalkDir::new(world.path("cache")).into_iter().flatten();
+        Vec::from_iter(
+            files.filter(|it| it.file_name() == "passwatch.toml").map(|it| it.into_path()),
+        )
+    };
+    let [copy] = &configurations()[..] else { panic!("{:?}", configurations()) };
+    let mut folders = copy.ancestors().take_while(|it| it.starts_with(world.path("cache")));
+    assert!(folders.any(|it| it.metadata().unwrap().permissions().mode() & 0o777 == 0o700));
+    inside(&["gc", "--max-size", "0"]).exits(0);
+    assert_eq!(configurations().len(), 0);
+    assert_eq!(world.read("mine/local/shell.sh"), "shell=sh");
+}
