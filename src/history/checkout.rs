@@ -11,9 +11,6 @@ use super::Git;
 use super::sources::list;
 use crate::error::{Context, Error, Result};
 
-const DIFF: [&str; 5] =
-    ["--literal-pathspecs", "diff-index", "--no-renames", "--ignore-submodules", "HEAD"];
-
 /// The top of the work tree that `folder` is in.
 pub fn checkout_around(folder: &Path) -> Result<PathBuf> {
     let refusal = |cause: &str| {
@@ -44,29 +41,13 @@ pub fn edited_files(checkout: &Path) -> Result<Vec<PathBuf>> {
     let mut edited = Vec::new();
     for part in checked_out_parts(checkout)? {
         // Unlike a list of names, this leaves out a file that has only a new date.
-        let counted = list(&checkout.join(&part), &[&DIFF[..], &["--numstat", "-z"]].concat())?;
+        let words =
+            ["diff-index", "-z", "--numstat", "--no-renames", "--ignore-submodules", "HEAD"];
+        let counted = list(&checkout.join(&part), &words)?;
         let names = counted.iter().filter_map(|line| line.splitn(3, |&it| it == b'\t').nth(2));
         edited.extend(names.map(|name| part.join(OsStr::from_bytes(name))));
     }
     Ok(edited)
-}
-
-/// Returns the edits to `files` as a patch for the top of the checkout.
-pub fn uncommitted_patch(checkout: &Path, files: &[PathBuf]) -> Result<Vec<u8>> {
-    let mut patch = Vec::new();
-    for part in checked_out_parts(checkout)? {
-        let names = files.iter().filter_map(|file| file.strip_prefix(&part).ok()?.to_str());
-        let names: Vec<_> = names.collect();
-        if !names.is_empty() {
-            let prefix =
-                |option: &str| Path::new(option).join(&part).join("").display().to_string();
-            let options = ["--binary", &prefix("--src-prefix=a"), &prefix("--dst-prefix=b"), "--"];
-            patch.extend(
-                list(&checkout.join(&part), &[&DIFF[..], &options, &names].concat())?.join(&0),
-            );
-        }
-    }
-    Ok(patch)
 }
 
 pub fn tracked_files(checkout: &Path) -> Result<BTreeSet<PathBuf>> {

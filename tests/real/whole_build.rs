@@ -68,7 +68,7 @@ impl Build {
 
     /// Puts a script of the compiler's name on `PATH`, which logs the arguments of each start.
     fn count_starts_of(&self, compiler: &str) {
-        let log = self.0.path("starts").display().to_string();
+        let log = self.0.path("bin/starts").display().to_string();
         let script = format!("#!/bin/sh\necho \"$*\" >>'{log}'\nexec /usr/bin/{compiler} \"$@\"\n");
         let path = self.0.path("bin").join(compiler);
         self.0.write(&path, script);
@@ -132,10 +132,10 @@ fn a_built_make_project_is_narrowed_with_two_compiles_of_each_file() {
     let build = Build::with_tally();
     build.shell("make CC=clang-16", 0);
     build.count_starts_of("clang-16");
-    let blame = build.blame("make -j2 CC=clang-16", CHECK, &[], 0);
+    let blame = build.blame("make -j2 CC=clang-16", CHECK, &["--allow-write", "../bin"], 0);
     assert_answer(&blame, "lib/tally.c", "tally", "LoopVectorizePass");
     assert_eq!(blame["functions"], json!(["tally"]));
-    let starts = build.0.read("starts");
+    let starts = build.0.read("bin/starts");
     assert!(blame["runs"].as_u64().unwrap() >= starts.lines().count() as u64, "{blame:#}");
     for file in ["main.c", "add.c", "mix.c", "zip.c"] {
         assert_eq!(starts.matches(file).count(), 2, "{starts}");

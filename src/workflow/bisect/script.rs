@@ -7,6 +7,7 @@ mod loan;
 mod step;
 mod uncommitted;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use self::step::{FOR_BUILD, FOR_TEST, SETTINGS, Settings};
@@ -19,7 +20,7 @@ use crate::config::{
 };
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::history::{checkout_around, git_folders, uncommitted_patch};
+use crate::history::{checkout_around, git_folders};
 use crate::key::Key;
 use crate::model::Kind;
 use crate::process::{self, Lock, Means, quote, wait_for};
@@ -69,6 +70,7 @@ impl Script<'_> {
         let own: Vec<_> = own.filter(|path| !checkout.starts_with(path)).collect();
         let uncommitted = Uncommitted::find(self, &checkout, &here, &own)?;
         prepare(&root, &checkout, &uncommitted)?;
+        files::write_whole(&root.join(PATCH), uncommitted.patch(&checkout, &cache)?)?;
         let replacing = uncommitted.whole.iter().chain(&uncommitted.named);
         let settings = Settings {
             session: Key::unique(),
@@ -188,18 +190,17 @@ impl Session {
 
 /// Every revision must get the same files, whatever the user does to theirs meanwhile.
 fn prepare(root: &Path, checkout: &Path, uncommitted: &Uncommitted) -> Result<()> {
-    let Uncommitted { patched, whole, for_build, for_test, .. } = uncommitted;
+    let Uncommitted { whole, for_build, for_test, .. } = uncommitted;
     for (folder, names) in [(FOR_BUILD, &[&whole[..], for_build].concat()), (FOR_TEST, for_test)] {
         let copies = root.join(folder);
         files::remove(&copies)?;
         files::make_folder(&copies)?;
-        for name in std::collections::BTreeSet::from_iter(names) {
+        for name in BTreeSet::from_iter(names) {
             let (original, copy) = (checkout.join(name), copies.join(name));
             files::make_folder(copy.parent().unwrap_or(&copies))?;
             std::fs::copy(&original, &copy).on_path("copy", &original)?;
         }
     }
-    files::write_whole(&root.join(PATCH), uncommitted_patch(checkout, patched)?)?;
     files::write_whole(&root.join(INPUT), "")?;
     let (program, link) = (std::env::current_exe(), root.join(PROGRAM));
     files::remove(&link)?;

@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::Script;
+use super::{NAME, Script};
+use crate::build::{Cache, patch_between};
 use crate::error::{Error, Result};
 use crate::events;
-use crate::history::{edited_files, tracked_files, untracked_files, untracked_tops};
+use crate::history::{
+    History, SourceFile, edited_files, tracked_files, untracked_files, untracked_tops,
+};
+use crate::model::FileVersions;
 
 /// Beyond this, untracked files are taken for a build's products, and are not copied.
 const MOST_UNTRACKED_FILES: usize = 1000;
@@ -75,6 +79,24 @@ impl Uncommitted {
             is_users(top) && !given.iter().chain(&for_build).any(|path| top.starts_with(path))
         });
         Ok(Self { patched, whole, for_build, for_test, named, left_out })
+    }
+
+    /// Returns the edits to `patched`. They are measured against the files as a build gets them,
+    /// which a filter or a line-end rule may have changed from what git stores.
+    pub fn patch(&self, checkout: &Path, cache: &Cache) -> Result<Vec<u8>> {
+        let history = History::open(NAME, checkout, &[], &[], &cache.repositories())?;
+        let Some(git) = history.git().filter(|_| !self.patched.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let sources = git.sources(&history.resolve("HEAD")?)?;
+        let (mut before, mut after) = (FileVersions::new(), FileVersions::new());
+        for path in &self.patched {
+            let file = sources.files.get(path.as_os_str());
+            let committed = file.map(|file| sources.read(file).map(|bytes| (file.mode, bytes)));
+            before.insert(path.clone(), committed.transpose()?);
+            after.insert(path.clone(), SourceFile::read(&checkout.join(path))?);
+        }
+        patch_between(&before, &after)
     }
 }
 

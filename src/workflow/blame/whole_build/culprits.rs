@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use walkdir::WalkDir;
-
 use super::builder::{ProjectBuilder, Start, Trial};
 use crate::dialect::Compilation;
 use crate::error::{Error, Result};
@@ -227,7 +225,7 @@ fn not_caught(builder: &ProjectBuilder) -> String {
     let made =
         builder.compilations.values().filter_map(|(it, _)| it.outputs[0].canonicalize().ok());
     let made: HashSet<_> = made.collect();
-    let paths = WalkDir::new(layout.tree()).sort_by_file_name().into_iter().flatten();
+    let paths = layout.copied_entries();
     let mut objects: Vec<_> = paths.map(|entry| entry.into_path()).collect();
     objects.retain(|path| path.extension().is_some_and(|it| it == "o") && !made.contains(path));
     objects.first().map_or(String::new(), |first| {

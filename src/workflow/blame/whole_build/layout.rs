@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
 
 /// The places of one inquiry. Every shim gets them too.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,6 +68,13 @@ impl Layout {
         let linked = self.outside.linked.iter().map(|linked| &linked.folder);
         let cargo = self.outside.cargo.iter().map(|(_, folder)| folder);
         linked.chain(cargo).filter(|folder| !folder.starts_with(&self.original))
+    }
+
+    /// Returns the files and folders in all the copies.
+    pub fn copied_entries(&self) -> impl Iterator<Item = DirEntry> + use<> {
+        let outside = self.outside_folders().map(|folder| self.mirrored(folder));
+        let copies: Vec<_> = std::iter::once(self.tree()).chain(outside).collect();
+        copies.into_iter().flat_map(|copy| WalkDir::new(copy).sort_by_file_name()).flatten()
     }
 
     /// Returns what stands for a path of the user's, which must hold no links.

@@ -1,9 +1,8 @@
 //! Turns the culprits into one compiler command that makes the tested program, in the copy.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-
-use walkdir::WalkDir;
 
 use super::builder::ProjectBuilder;
 use super::shims::write_program;
@@ -153,9 +152,9 @@ fn copies_of(builder: &ProjectBuilder, output: &str) -> Vec<String> {
     let path = layout.tree().join(output);
     let size = |path: &Path| path.metadata().map(|it| it.len()).ok();
     let (length, content) = (size(&path), Key::of_file(&path).ok());
-    let entries = WalkDir::new(layout.tree()).sort_by_file_name().into_iter().flatten();
+    let entries = layout.copied_entries();
     let paths = entries.filter(|it| it.file_type().is_file()).map(|it| it.into_path());
-    let is_copy =
-        |it: &PathBuf| *it != path && size(it) == length && Key::of_file(it).ok() == content;
-    paths.filter(is_copy).map(|it| layout.name_of(&it)).chain([output.to_owned()]).collect()
+    let is_copy = |it: &PathBuf| size(it) == length && Key::of_file(it).ok() == content;
+    let names: BTreeSet<_> = paths.filter(is_copy).map(|it| layout.name_of(&it)).collect();
+    names.into_iter().filter(|name| name != output).chain([output.to_owned()]).collect()
 }
