@@ -118,8 +118,13 @@ impl Git {
             files: BTreeMap::new(),
         };
         sources.add_tree(0, tree, Path::new(""))?;
+        let mut unstored = Vec::new();
         if let Origin::Altered { files, .. } = &revision.origin {
-            files.iter().try_for_each(|(path, version)| sources.alter(path, version))?;
+            for (path, version) in files.iter() {
+                if !sources.replace_if_stored(path, version)? {
+                    unstored.push((path, version.clone()));
+                }
+            }
         }
         if let Origin::Submodule { path, .. } = &revision.origin {
             sources.remove(path);
@@ -130,6 +135,7 @@ impl Git {
             _ => None,
         }))?;
         (0..sources.repositories.len()).try_for_each(|index| sources.convert(index))?;
+        unstored.into_iter().try_for_each(|(path, version)| sources.replace(path, version))?;
         if let Origin::Worktree { edits, .. } = &revision.origin {
             // In order of path, so a submodule is emptied before its present files are added.
             for (path, edit) in &edits.0 {
@@ -238,15 +244,20 @@ impl Sources<'_> {
     }
 
     /// A version that git has stored, as in a revert, is converted like any other stored file.
-    fn alter(&mut self, path: &Path, version: &Option<(Mode, Vec<u8>)>) -> Result<()> {
-        self.replace(path, version.clone())?;
-        if let (Some((_, bytes)), Some(file)) = (version, self.files.get_mut(path.as_os_str()))
-            && let Ok(id) = Oid::hash_object(ObjectType::Blob, bytes)
-            && self.repositories[0].find_blob(id).is_ok()
-        {
-            file.place = Place::Blob { repository: 0, id };
+    fn replace_if_stored(
+        &mut self,
+        path: &Path,
+        version: &Option<(Mode, Vec<u8>)>,
+    ) -> Result<bool> {
+        let Some((mode, bytes)) = version else { return Ok(false) };
+        let id = Oid::hash_object(ObjectType::Blob, bytes).doing("hash a file")?;
+        if self.repositories[0].find_blob(id).is_err() {
+            return Ok(false);
         }
-        Ok(())
+        self.remove(path);
+        let (key, place) = (Key::of_bytes(id.as_bytes()), Place::Blob { repository: 0, id });
+        self.files.insert(path.into(), SourceFile { mode: *mode, key, place });
+        Ok(true)
     }
 
     /// Marks the files of one repository that a checkout would not write as they are stored.
