@@ -97,10 +97,10 @@ fn a_program_gets_the_data_that_it_opens_and_is_not_healthy_without_it() {
 
 #[test]
 fn wrong_code_on_stderr_is_a_bug_and_a_time_is_not_and_an_edited_report_stays() {
-    let project = Project::empty();
-    let work = std::fs::read_to_string(repository().join("tests/repros/clang-four-files/z_work.c"));
-    let main = "int main() { dup2(2, 1); work(); }";
-    project.write("found/wrong.c", format!("#include <unistd.h>\n{}{main}", work.unwrap()));
+    let project = campaign(|name| name == "vectorize-plain");
+    let redirect = "#include <unistd.h>\n__attribute__((constructor)) void f(void) { dup2(2, 1); }";
+    let wrong = "found/vectorize-plain.c";
+    project.write(wrong, project.read(wrong) + redirect);
     // It prints a time that is the same in every run of one build.
     let timed = r#"#include <stdio.h>
         #include <time.h>
@@ -115,11 +115,11 @@ fn wrong_code_on_stderr_is_a_bug_and_a_time_is_not_and_an_edited_report_stays() 
     let triage = || project.json("triage found --cc clang-16 --out reports", 0)["groups"].take();
     let groups = triage();
     let sorted: Vec<_> = list(&groups).iter().map(|it| [&it["kind"], &it["inputs"][0]]).collect();
-    assert_eq!(sorted, [["bug", "wrong.c"], ["unknown", "timed.c"]]);
+    assert_eq!(sorted, [["bug", "vectorize-plain.c"], ["unknown", "timed.c"]]);
     let path = groups[0]["report"].as_str().unwrap();
     let edited = project.read(path) + "My analysis.";
     project.write(path, &edited);
-    assert_mentions(&project.read(triage()[0]["report"].as_str().unwrap()), &["stderr"]);
+    assert_mentions(&project.read(triage()[0]["report"].as_str().unwrap()), &["Expected stderr"]);
     assert_eq!(project.read(path), edited);
 }
 
