@@ -164,3 +164,19 @@ fn edits_to_tracked_files_are_carried_and_a_commit_that_they_do_not_fit_is_skipp
     let notes = run_in_checkout(&world, &ids[0], &whole).finds(&ids[4])["notes"].to_string();
     assert!(notes.contains("your edited wanted in place of its own"), "{notes}");
 }
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn edits_are_carried_into_a_submodule_and_into_a_file_that_a_checkout_converts() {
+    let world = World::new();
+    world.git_in("", &["clone", "--quiet", "mine", "library"]);
+    world.git(&["-c", "protocol.file.allow=always", "submodule", "add", "../library"]);
+    let files = [(".gitattributes", "*.bat eol=crlf"), ("run.bat", "old\r\n"), ("code", "0")];
+    world.commit("Add the inputs", &files);
+    let ids = world.grow(2, &[(2, "code", "1")]);
+    world.write("mine/run.bat", "edited\r\n");
+    world.write("mine/library/src/idle", "edited");
+    let build = "grep edited run.bat && grep edited library/src/idle";
+    let arguments = ["--json", "--build", build, "--", "grep", "0", "code"];
+    run_in_checkout(&world, &ids[0], &arguments).finds(&ids[2]);
+}

@@ -60,18 +60,27 @@ impl RecordedCopy {
     }
 }
 
-/// Returns the recorded folders that still hold their own lock file, and so are still ours.
+/// Returns the recorded folders that still hold their own lock file, and so are still ours. The
+/// records of the others are dropped.
 pub(super) fn find(cache: &Cache) -> Result<Vec<FoundCopy>> {
-    let read = |id: &String| {
-        let record = records(cache).join(id);
-        let CopyRecord { folder, project } =
-            serde_json::from_slice(&std::fs::read(&record).ok()?).ok()?;
+    let mut found = Vec::new();
+    for id in files::names_in(&records(cache))? {
+        let record = records(cache).join(&id);
+        let json = Key::try_from(id.clone()).ok().and_then(|_| std::fs::read(&record).ok());
+        let Ok(CopyRecord { folder, project }) = serde_json::from_slice(&json.unwrap_or_default())
+        else {
+            continue;
+        };
         let folder = PathBuf::from(folder);
-        let lock = Some(lock_in(&folder, id)).filter(|lock| lock.is_file())?;
-        let is_needed = project.is_some_and(|project| may_need(Path::new(&project), &folder));
-        Some(FoundCopy { record, folder, lock, is_needed })
-    };
-    Ok(files::names_in(&records(cache))?.iter().filter_map(read).collect())
+        let lock = lock_in(&folder, &id);
+        if lock.is_file() {
+            let is_needed = project.is_some_and(|project| may_need(Path::new(&project), &folder));
+            found.push(FoundCopy { record, folder, lock, is_needed });
+        } else {
+            files::remove(&record)?;
+        }
+    }
+    Ok(found)
 }
 
 /// A case may have been renamed or reduced, so all are read. A project that is gone may have moved.

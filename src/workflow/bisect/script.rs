@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use self::step::{FOR_BUILD, FOR_TEST, SETTINGS, Settings};
 pub use self::step::{become_build, become_test};
-use self::uncommitted::Uncommitted;
+use self::uncommitted::{Uncommitted, started_program};
 use super::{Bisection, Status};
 use crate::build::Cache;
 use crate::config::{
@@ -104,23 +104,29 @@ impl Script<'_> {
         let folder =
             quote(&text(&Path::new(".").join(here.strip_prefix(checkout).unwrap_or(here))));
         let step = |name| format!(r#""$PROJECT/{PROGRAM}" in-work-tree {name} {folder} --"#);
+        let outside = |word: &String| {
+            let path = here.join(word).canonicalize().ok()?;
+            (path.is_file() && !path.starts_with(checkout)).then_some(path)
+        };
+        let script = self.build.and_then(started_program).and_then(|word| outside(&word));
         let compiler = Compiler {
             repo: Some(checkout.into()),
             build: format!("{} {}", step("build"), quote(self.build.unwrap_or(":"))),
             paths: self.paths.iter().map(PathBuf::from).collect(),
-            files: Some(vec![FOR_BUILD.to_owned()]),
+            files: Some(
+                script.iter().map(|path| text(path)).chain([FOR_BUILD.to_owned()]).collect(),
+            ),
             patches: Vec::from_iter(uncommitted.patched.first().map(|_| PATCH.to_owned())),
             incremental: self.incremental,
             ..Compiler::default()
         };
         // Other untracked files stay out of the key, or each new log would void every verdict.
         let named = uncommitted.named.iter().map(|file| Path::new(FOR_TEST).join(file));
-        let outside = self.test.iter().filter_map(|word| here.join(word).canonicalize().ok());
-        let outside = outside.filter(|path| path.is_file() && !path.starts_with(checkout));
+        let named = named.chain(self.test.iter().filter_map(outside));
         let target = TargetTable {
             compiler: NAME.to_owned(),
             run: Some(format!(r#"{} "$@""#, step("test"))),
-            files: Some(named.chain(outside).map(|path| text(&path)).collect()),
+            files: Some(named.map(|path| text(&path)).collect()),
             exits: Exits { rejected: vec![125], error: vec![2] },
             ..TargetTable::default()
         };

@@ -127,7 +127,7 @@ fn files_under(checkout: &Path, top: &Path) -> Vec<PathBuf> {
 }
 
 /// Returns the program or script that a command starts with. Any later word may name a product.
-fn started_program(command: &str) -> Option<String> {
+pub(super) fn started_program(command: &str) -> Option<String> {
     let is_starter = |word: &str| {
         let name = word.rsplit('/').next().unwrap_or(word);
         STARTERS.contains(&name)
