@@ -71,6 +71,7 @@ impl Builder {
 
     pub fn accepts(&self, record: &Record, plan: &Plan, build_choice: BuildChoice) -> bool {
         !self.is_outdated(record, plan)
+            && record.linked_project.as_ref().is_none_or(|project| *project == plan.project)
             && (record.clean || self.start(plan, build_choice) == Start::Incremental)
     }
 
@@ -184,6 +185,7 @@ impl Builder {
             clean,
             session,
             tree_link,
+            linked_project: links::into_project(&entry.out, plan),
             ..plan.record(revision)
         };
         self.cache.finish(entry, record, Some(tree))

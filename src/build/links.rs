@@ -12,14 +12,25 @@ use std::path::{Path, PathBuf};
 use elf::endian::AnyEndian;
 use elf::{ElfStream, abi};
 
+use super::Plan;
+
 /// A wrapper that starts a program in the tree is far shorter than this.
 const MOST_SCRIPT_BYTES: u64 = 1 << 20;
+
+/// Returns the project's folder, if the build knows of it and something under `out` depends on it.
+pub(super) fn into_project(out: &Path, plan: &Plan) -> Option<PathBuf> {
+    let is_linked = plan.command.contains("PROJECT") && into_tree(out, &plan.project).is_some();
+    is_linked.then(|| plan.project.clone())
+}
 
 /// Describes the first file under `out` that depends on something under `tree`.
 pub(super) fn into_tree(out: &Path, tree: &Path) -> Option<String> {
     let real_tree = tree.canonicalize().ok()?;
-    let is_inside =
-        |path: &Path| path.canonicalize().is_ok_and(|path| path.starts_with(&real_tree));
+    // The cache, and so `out`, may lie inside a project.
+    let real_out = out.canonicalize().ok()?;
+    let is_inside = |path: &Path| {
+        path.canonicalize().is_ok_and(|it| it.starts_with(&real_tree) && !it.starts_with(&real_out))
+    };
     let describe = |path: &Path, how: &str| {
         Some(format!("$OUT/{} {how}", path.strip_prefix(out).unwrap_or(path).display()))
     };

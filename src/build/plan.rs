@@ -96,6 +96,7 @@ impl Plan {
             clean: true,
             session: None,
             tree_link: None,
+            linked_project: None,
         }
     }
 

@@ -1,5 +1,7 @@
 //! What the cache and the database remember of a build.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::key::Key;
@@ -25,4 +27,8 @@ pub struct Record {
     /// moves on. The database does not keep this.
     #[serde(default)]
     pub tree_link: Option<String>,
+    /// The project's folder, if the build links to a file in it. It then serves no other checkout of
+    /// that project. The database does not keep this.
+    #[serde(default)]
+    pub linked_project: Option<PathBuf>,
 }

@@ -209,6 +209,7 @@ fn record(row: &Row) -> Sql<Record> {
         clean,
         session,
         tree_link: None,
+        linked_project: None,
     })
 }
 

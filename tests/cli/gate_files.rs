@@ -128,3 +128,21 @@ fn the_bases_checkout_is_private_reused_and_collected() {
     assert_eq!(configurations().len(), 0);
     assert_eq!(world.read("mine/local/shell.sh"), "shell=sh");
 }
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_build_that_links_to_the_project_serves_only_that_checkout() {
+    let world = World::with_case();
+    world.configure(r#""$OUT/"'"#, r#""$OUT/" && ln -sf "$PROJECT/hook" "$OUT/idle"'"#);
+    std::fs::create_dir(world.path("project/snapshots")).unwrap();
+    let inside = move_into_repository(&world);
+    world.commit("Watch passes", &[("hook", ":")]);
+    inside(&["run", "--no-snapshots"]).exits(0);
+    pull_request(&world, &[("hook", "ir=0")]);
+    let document = inside(&GATE).exits(1).json();
+    assert_eq!(listed(&document, "regressions", &["base_outcome"]), json!([["pass"]]));
+    // The next gate puts the broken hook where the first had the base.
+    inside(&["gate", "--base", "pull"]).exits(3);
+    world.git(&["checkout", "--quiet", "main"]);
+    inside(&["run", "--no-snapshots"]).exits(0);
+}
