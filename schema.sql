@@ -37,7 +37,7 @@ CREATE TABLE builds (
     made_from   TEXT NOT NULL,         -- the revision that it was really built from
     seconds     REAL NOT NULL,
     failure     TEXT,                  -- the end of the log, if the build failed
-    clean       INTEGER NOT NULL DEFAULT 0,  -- 1 if no earlier build had used its work tree
+    clean       INTEGER NOT NULL DEFAULT 0,  -- 1 if it cannot hold stale objects
     session     BLOB                   -- equal for the builds that one command made
 ) STRICT;
 CREATE INDEX builds_by_shared_key ON builds (shared_key);
@@ -149,12 +149,34 @@ CREATE TABLE bisections (
     PRIMARY KEY (subject, search)
 ) STRICT;
 
--- Edges at which going to and fro switched the failure on and off. A repeated search trusts these.
+-- Edges at which going to and fro switched the failure on and off. A repeated search
+-- runs both sides again, and does not build them again.
 CREATE TABLE controls (
     subject  INTEGER NOT NULL REFERENCES subjects,
     edge     BLOB NOT NULL,  -- the case, the target, the oracle, and both sides' builds
     PRIMARY KEY (subject, edge)
 ) STRICT, WITHOUT ROWID;
+
+-- The samples in `runs`, `measures` and `trace_runs` that `merge` brought in, and that have not been
+-- run here since. A verdict may rest on these.
+CREATE TABLE merged (
+    question  BLOB NOT NULL,
+    sample    INTEGER NOT NULL,
+    PRIMARY KEY (question, sample)
+) STRICT, WITHOUT ROWID;
+
+-- A new run takes its sample's place. If it came out otherwise, the old outcome stays as one more sample.
+CREATE TRIGGER outcome_replaced AFTER UPDATE OF outcome ON runs WHEN old.outcome <> new.outcome
+BEGIN
+    INSERT INTO runs (question, sample, build, subject, outcome, signature, evidence, seconds)
+    SELECT old.question, (SELECT max(sample) + 1 FROM runs WHERE question = old.question),
+           old.build, old.subject, old.outcome, old.signature, old.evidence, old.seconds
+    WHERE NOT EXISTS (SELECT 1 FROM runs WHERE question = old.question AND outcome = old.outcome);
+    UPDATE results
+    SET failed = CASE WHEN new.outcome = 'pass' THEN 0
+                      WHEN new.outcome IN ('build-failed', 'no-reference', 'unsupported') THEN 2 ELSE 1 END
+    WHERE run = new.id;
+END;
 
 -- Shards that were started, so that `merge` can tell which are missing.
 CREATE TABLE shards (

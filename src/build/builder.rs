@@ -89,7 +89,12 @@ impl Builder {
     ) -> Result<Option<Build>> {
         let unbuilt = |folder: &Path, failure: Option<&str>| {
             let record = Record { failure: failure.map(str::to_owned), ..plan.record(revision) };
-            Ok(Some(Build { record, folder: folder.to_owned(), locks: Vec::new() }))
+            Ok(Some(Build {
+                record,
+                folder: folder.to_owned(),
+                project_files: Default::default(),
+                locks: Vec::new(),
+            }))
         };
         if let Origin::BuildFolder { folder, .. } = &revision.origin {
             return unbuilt(folder, None);
@@ -100,7 +105,10 @@ impl Builder {
         if let BuildChoice::Control(key, _) = build_choice {
             return self.cache.find(key);
         }
-        let is_accepted = |build: &Build| self.accepts(&build.record, plan, build_choice);
+        let is_accepted = |build: &Build| {
+            self.accepts(&build.record, plan, build_choice)
+                && build.project_files.are_unchanged_in(&plan.project)
+        };
         for key in plan.own_keys() {
             if let Some(build) = self.cache.find(key)?.filter(is_accepted) {
                 return Ok(Some(build));
@@ -134,17 +142,18 @@ impl Builder {
         let start = self.start(plan, build_choice);
         let (key, shared_key) = match (build_choice, start) {
             (BuildChoice::Control(key, _), _) => (key, key),
-            (_, Start::Clean) => (plan.clean_key(), plan.shared_key),
+            (_, Start::Clean | Start::Fresh) => (plan.clean_key(), plan.shared_key),
             (_, Start::Incremental) => (plan.key, plan.shared_key),
         };
         let mut tree = WorkTree::take(&self.cache, plan, self.options.parallel, &name)?;
-        if start == Start::Clean {
-            tree.wipe()?;
-        }
         let entry = self.cache.begin(key)?;
         let (task, started) = (events::Task::start(&format!("building {name}")), Instant::now());
         let launcher = self.options.launcher.as_deref();
+        let session = self.session_of(&plan.compiler);
         let recipe = BuildRecipe {
+            start,
+            session,
+            cache: self.cache.root(),
             history,
             revision,
             plan,
@@ -153,7 +162,8 @@ impl Builder {
             log: &entry.log,
             task: &task,
         };
-        let Made { failure, clean } = recipe.follow(&mut tree)?;
+        let Made { failure, clean, has_older_products, project_files } =
+            recipe.follow(&mut tree)?;
         plan.inputs.check_unedited()?;
         if failure.is_none()
             && let Some(earlier) = tree.remembered_out(&entry.out)?
@@ -176,7 +186,8 @@ impl Builder {
             None => links::into_tree(&entry.out, &tree.folder()),
         };
         self.has_tree_links.fetch_or(tree_link.is_some(), Ordering::Relaxed);
-        let session = Some(self.session_of(&plan.compiler));
+        // An earlier command may have had another toolchain, so its objects count as its own.
+        let session = Some(if has_older_products { Key::unique() } else { session });
         let record = Record {
             key,
             shared_key,
@@ -188,7 +199,7 @@ impl Builder {
             linked_project: links::into_project(&entry.out, plan),
             ..plan.record(revision)
         };
-        self.cache.finish(entry, record, Some(tree))
+        self.cache.finish(entry, record, Some(tree), project_files)
     }
 
     /// Returns the commit whose objects the next build would find, if it can be known.
@@ -201,7 +212,8 @@ impl Builder {
     fn start(&self, plan: &Plan, build_choice: BuildChoice) -> Start {
         match (build_choice, plan.incremental) {
             _ if self.is_renewing(plan) => Start::Clean,
-            (_, Incremental::Never) | (BuildChoice::Clean, Incremental::Checked) => Start::Clean,
+            (_, Incremental::Never) => Start::Clean,
+            (BuildChoice::Clean | BuildChoice::ByPaths, Incremental::Checked) => Start::Fresh,
             (BuildChoice::Control(_, start), _) => start,
             _ => Start::Incremental,
         }

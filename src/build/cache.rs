@@ -4,7 +4,6 @@
 //! builds/KEY/record.json   written last: a build without it never finished
 //! builds/KEY/out-ID/       $OUT; new for each attempt, so a stray job cannot write to the next
 //! builds/KEY/log
-//! files/KEY-MODE           a large file of one or more builds, as a hard link
 //! repositories/ID/         what was fetched for a partial clone
 //! shared/SHARED_KEY        the key of a build that others may share
 //! pins/ID                  the build that one project's compiler is pinned at
@@ -21,7 +20,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{self, WorkTree};
-use super::{Build, common_files, links};
+use super::{Build, ProjectFiles};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::key::Key;
@@ -50,8 +49,8 @@ struct Finished {
     record: Record,
     out: String,
     /// The slot of the work tree that a build with a `tree_link` needs.
-    #[serde(default)]
     slot: Option<PathBuf>,
+    project_files: ProjectFiles,
 }
 
 impl Cache {
@@ -76,10 +75,6 @@ impl Cache {
 
     pub(super) fn trees(&self) -> PathBuf {
         self.root.join("trees")
-    }
-
-    pub(super) fn common_files(&self) -> PathBuf {
-        self.root.join("files")
     }
 
     pub fn repositories(&self) -> PathBuf {
@@ -117,20 +112,18 @@ impl Cache {
         let _ = file.set_modified(SystemTime::now());
         let finished: Option<Finished> =
             serde_json::from_reader(std::io::BufReader::new(file)).ok();
-        let Some(Finished { record, out, slot }) = finished else {
+        let Some(Finished { record, out, slot, project_files }) = finished else {
             return Ok(None);
         };
-        let mut build = Build { record, folder: folder.join(&out), locks: vec![in_use] };
+        let mut build =
+            Build { record, folder: folder.join(&out), project_files, locks: vec![in_use] };
         if let Some(slot) = slot.filter(|_| build.folder.is_dir()) {
             let Some(held) = tree::keep_if_holding(&self.trees().join(slot), &out)? else {
                 return Ok(None);
             };
             build.locks.push(held);
         }
-        // Version 1 did not look for such links, and the tree may have moved on since.
-        let has_unknown_link = build.record.session.is_none()
-            && links::into_tree(&build.folder, &self.trees()).is_some();
-        Ok((build.folder.is_dir() && !has_unknown_link).then_some(build))
+        Ok(build.folder.is_dir().then_some(build))
     }
 
     /// The finished builds of a compiler, whichever project made them.
@@ -175,11 +168,11 @@ impl Cache {
         entry: Entry,
         mut record: Record,
         tree: Option<WorkTree>,
+        project_files: ProjectFiles,
     ) -> Result<Build> {
-        common_files::share(&entry.out, &self.common_files())?;
         if let Some(failure) = &mut record.failure {
             *failure = format!("{}\n(the whole log: {})", failure.trim_end(), entry.log.display());
-        } else if self.find_shared(record.shared_key)?.is_none() {
+        } else if record.clean || self.find_shared(record.shared_key)?.is_none() {
             files::write_whole(&self.pointer(record.shared_key), record.key.to_string())?;
         }
         let (mut locks, mut slot) = (vec![entry.in_use], None);
@@ -187,10 +180,11 @@ impl Cache {
             slot = tree.slot().strip_prefix(self.trees()).ok().map(Path::to_owned);
             locks.push(tree.keep_for(&entry.out_name)?);
         }
-        let finished = Finished { record, out: entry.out_name, slot };
+        let finished = Finished { record, out: entry.out_name, slot, project_files };
         let json = serde_json::to_vec_pretty(&finished).doing("describe a build")?;
         files::write_whole(&self.folder_of(finished.record.key).join(RECORD), json)?;
-        Ok(Build { record: finished.record, folder: entry.out, locks })
+        let Finished { record, project_files, .. } = finished;
+        Ok(Build { record, folder: entry.out, project_files, locks })
     }
 
     /// Protects a build from `gc`, wherever that is run, for as long as `config` exists.

@@ -3,7 +3,7 @@
 //! A manifest lists what was written. On a large tree this costs one `stat` for each file.
 
 use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -16,21 +16,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Context, Result};
 use crate::history::Sources;
-use crate::key::Key;
 use crate::model::Mode;
 use crate::{files, process};
 
 const MANIFEST: &str = "manifest";
-/// Version 1 wrote this in its place.
-const JSON_MANIFEST: &str = "manifest.json";
 
 /// A file's size, and the seconds and nanoseconds of its time. They show whether a build changed it.
 type Stamp = (u64, i64, i64);
 
 /// What a checkout wrote to one path.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Written<Content = [u8; 16]> {
-    key: Content,
+struct Written {
+    key: [u8; 16],
     mode: Mode,
     stamp: Option<Stamp>,
 }
@@ -47,7 +44,6 @@ impl Written {
 
 /// Makes `folder` hold `sources`, and leaves what builds have made. The manifest lies in `slot`.
 pub(super) fn check_out(sources: &Sources, folder: &Path, slot: &Path) -> Result<()> {
-    convert_json_manifest(slot)?;
     let stored = fs::read(slot.join(MANIFEST)).unwrap_or_default();
     let listed: Vec<(&[u8], Written)> = postcard::from_bytes(&stored).unwrap_or_default();
     let mut earlier: HashMap<&[u8], Written> = listed.into_iter().collect();
@@ -82,23 +78,12 @@ pub(super) fn check_out(sources: &Sources, folder: &Path, slot: &Path) -> Result
 }
 
 pub(super) fn remove_manifest(slot: &Path) -> Result<()> {
-    [MANIFEST, JSON_MANIFEST].iter().try_for_each(|name| files::remove(&slot.join(name)))
+    files::remove(&slot.join(MANIFEST))
 }
 
 fn write_manifest(slot: &Path, manifest: &[(&[u8], Written)]) -> Result<()> {
     let path = slot.join(MANIFEST);
     files::write_whole(&path, postcard::to_allocvec(manifest).on_path("write", &path)?)
-}
-
-/// Without this, the first build after an upgrade would be a whole one.
-fn convert_json_manifest(slot: &Path) -> Result<()> {
-    let Ok(json) = fs::read(slot.join(JSON_MANIFEST)) else { return Ok(()) };
-    let listed: Vec<(OsString, Written<Key>)> = serde_json::from_slice(&json).unwrap_or_default();
-    let converted = listed.iter().map(|(path, Written { key, mode, stamp })| {
-        (path.as_bytes(), Written { key: key.0, mode: *mode, stamp: *stamp })
-    });
-    write_manifest(slot, &converted.collect::<Vec<_>>())?;
-    files::remove(&slot.join(JSON_MANIFEST))
 }
 
 /// Replaces whatever is at `path` under `root`, and never writes through a link.

@@ -72,7 +72,7 @@ pub(super) fn fetch(cache: &Cache, revision: &Revision, plan: &Plan) -> Result<B
             task.finish(&format!("downloaded {name} in {:.1} s", started.elapsed().as_secs_f64()));
             // One command's downloads count as made together, and never together with a build here.
             let record = Record { session: Some(plan.recipe), ..plan.record(revision) };
-            return cache.finish(entry, record, None);
+            return cache.finish(entry, record, None, Default::default());
         }
         JobEnd::Failed(cause)
         | JobEnd::Lost(cause)

@@ -3,8 +3,9 @@
 mod builder;
 mod cache;
 mod checkout;
-mod common_files;
+mod dependencies;
 mod download;
+mod freshness;
 mod gc;
 mod job;
 mod links;
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 pub use self::builder::Builder;
 pub use self::cache::Cache;
 pub use self::checkout::write_source;
+use self::dependencies::ProjectFiles;
 pub use self::download::Downloads;
 pub use self::gc::{Collected, RecordedCopy, collect_garbage};
 pub use self::patch::{Patch, patch_between};
@@ -31,8 +33,9 @@ use crate::process::Lock;
 /// Which builds may stand for a revision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BuildChoice {
-    /// That of any revision that agrees with it under `paths`. That is a guess.
+    /// That of any revision that agrees with it under `paths`, if it cannot hold stale objects.
     ByPaths,
+    /// One of its own tree, which may hold stale objects and so can only steer a search.
     OwnTree,
     /// One of its own tree that cannot hold stale objects.
     Clean,
@@ -44,6 +47,8 @@ pub enum BuildChoice {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Start {
     Clean,
+    /// As the last build left it, less whatever is stale. Where that is not known, the tree is clean.
+    Fresh,
     /// As the last build left it.
     Incremental,
 }
@@ -53,6 +58,7 @@ pub struct Build {
     pub record: Record,
     /// `$OUT` of the build, and `$BUILD` of a target's commands.
     pub folder: PathBuf,
+    project_files: ProjectFiles,
     locks: Vec<Lock>,
 }
 

@@ -44,6 +44,8 @@ pub struct Plan {
     /// The folder that the command knows as `$PROJECT`.
     pub(super) project: PathBuf,
     pub(super) inputs: Arc<Inputs>,
+    /// The command uses `$PROJECT`, and `files` does not say for what.
+    pub(super) reads_unlisted_files: bool,
     pub(super) timeout: Option<Duration>,
     pub(super) resumable: bool,
     pub(super) patches: Vec<Patch>,
@@ -73,7 +75,7 @@ struct ResolvedEra {
 }
 
 impl Plan {
-    /// Names the build of this very tree that had to be made in a clean work tree. It lies beside
+    /// Names the build of this very tree that had to be free of stale objects. It lies beside
     /// an incremental one, whose results stay until something contradicts them.
     pub fn clean_key(&self) -> Key {
         Key::of(&(self.key, "clean"))
@@ -121,6 +123,7 @@ impl Plan {
             command: String::new(),
             project: PathBuf::new(),
             inputs: Arc::default(),
+            reads_unlisted_files: false,
             timeout: None,
             resumable: false,
             patches: Vec::new(),
@@ -210,8 +213,7 @@ impl Planner {
         let (content, mut home): (_, &Path) = match history.git() {
             Some(git) => (git.content_keys(revision)?, &git.folder),
             None => {
-                // The last part is always absent, and is kept so that released keys still hold.
-                let key = Key::of(&(&self.compiler.name, &revision.id, None::<()>));
+                let key = Key::of(&(&self.compiler.name, &revision.id));
                 (ContentKeys { whole: key, shared: key }, &self.project_home)
             }
         };
@@ -235,6 +237,7 @@ impl Planner {
             command: command.clone(),
             project: self.project_root.clone(),
             inputs: self.compiler.inputs.clone(),
+            reads_unlisted_files: self.compiler.reads_unlisted_files(),
             resumable: self.compiler.resumable,
             timeout: timeout.map(|seconds| Duration::from_secs(seconds.into())),
             patches,

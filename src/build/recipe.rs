@@ -2,17 +2,21 @@
 
 use std::path::Path;
 
+use super::freshness::{Freshness, Products};
 use super::job::{Job, JobEnd};
 use super::tree::WorkTree;
-use super::{Plan, patch};
+use super::{Plan, ProjectFiles, Start, patch};
 use crate::error::{Error, Result};
 use crate::history::History;
+use crate::key::Key;
 use crate::model::{Origin, Revision};
 use crate::process::{Command, full_disk};
 use crate::{events, files};
 
 /// How often a launcher's job may be killed or lost before that is the machine's failure.
 const MOST_LAUNCHES: usize = 3;
+/// A build can make a product stale itself, as by a generated header. After so many, the tree is cleaned.
+const MOST_STALE_BUILDS: usize = 2;
 
 pub(super) struct BuildRecipe<'a> {
     pub history: &'a History,
@@ -22,13 +26,20 @@ pub(super) struct BuildRecipe<'a> {
     pub out: &'a Path,
     pub log: &'a Path,
     pub task: &'a events::Task,
+    pub start: Start,
+    pub session: Key,
+    pub cache: &'a Path,
 }
 
+#[derive(Default)]
 pub(super) struct Made {
     /// Why the revision does not build, if it does not.
     pub failure: Option<String>,
-    /// The last try began in a clean tree.
+    /// It cannot hold stale objects.
     pub clean: bool,
+    /// It is clean, and yet some of its objects come from an earlier command.
+    pub has_older_products: bool,
+    pub project_files: ProjectFiles,
 }
 
 impl BuildRecipe<'_> {
@@ -39,20 +50,49 @@ impl BuildRecipe<'_> {
             && let Some(refusal) = patch::apply_all(&self.plan.patches, sources)?
         {
             files::write_whole(self.log, &refusal)?;
-            return Ok(Made { failure: Some(refusal), clean: true });
+            return Ok(Made { failure: Some(refusal), clean: true, ..Made::default() });
         }
-        let (mut launches, mut has_failed) = (0, false);
+        if self.start == Start::Clean {
+            tree.wipe()?;
+        }
+        let (mut launches, mut has_failed, mut stale_builds) = (0, false, 0);
+        let mut freshness = Freshness::new(self.plan, self.cache, self.out, sources.as_ref());
         loop {
-            let clean = tree.is_clean();
+            if !freshness.prepare(tree, self.start)? {
+                tree.wipe()?;
+                continue;
+            }
+            let began_clean = tree.is_clean();
             if let Some((git, sources)) = self.history.git().zip(sources.as_ref()) {
                 tree.check_out(sources, self.revision.base())?;
                 git.mirror_into(&tree.folder(), self.revision)?;
             }
             launches += 1;
-            match self.run_in(tree)? {
-                JobEnd::Succeeded => return Ok(Made { failure: None, clean }),
+            // A launcher runs the build elsewhere, and watching it may be why it failed.
+            let may_watch = self.launcher.is_none() && (!has_failed || tree.bears_watching());
+            let end = self.run_in(tree, &freshness, may_watch);
+            let has_succeeded = matches!(end, Ok(JobEnd::Succeeded));
+            let products = freshness.conclude(tree, self.session, has_succeeded)?;
+            let made = |failure| Made {
+                failure,
+                clean: began_clean || products != Products::MayBeStale,
+                has_older_products: products == Products::FreshButOlder,
+                project_files: freshness.project_files(),
+            };
+            match end? {
+                JobEnd::Succeeded
+                    if self.start == Start::Fresh
+                        && !began_clean
+                        && products == Products::MayBeStale =>
+                {
+                    stale_builds += 1;
+                    if stale_builds == MOST_STALE_BUILDS {
+                        tree.wipe()?;
+                    }
+                }
+                JobEnd::Succeeded => return Ok(made(None)),
                 JobEnd::Failed(log_end) if has_failed || self.is_experiment() => {
-                    return Ok(Made { failure: Some(log_end), clean });
+                    return Ok(made(Some(log_end)));
                 }
                 JobEnd::Failed(_) => {
                     events::note("the build failed; trying once more, from a clean tree");
@@ -81,7 +121,12 @@ impl BuildRecipe<'_> {
         matches!(self.revision.origin, Origin::Altered { .. })
     }
 
-    fn run_in(&self, tree: &mut WorkTree) -> Result<JobEnd> {
+    fn run_in(
+        &self,
+        tree: &mut WorkTree,
+        freshness: &Freshness,
+        may_watch: bool,
+    ) -> Result<JobEnd> {
         files::remove(self.out)?;
         files::make_folder(self.out)?;
         let command = Command::new(&self.plan.command, &tree.folder())
@@ -89,6 +134,7 @@ impl BuildRecipe<'_> {
             .env("REV", self.revision.base())
             .env("PROJECT", &self.plan.project);
         command.announce();
+        let command = if may_watch { freshness.watching(command, tree)? } else { command };
         let job = Job { command, timeout: self.plan.timeout, log: self.log, task: self.task };
         tree.mark_busy()?;
         let mut end = job.run(self.launcher);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::dependencies::Dependencies;
 use super::{Cache, Plan, checkout};
 use crate::error::{Context, Result};
 use crate::files;
@@ -15,6 +16,7 @@ use crate::process::{Lock, wait_for};
 /// Its name is also what marks a folder as a slot of ours.
 pub(super) const LOCK: &str = "passwatch.lock";
 pub(super) const STATE: &str = "state.json";
+const DEPENDENCIES: &str = "dependencies";
 
 pub(super) struct WorkTree {
     slot: PathBuf,
@@ -31,17 +33,16 @@ struct State {
     /// Found set, it means that a build was killed and may have left half-written files.
     busy: bool,
     /// The last build ended in good order, but unfinished.
-    #[serde(default)]
     spoiled: bool,
     /// The `$OUT` of the last build, if that one needs the tree as it left it.
-    #[serde(default)]
     holds: Option<String>,
     /// The commit that was last built here.
-    #[serde(default)]
     commit: Option<String>,
     /// The first `$OUT` that was filled from this tree, which a configure step may have noted.
-    #[serde(default)]
     first_out: Option<PathBuf>,
+    /// A build has succeeded here while it was watched, so watching does not upset it.
+    #[serde(default)]
+    bears_watching: bool,
 }
 
 impl WorkTree {
@@ -101,6 +102,28 @@ impl WorkTree {
 
     pub fn is_clean(&self) -> bool {
         !self.state.used
+    }
+
+    pub fn bears_watching(&self) -> bool {
+        self.state.bears_watching
+    }
+
+    /// Takes what is known of the products here. It is lost unless [`Self::keep_dependencies`] follows.
+    pub fn take_dependencies(&self) -> Result<Option<Dependencies>> {
+        let path = self.slot.join(DEPENDENCIES);
+        let known = fs::read(&path).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        files::remove(&path)?;
+        Ok(if self.is_clean() { Some(Dependencies::default()) } else { known })
+    }
+
+    pub fn keep_dependencies(&self, dependencies: &Dependencies) -> Result<()> {
+        let path = self.slot.join(DEPENDENCIES);
+        files::write_whole(&path, postcard::to_allocvec(dependencies).on_path("write", &path)?)
+    }
+
+    pub fn mark_as_bearing_watching(&mut self) -> Result<()> {
+        self.state.bears_watching = true;
+        write_json(&self.slot.join(STATE), &self.state)
     }
 
     pub fn wipe(&mut self) -> Result<()> {

@@ -9,7 +9,6 @@ use crate::config::Case;
 use crate::config::Incremental;
 use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
-use crate::events;
 use crate::history::Lineage;
 use crate::oracle::{self, Oracle};
 use crate::report;
@@ -143,13 +142,6 @@ impl Args {
                 path,
                 &self.bug_report(&engine, &findings.bisections, &cases)?,
             )?;
-        }
-        let mut probes = findings.bisections.iter().flat_map(|bisection| &bisection.probes);
-        if !self.test.is_empty() && probes.any(|probe| probe.source == bisect::ProbeSource::Stored)
-        {
-            events::warn(
-                "verdicts of an earlier command were used; if anything that the test reads has changed, its environment too, add --fresh",
-            );
         }
         let is_answered =
             findings.bisections.iter().all(|bisection| bisection.status == Status::Found)

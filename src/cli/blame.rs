@@ -186,7 +186,7 @@ fn is_lone_test(name: &str) -> bool {
 pub(super) fn first_failing<'a>(engine: &Engine, mut probes: Vec<Probe<'a>>) -> Result<Probe<'a>> {
     probes.sort_by_key(|probe| probe.target.dialects.is_empty());
     let probes: Vec<_> =
-        probes.into_iter().map(|it| it.with_build_choice(BuildChoice::OwnTree)).collect();
+        probes.into_iter().map(|it| it.with_build_choice(BuildChoice::Clean)).collect();
     for probe in &probes {
         if !engine.observe(probe)?.outcome.passed() {
             return Ok(probe.clone());
@@ -204,7 +204,7 @@ fn first_worse<'a>(
 ) -> Result<(Probe<'a>, Blame)> {
     let (metric, mut first) = (engine.project.metric(metric)?, None);
     probes.sort_by_key(|probe| probe.target.dialects.is_empty());
-    for probe in probes.into_iter().map(|it| it.with_build_choice(BuildChoice::OwnTree)) {
+    for probe in probes.into_iter().map(|it| it.with_build_choice(BuildChoice::Clean)) {
         let revision = &engine.history(&probe.target.compiler)?.resolve(good)?;
         let blame =
             blame::worse_code(engine, &probe, &Probe { revision, ..probe.clone() }, &metric)?;

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Exit;
-use super::options::{At, Global, Work};
+use super::options::{At, Global, Reuse, Work};
 use crate::build::BuildChoice;
 use crate::config::{Case, Subject};
 use crate::engine::{Engine, Probe};
@@ -36,12 +36,14 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
     #[command(flatten)]
+    reuse: Reuse,
+    #[command(flatten)]
     work: Work,
 }
 
 impl Args {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let engine = global.engine(self.work.options())?;
+        let engine = global.engine(self.reuse.added_to(self.work.options()))?;
         let case = engine.project.case(&self.case)?;
         let subjects = global.subjects_of(&engine, &case, &self.target)?;
         let revisions = if self.at.rev.is_some() || self.at.build_dir.is_some() {
@@ -56,7 +58,7 @@ impl Args {
             let probes = corpus::probes(subjects, &revisions).into_iter();
             corpus::run(
                 &engine,
-                probes.map(|probe: Probe| probe.with_build_choice(BuildChoice::OwnTree)).collect(),
+                probes.map(|probe: Probe| probe.with_build_choice(BuildChoice::Clean)).collect(),
             )
         };
         let scratch = process::scratch_folder()?;
@@ -69,7 +71,10 @@ impl Args {
             .iter()
             .map(|it| Subject { case: variant.as_ref().unwrap_or(&case), ..*it })
             .collect();
-        let items = run(&tested)?;
+        let mut items = run(&tested)?;
+        if !self.reuse.fresh {
+            corpus::recheck_flaky(&engine, &mut items)?;
+        }
         let findings = Findings {
             engine: &engine,
             items: &items,

@@ -48,7 +48,7 @@ impl Args {
         let news = engine.resolve_in(olds.iter().map(|revision| &*revision.compiler), rev_b)?;
         // A shared build would be compared with itself.
         let new = first_traceable(corpus::probes(&subjects, &news))?
-            .with_build_choice(BuildChoice::OwnTree);
+            .with_build_choice(BuildChoice::Clean);
         let old_revision = engine.history(&new.revision.compiler)?.resolve(rev_a)?;
         let old = Probe { revision: &old_revision, ..new.clone() };
         let outcomes = [engine.observe(&old)?.outcome, engine.observe(&new)?.outcome];

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::Exit;
-use super::options::{Global, Measures, Work};
+use super::options::{Global, Measures, Reuse, Work};
 use crate::build::BuildChoice;
 use crate::config::Subject;
 use crate::engine::{Engine, Probe};
@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::events;
 use crate::model::Shard;
 use crate::report::gate::{GateReport, Occasion, github, junit, markdown};
+use crate::report::run::stored_results_notice;
 use crate::report::{self, progress};
 use crate::workflow::gate::{self, Choice, Coverage, Judged, Pair, Sides, Version};
 use crate::workflow::shard;
@@ -48,6 +49,8 @@ pub struct Args {
     #[command(flatten)]
     measures: Measures,
     #[command(flatten)]
+    reuse: Reuse,
+    #[command(flatten)]
     work: Work,
 }
 
@@ -67,7 +70,7 @@ pub(super) struct Outputs {
 
 impl Args {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let checkout = global.engine(self.work.options())?;
+        let checkout = global.engine(self.reuse.added_to(self.work.options()))?;
         let choice = Choice::new(&checkout.project, &self.cases, global.filter(&self.target));
         let head_of = |compiler: &str| checkout.history(compiler)?.find(&self.head);
         let heads = Version::of_heads(&checkout, &choice.filter, head_of)?;
@@ -129,6 +132,7 @@ impl Args {
         if let Some((shard, job)) = &shard {
             engine.archive().finish_shard(job, *shard)?;
         }
+        warnings.extend(stored_results_notice(engine.stored_results_used()));
         let verdict = GateReport {
             occasion: Occasion::PullRequest,
             sides: sides.iter().collect(),
@@ -211,12 +215,11 @@ impl Outputs {
         let mut document = verdict.document();
         document["builds"] = engine.builds().into();
         document["runs"] = engine.runs().into();
+        document["stored"] = engine.stored_results_used().into();
         global.print(&document, || {
-            Ok(if self.annotations {
-                github::as_plain_text(&verdict.text())
-            } else {
-                verdict.text()
-            })
+            let mut text = verdict.text();
+            text.extend(stored_results_notice(engine.stored_results_used()).map(|it| it + "\n"));
+            Ok(if self.annotations { github::as_plain_text(&text) } else { text })
         })?;
         if let Some(path) = &self.junit {
             report::file::write_named(path, &junit::xml(verdict)?)?;

@@ -24,6 +24,7 @@ mod settle;
 mod show;
 mod triage;
 mod watch;
+mod watch_files;
 mod whole_build;
 
 use std::process::ExitCode;
@@ -82,6 +83,8 @@ enum Command {
     TryMounts,
     #[command(hide = true)]
     Observe(observe::Args),
+    #[command(hide = true, name = process::file_use::SUBCOMMAND)]
+    WatchFiles(watch_files::Args),
     /// Print completions for a shell
     #[command(
         after_help = "Example:\n  passwatch completions bash > ~/.local/share/bash-completion/completions/passwatch"
@@ -171,6 +174,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::InWorkTree(args) => args.execute(),
         Command::TryMounts => process::try_mounts().map(|()| Exit::Clean),
         Command::Observe(args) => args.execute(),
+        Command::WatchFiles(args) => args.execute(),
         Command::Gc(args) => args.execute(&global),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::config::{Case, Filter, Project, Subject};
-use crate::engine::{self, Engine};
+use crate::engine::{self, Engine, HandedOver};
 use crate::error::{Error, Result};
 use crate::model::{Metric, Revision};
 use crate::workflow::corpus;
@@ -47,6 +47,17 @@ pub struct Work {
     parallel: Option<u16>,
 }
 
+/// Whether results of earlier commands may stand in for runs.
+#[derive(clap::Args)]
+pub struct Reuse {
+    /// Let stored results stand in for runs. They are wrong if anything outside passwatch has changed
+    #[arg(long)]
+    stored: bool,
+    /// Run even what `merge` brought in, and call a case flaky if it disagrees with a stored run
+    #[arg(long, conflicts_with = "stored")]
+    pub fresh: bool,
+}
+
 /// The one build that a command is about.
 #[derive(clap::Args)]
 pub struct At {
@@ -75,6 +86,17 @@ impl Measures {
             return project.metrics(&[Metric::Instructions.to_string()]);
         }
         project.metrics(&self.metric)
+    }
+}
+
+impl Reuse {
+    pub fn added_to(&self, options: engine::Options) -> engine::Options {
+        let handed_over = match (self.stored, self.fresh) {
+            (true, _) => HandedOver::AllStored,
+            (_, true) => HandedOver::Nothing,
+            _ => HandedOver::Merged,
+        };
+        engine::Options { handed_over, ..options }
     }
 }
 

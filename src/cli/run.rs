@@ -2,9 +2,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::Exit;
-use super::options::{At, Global, Work};
+use super::options::{At, Global, Reuse, Work};
 use crate::config::Subject;
-use crate::engine::{self, Engine};
+use crate::engine::Engine;
 use crate::error::Result;
 use crate::events;
 use crate::model::{Revision, Shard};
@@ -35,9 +35,8 @@ pub struct Args {
     /// Only part I of N of the cases
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Run again what is stored
-    #[arg(long)]
-    fresh: bool,
+    #[command(flatten)]
+    reuse: Reuse,
     /// Also take this measure, beside those that have a [metric] table; may be repeated
     #[arg(long, value_name = "METRIC")]
     metric: Vec<String>,
@@ -50,7 +49,7 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let engine = global.engine(engine::Options { fresh: self.fresh, ..self.work.options() })?;
+        let engine = global.engine(self.reuse.added_to(self.work.options()))?;
         let project = &engine.project;
         let metrics = project.metrics(&self.metric)?;
         let cases = project.cases(&self.cases)?;
@@ -66,6 +65,9 @@ impl Args {
             subjects = shard::select(*shard, &subjects);
         }
         let mut items = corpus::run(&engine, corpus::probes(&subjects, &revisions))?;
+        if !self.reuse.fresh {
+            corpus::recheck_flaky(&engine, &mut items)?;
+        }
         let mut orphans = Vec::new();
         if !self.no_snapshots {
             corpus::compare_snapshots(&engine, &mut items)?;

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::Exit;
-use super::options::{Global, jobs_or_cores};
+use super::options::{Global, Reuse, jobs_or_cores};
 use crate::error::{Context, Error, Result};
+use crate::report::run::stored_results_notice;
 use crate::workflow::triage::{self, GroupKind, Request, Triage};
 use crate::{engine, files, report};
 
@@ -13,7 +14,7 @@ use crate::{engine, files, report};
 ///
 /// It needs no configuration. A program's output and exit code must be as without optimisation;
 /// with -c among the flags it only has to compile. Interrupt it at any moment: the same command
-/// goes on from there.
+/// with --stored goes on from there.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   passwatch triage found/ --cc clang-15 --cc clang-16 --flags=-O2 --out reports")]
@@ -36,9 +37,8 @@ pub struct Args {
     /// Seconds of CPU for each command [default: 10]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<f64>,
-    /// Run again what an earlier triage of this folder has stored
-    #[arg(long)]
-    fresh: bool,
+    #[command(flatten)]
+    reuse: Reuse,
     /// How many compilers run at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -58,7 +58,7 @@ impl Args {
             timeout: self.timeout,
             reports: self.out.as_deref(),
             database: global.db.clone(),
-            options: engine::Options { jobs, fresh: self.fresh, ..engine::Options::default() },
+            options: self.reuse.added_to(engine::Options { jobs, ..engine::Options::default() }),
         })?;
         let written = self.out.map(|out| write_reports(&triage, &out)).transpose()?;
         let written = written.unwrap_or_default();
@@ -67,10 +67,10 @@ impl Args {
         for (index, path) in written.iter().enumerate() {
             groups[index]["report"] = json!(path.to_string_lossy());
         }
-        let document =
-            json!({"compilers": triage.compilers, "groups": groups, "runs": triage.runs});
+        let document = json!({"compilers": triage.compilers, "groups": groups, "runs": triage.runs, "stored": triage.stored});
         global.print(&document, || {
             let lines = written.iter().map(|path| format!("wrote {}\n", path.display()));
+            let lines = lines.chain(stored_results_notice(triage.stored).map(|it| it + "\n"));
             Ok(report::triage::text(&triage) + &lines.collect::<String>())
         })?;
         let is_sorted = triage.groups.iter().any(|group| group.kind != GroupKind::Unknown);

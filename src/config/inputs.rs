@@ -70,10 +70,15 @@ impl Inputs {
         if let Some(listed) = listed {
             return Self::read(root, listed);
         }
-        let found = commands.flat_map(|command| PROJECT_PATH.captures_iter(command));
-        let names = found.filter_map(|path| Some(path.get(1).or(path.get(2))?.as_str().to_owned()));
+        let names = commands.flat_map(|command| Self::named_by(command));
         // A command also names files that it writes, such as logs. Only programs are surely read.
         Self::read(root, &names.filter(|name| is_program(&root.join(name))).collect::<Vec<_>>())
+    }
+
+    /// Returns the paths that a command spells out as `$PROJECT/NAME`.
+    pub fn named_by(command: &str) -> Vec<String> {
+        let found = PROJECT_PATH.captures_iter(command);
+        found.filter_map(|path| Some(path.get(1).or(path.get(2))?.as_str().to_owned())).collect()
     }
 
     pub fn keys(&self) -> Vec<Key> {

@@ -36,9 +36,7 @@ impl<'a> Asked<'a> {
     fn key(&self, build: &Record) -> Key {
         let reference =
             self.reference.as_ref().map(|it| (it.kind(), it.evidence.exit, &it.evidence.stdout));
-        let key = Key::of(&(build.key, self.setup, &self.probe.controls, reference));
-        // Version 1 stored wrong output under the plain key of these.
-        if self.broken_reference().is_some() { Key::of(&(key, Kind::NoReference)) } else { key }
+        Key::of(&(build.key, self.setup, &self.probe.controls, reference))
     }
 
     fn broken_reference(&self) -> Option<&Outcome> {
@@ -93,8 +91,9 @@ impl Engine {
         Ok(observations.into_iter().map(|(_, observation)| observation).collect())
     }
 
-    /// The observation if the store has it. This builds and runs nothing.
+    /// The observation if the store has it, from any command. This builds and runs nothing.
     pub fn stored_observation(&self, probe: &Probe) -> Result<Option<Observation>> {
+        let probe = &Probe { memory: Memory::AnyCommand, ..probe.clone() };
         let mut reference = None;
         if let Some((target, revision)) = self.reference_of(probe)? {
             let Some(observation) = self.stored_observation(&probe.asked_of(target, &revision))?
@@ -117,7 +116,8 @@ impl Engine {
     }
 
     pub fn availability(&self, probe: &Probe) -> Result<Availability> {
-        Ok(if self.stored_observation(probe)?.is_some() {
+        let serves = |it: Observation| probe.memory == Memory::AnyCommand || !it.is_earlier;
+        Ok(if self.stored_observation(probe)?.is_some_and(serves) {
             Availability::Stored
         } else if self.cached_build(probe.revision, probe.build_choice)?.is_some() {
             Availability::Built
@@ -134,12 +134,11 @@ impl Engine {
         let asked = self.with_references(probes)?;
         let plan = self.plan(revision)?;
         let mut observations = vec![None; asked.len()];
-        let remembers = memory == Memory::Used;
+        let remembers = memory != Memory::Bypassed;
         for build in self.known_builds(revision, &plan, build_choice)?.iter().filter(|_| remembers)
         {
             self.look_up(&asked, &plan, build, &mut observations)?;
         }
-        self.pass_over_stale(&mut observations);
         if observations.iter().any(Option::is_none) {
             let build = self.obtain(revision, &plan, build_choice)?;
             if revision.is_lasting()
@@ -148,7 +147,7 @@ impl Engine {
                 self.protect_pin(&revision.compiler)?;
             }
             // Another process may have done the work while this one waited for the build.
-            if remembers && !self.options.fresh {
+            if remembers {
                 self.look_up(&asked, &plan, &build.record, &mut observations)?;
             }
             self.run_missing(&asked, &plan, &build, &mut observations)?;
@@ -173,19 +172,20 @@ impl Engine {
             .iter()
             .map(|&index| (asked[index].key(build), asked[index].probe.sample))
             .collect();
-        for ((index, (key, _)), run) in
+        for ((index, &sample), run) in
             open.into_iter().zip(&samples).zip(self.store.runs(&samples)?)
         {
-            observations[index] =
-                run.map(|run| Observation { reused: true, ..observation(run, *key, plan, build) });
+            if let Some(run) = run
+                && self.may_reuse(sample, asked[index].probe.memory)?
+            {
+                observations[index] = Some(Observation {
+                    reused: true,
+                    is_earlier: !self.provenance.was_run_now(sample),
+                    ..observation(run, sample.0, plan, build)
+                });
+            }
         }
         Ok(())
-    }
-
-    fn pass_over_stale(&self, observations: &mut [Option<Observation>]) {
-        for slot in observations {
-            slot.take_if(|observation| self.wants_fresh(observation.probe));
-        }
     }
 
     fn run_missing(
@@ -213,21 +213,23 @@ impl Engine {
                 asked.key(&build.record),
                 Run { outcome, seconds: started.elapsed().as_secs_f64() },
             );
-            self.wants_fresh(probe);
             let (subject, sample) = (asked.probe.subject_name(), asked.probe.sample);
-            lock(&unsaved).extend((asked.probe.memory == Memory::Used).then(|| NewRun {
+            lock(&unsaved).extend((asked.probe.memory != Memory::Bypassed).then(|| NewRun {
                 subject,
                 probe,
                 sample,
                 run: run.clone(),
-                displaces: self.options.fresh,
             }));
             bar.advance();
             Ok(observation(run, probe, plan, &build.record))
         };
         let save = || {
             let runs = std::mem::take(&mut *lock(&unsaved));
-            if runs.is_empty() { Ok(()) } else { self.store.save_runs(&build.record, &runs) }
+            if !runs.is_empty() {
+                self.store.save_runs(&build.record, &runs)?;
+            }
+            runs.iter().for_each(|run| self.provenance.note_run((run.probe, run.sample)));
+            Ok(())
         };
         let ran = while_saving(|| parallel::map(&open, self.options.jobs, run_one), save)?;
         for (index, observation) in open.into_iter().zip(ran) {
@@ -319,6 +321,7 @@ fn observation(
         build: build.clone(),
         exact: plan.own_keys().contains(&build.key),
         reused: false,
+        is_earlier: false,
         seconds,
         probe,
     }

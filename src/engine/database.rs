@@ -31,6 +31,11 @@ impl Engine {
         self.store.flaky(&observations.iter().map(|it| it.probe).collect::<Vec<_>>())
     }
 
+    /// Drops the samples of an observation's probe that follow its first `kept`.
+    pub fn drop_further_samples(&self, observation: &Observation, kept: u32) -> Result<()> {
+        self.store.drop_samples(observation.probe, kept)
+    }
+
     /// Returns every build of a compiler that the database or the cache knows of.
     pub fn build_records(&self, compiler: &str) -> Result<Vec<Record>> {
         let all =

@@ -35,17 +35,19 @@ impl Engine {
         let setup = Key::of(&(probe.setup_key(), metric, definition));
         let key = |build: &Record| Key::of(&(build.key, setup, &probe.controls));
         let plan = self.plan(revision)?;
-        let remembers = probe.memory == Memory::Used;
+        let remembers = probe.memory != Memory::Bypassed;
         let mut found = None;
         for build in
             self.known_builds(revision, &plan, build_choice)?.into_iter().filter(|_| remembers)
         {
-            let stored = self
-                .store
-                .measure(key(&build), probe.sample)?
-                .filter(|_| !self.wants_fresh(key(&build)));
-            found = found.or(stored.map(|value| (build, value)));
+            if let Some(value) = self.store.measure(key(&build), probe.sample)?
+                && self.may_reuse((key(&build), probe.sample), probe.memory)?
+            {
+                found = Some((build, value));
+                break;
+            }
         }
+        let is_new = found.is_none();
         let (build, value) = match found {
             Some(found) => found,
             None => {
@@ -80,10 +82,13 @@ impl Engine {
                     metric,
                     probe: key(&build),
                     sample: remembers.then_some(probe.sample),
-                    value,
+                    value: is_new.then_some(value),
                     result_at: is_result.then_some((revision, setup)),
                 },
             )?;
+        }
+        if is_new && remembers {
+            self.provenance.note_run((key(&build), probe.sample));
         }
         Ok(Measurement::Value(value))
     }

@@ -1,6 +1,6 @@
 //! The one door: a case, on a target, at a revision, with some passes off.
 //!
-//! An observation comes from the store where it can. Otherwise the engine builds, runs and stores.
+//! The engine builds what the cache lacks, runs the probe, and stores what it saw.
 
 mod attempt;
 mod batch;
@@ -10,6 +10,7 @@ mod downloads;
 mod measuring;
 mod messages;
 mod probe;
+mod reuse;
 mod tracing;
 
 use std::borrow::Cow;
@@ -20,6 +21,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 pub use self::database::{check_database, sharded_jobs};
 pub use self::probe::{Memory, Observation, Probe, setup_key};
+pub use self::reuse::HandedOver;
+use self::reuse::Provenance;
 pub use self::tracing::TIME_FACTOR_FOR_SLOWNESS;
 use crate::build::{self, Build, BuildChoice, Builder, Cache, Patch, Plan, Planner, Start};
 use crate::config::{Incremental, Project};
@@ -28,7 +31,7 @@ use crate::events;
 use crate::history::History;
 use crate::key::Key;
 use crate::model::{Outcome, Record, Revision};
-use crate::parallel::{Slots, lock};
+use crate::parallel::Slots;
 use crate::store::Store;
 
 pub struct Engine {
@@ -41,8 +44,7 @@ pub struct Engine {
     compiler_starts: Arc<AtomicUsize>,
     /// For a build and a target, how many switches of its dialects the compiler refuses.
     fallbacks: Mutex<HashMap<(Key, Key), usize>>,
-    /// The probes that `fresh` has run again already.
-    refreshed: Mutex<HashSet<Key>>,
+    provenance: Arc<Provenance>,
     /// The compilers and commits whose downloads are not tried again.
     refused_downloads: Mutex<HashSet<(String, String)>>,
     /// One for each of `jobs`, so that batches which run at once do not multiply it.
@@ -53,8 +55,7 @@ pub struct Engine {
 pub struct Options {
     /// How many cases run at once.
     pub jobs: usize,
-    /// Run again what is stored.
-    pub fresh: bool,
+    pub handed_over: HandedOver,
     /// Applied at every revision. What comes of that is not listed as the revision's result.
     pub patches: Vec<Patch>,
     /// More files that are no part of a build, such as a database given by `--db`.
@@ -114,20 +115,23 @@ impl Engine {
 
     fn new(project: Project, store: Store, options: Options) -> Result<Self> {
         let builder = Builder::new(Cache::locate()?, options.build.clone());
-        Ok(Self::assemble(project, store.into(), builder.into(), Arc::default(), options))
+        Ok(Self::assemble(project, store.into(), builder.into(), options))
     }
 
     /// Returns an engine for another configuration, with the same store, builds and counts.
     pub fn for_project(&self, project: Project) -> Self {
         let (store, builder) = (self.store.clone(), self.builder.clone());
-        Self::assemble(project, store, builder, self.compiler_starts.clone(), self.options.clone())
+        Self {
+            compiler_starts: self.compiler_starts.clone(),
+            provenance: self.provenance.clone(),
+            ..Self::assemble(project, store, builder, self.options.clone())
+        }
     }
 
     fn assemble(
         project: Project,
         store: Arc<Store>,
         builder: Arc<Builder>,
-        compiler_starts: Arc<AtomicUsize>,
         options: Options,
     ) -> Self {
         let compilers = project.config.compilers.keys().map(|name| (name.clone(), OnceLock::new()));
@@ -138,9 +142,9 @@ impl Engine {
             builder,
             running: Slots::new(options.jobs),
             options,
-            compiler_starts,
+            compiler_starts: Arc::default(),
             fallbacks: Mutex::default(),
-            refreshed: Mutex::default(),
+            provenance: Arc::default(),
             refused_downloads: Mutex::default(),
         }
     }
@@ -337,10 +341,12 @@ impl Engine {
             if self.builder.is_outdated(&record, &plan) {
                 self.store.forget(record.key, None)?;
             } else if record.key == plan.clean_key() {
-                (build_choice, plan.to_mut().incremental) =
-                    (BuildChoice::Clean, Incremental::Never);
+                build_choice = BuildChoice::Clean;
+                if plan.incremental == Incremental::Trusted {
+                    plan.to_mut().incremental = Incremental::Never;
+                }
             } else if build_choice == BuildChoice::ByPaths {
-                build_choice = BuildChoice::OwnTree;
+                build_choice = BuildChoice::Clean;
             }
         }
         match self.builder.cached(revision, &plan, build_choice)? {
@@ -352,11 +358,6 @@ impl Engine {
                 build_choice,
             ),
         }
-    }
-
-    /// With `--fresh`, returns true once for each key, and marks it refreshed.
-    fn wants_fresh(&self, key: Key) -> bool {
-        self.options.fresh && lock(&self.refreshed).insert(key)
     }
 
     fn opened(&self, name: &str) -> Result<&Opened> {

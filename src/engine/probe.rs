@@ -21,11 +21,13 @@ pub struct Probe<'a> {
     pub memory: Memory,
 }
 
-/// Whether a probe has anything to do with the store.
+/// Which stored runs may answer a probe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Memory {
-    /// A stored run serves, and a new one is stored.
-    Used,
+    /// One that this command has made, or that the user has handed over. A verdict needs that.
+    ThisCommand,
+    /// Any stored run serves. It may be out of date, so it can only steer a search.
+    AnyCommand,
     /// It runs now, and leaves no result. A control needs that.
     Bypassed,
 }
@@ -39,6 +41,8 @@ pub struct Observation {
     pub exact: bool,
     /// It came from the store.
     pub reused: bool,
+    /// An earlier command made it.
+    pub is_earlier: bool,
     /// Wall time of the run, when it was made.
     pub seconds: f64,
     /// The database key that all repeats of this run share.
@@ -56,7 +60,7 @@ impl<'a> Probe<'a> {
             build_choice: BuildChoice::ByPaths,
             controls: Controls::default(),
             sample: 0,
-            memory: Memory::Used,
+            memory: Memory::ThisCommand,
         }
     }
 

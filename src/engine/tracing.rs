@@ -61,8 +61,9 @@ impl Engine {
             |build: &Record| trace_key(build.key, setup, &probe.controls, probe.sample, hangs);
         let plan = self.plan(revision)?;
         for build in self.known_builds(revision, &plan, build_choice)? {
-            let stored = self.store.traced(key(&build))?;
-            if let Some(traced) = stored.filter(|_| !self.wants_fresh(key(&build))) {
+            if let Some(traced) = self.store.traced(key(&build))?
+                && self.may_reuse((key(&build), 0), probe.memory)?
+            {
                 return Ok(traced);
             }
         }
@@ -74,7 +75,6 @@ impl Engine {
         target.inputs.check_unedited()?;
         let (chunks, trace, cycle) = recorder.finish()?;
         let traced = Traced { trace, outcome, cycle };
-        self.wants_fresh(key(&build.record));
         self.store.save_traced(
             key(&build.record),
             &build.record,
@@ -82,6 +82,7 @@ impl Engine {
             &chunks,
             &traced,
         )?;
+        self.provenance.note_run((key(&build.record), 0));
         Ok(traced)
     }
 

@@ -17,15 +17,12 @@ pub struct Record {
     pub seconds: f64,
     /// For a failed build, the end of its log.
     pub failure: Option<String>,
-    /// It was made in a tree that no earlier build had used.
-    #[serde(default)]
+    /// It cannot hold stale objects: its tree was clean, or all that was made there was watched.
     pub clean: bool,
     /// Equal for builds that one command made, and so with one toolchain and one environment.
-    #[serde(default)]
     pub session: Option<Key>,
     /// How the build reaches into its work tree, if it does. It then lasts only until that tree
     /// moves on. The database does not keep this.
-    #[serde(default)]
     pub tree_link: Option<String>,
     /// The project's folder, if the build links to a file in it. It then serves no other checkout of
     /// that project. The database does not keep this.

@@ -2,6 +2,7 @@
 
 mod cleanup;
 mod confine;
+pub mod file_use;
 mod in_place;
 mod interrupt;
 mod lock;

@@ -36,6 +36,7 @@ pub struct Document<'a> {
     orphaned_snapshots: &'a [PathBuf],
     builds: usize,
     runs: usize,
+    stored: usize,
 }
 
 #[derive(Serialize)]
@@ -75,6 +76,7 @@ impl Findings<'_> {
             orphaned_snapshots: &self.orphans,
             builds: self.engine.builds(),
             runs: self.engine.runs(),
+            stored: self.engine.stored_results_used(),
         }
     }
 
@@ -100,6 +102,7 @@ impl Findings<'_> {
             text += &format!("{} at {revision}: {}\n", revision.compiler, summary(items));
         }
         text += &self.measures_table();
+        text.extend(stored_results_notice(self.engine.stored_results_used()).map(|it| it + "\n"));
         if self.items.is_empty() {
             text += "this shard has no case\n";
         }
@@ -243,6 +246,16 @@ fn entry<'a>(item: &'a Item, measures: &'a [(Metric, f64)]) -> Entry<'a> {
     }
 }
 
+/// Says that an answer rests on `used` results of earlier commands, if it does.
+pub fn stored_results_notice(used: usize) -> Option<String> {
+    (used > 0).then(|| {
+        format!(
+            "this answer rests on {} that did not run now; --fresh runs everything",
+            count(used, "stored result")
+        )
+    })
+}
+
 pub fn subject_title(probe @ Probe { case, target, .. }: &Probe) -> String {
     format!(
         "{} on {}{}",
@@ -324,7 +337,7 @@ pub fn repeat_command(engine: &Engine, probe: &Probe, outcome: &Outcome) -> Resu
         _ => {
             let (case, target) = probe.subject_name();
             format!(
-                "passwatch run {} --target {} --fresh {}",
+                "passwatch run {} --target {} {}",
                 quote(case),
                 quote(target),
                 revision_flags(probe)

@@ -3,6 +3,7 @@
 use rusqlite::{OptionalExtension, params};
 
 use super::Store;
+use super::merge::unmark_merged;
 use super::runs::{build_id, revision_id, subject_id};
 use crate::error::Result;
 use crate::key::Key;
@@ -14,7 +15,8 @@ pub struct NewMeasure<'a> {
     pub probe: Key,
     /// With none, it becomes one more sample.
     pub sample: Option<u32>,
-    pub value: f64,
+    /// Absent if the sample is the stored one.
+    pub value: Option<f64>,
     /// The revision that it stands for, with the key of the case, the target and the metric.
     pub result_at: Option<(&'a Revision, Key)>,
 }
@@ -31,11 +33,14 @@ impl Store {
         let NewMeasure { subject, metric, probe, sample, value, result_at } = *new;
         self.write(|db| {
             let subject = subject_id(db, subject)?;
-            db.prepare_cached(
-                "INSERT OR REPLACE INTO measures (question, sample, build, subject, value)
-                 SELECT ?1, coalesce(?2, max(sample) + 1, 0), ?3, ?4, ?5 FROM measures WHERE question = ?1",
-            )?
-            .execute(params![probe, sample, build_id(db, build)?, subject, value])?;
+            if let Some(value) = value {
+                db.prepare_cached(
+                    "INSERT OR REPLACE INTO measures (question, sample, build, subject, value)
+                     SELECT ?1, coalesce(?2, max(sample) + 1, 0), ?3, ?4, ?5 FROM measures WHERE question = ?1",
+                )?
+                .execute(params![probe, sample, build_id(db, build)?, subject, value])?;
+                sample.map_or(Ok(()), |sample| unmark_merged(db, (probe, sample)))?;
+            }
             if let Some((revision, setup)) = result_at {
                 db.prepare_cached("INSERT OR REPLACE INTO measured (subject, revision, metric, setup, question) VALUES (?, ?, ?, ?, ?)")?
                     .execute(params![subject, revision_id(db, revision)?, metric.name(), setup, probe])?;

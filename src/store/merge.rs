@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use rusqlite::OpenFlags;
+use rusqlite::{Connection, OpenFlags};
 
-use super::Store;
 use super::migrations::VERSION;
+use super::{Sql, Store};
 use crate::error::{Error, Result};
 use crate::key::Key;
 use crate::process;
@@ -34,14 +34,9 @@ INSERT INTO trace_ids SELECT o.id, m.id FROM other.traces o JOIN main.traces m U
 INSERT INTO runs (question, sample, build, subject, outcome, signature, evidence, seconds)
     SELECT question, sample, b.ours, s.ours, outcome, signature, evidence, seconds
     FROM other.runs r JOIN build_ids b ON b.theirs = r.build JOIN subject_ids s ON s.theirs = r.subject
-    WHERE true ON CONFLICT DO NOTHING;
--- A sample that came out differently there is kept as one more, which shows the case as flaky.
-INSERT INTO runs (question, sample, build, subject, outcome, signature, evidence, seconds)
-    SELECT r.question, (SELECT max(sample) + 1 FROM main.runs WHERE question = r.question),
-           b.ours, s.ours, r.outcome, r.signature, r.evidence, r.seconds
-    FROM other.runs r JOIN build_ids b ON b.theirs = r.build JOIN subject_ids s ON s.theirs = r.subject
-    WHERE NOT EXISTS (SELECT 1 FROM main.runs WHERE question = r.question AND outcome = r.outcome)
-    ON CONFLICT DO NOTHING;
+    WHERE true ORDER BY question, sample ON CONFLICT DO UPDATE
+    SET outcome = excluded.outcome, signature = excluded.signature,
+        evidence = excluded.evidence, seconds = excluded.seconds;
 INSERT INTO results (subject, revision, run, setup, failed, exact)
     SELECT s.ours, v.ours, ours.id, r.setup,
            CASE ours.outcome WHEN 'pass' THEN 0 WHEN 'build-failed' THEN 2 WHEN 'no-reference' THEN 2 WHEN 'unsupported' THEN 2 ELSE 1 END, r.exact
@@ -59,21 +54,21 @@ INSERT INTO trace_chunks
     FROM other.trace_chunks l JOIN trace_ids t ON t.theirs = l.trace
     JOIN other.chunks theirs ON theirs.id = l.chunk JOIN main.chunks ours ON ours.key = theirs.key
     WHERE true ON CONFLICT DO NOTHING;
-INSERT INTO trace_runs (question, build, subject, trace, outcome, cycle)
+INSERT OR REPLACE INTO trace_runs (question, build, subject, trace, outcome, cycle)
     SELECT question, b.ours, s.ours, t.ours, outcome, cycle
     FROM other.trace_runs r JOIN build_ids b ON b.theirs = r.build
-    JOIN subject_ids s ON s.theirs = r.subject JOIN trace_ids t ON t.theirs = r.trace
-    WHERE true ON CONFLICT DO NOTHING;
+    JOIN subject_ids s ON s.theirs = r.subject JOIN trace_ids t ON t.theirs = r.trace;
 INSERT INTO bisections (subject, search, report)
     SELECT s.ours, search, report FROM other.bisections r JOIN subject_ids s ON s.theirs = r.subject
     WHERE true ON CONFLICT DO NOTHING;
-INSERT INTO measures SELECT question, sample, b.ours, s.ours, value
-    FROM other.measures m JOIN build_ids b ON b.theirs = m.build JOIN subject_ids s ON s.theirs = m.subject
-    WHERE true ON CONFLICT DO NOTHING;
+INSERT OR REPLACE INTO measures SELECT question, sample, b.ours, s.ours, value
+    FROM other.measures m JOIN build_ids b ON b.theirs = m.build JOIN subject_ids s ON s.theirs = m.subject;
 INSERT OR REPLACE INTO measured SELECT s.ours, v.ours, metric, setup, question
     FROM other.measured d JOIN subject_ids s ON s.theirs = d.subject JOIN revision_ids v ON v.theirs = d.revision;
-INSERT INTO controls SELECT s.ours, edge FROM other.controls c JOIN subject_ids s ON s.theirs = c.subject
-    WHERE true ON CONFLICT DO NOTHING;
+INSERT OR IGNORE INTO merged
+    SELECT question, sample FROM other.runs
+    UNION ALL SELECT question, sample FROM other.measures
+    UNION ALL SELECT question, 0 FROM other.trace_runs;
 
 DROP TABLE subject_ids; DROP TABLE build_ids; DROP TABLE revision_ids; DROP TABLE trace_ids;
 ";
@@ -103,12 +98,18 @@ impl Store {
         Self::open(&copy)
     }
 
-    /// Adds what `other` has and this lacks, all or nothing. Returns how many runs that was.
+    /// Returns true if the sample came from `merge`, and has not been run here since.
+    pub fn is_merged(&self, sample: (Key, u32)) -> Result<bool> {
+        let sql = "SELECT 1 FROM merged WHERE question = ? AND sample = ?";
+        self.read(|db| db.prepare_cached(sql)?.exists(sample))
+    }
+
+    /// Takes in what `other` has, all or nothing. Returns how many more runs there are then.
     pub fn merge(&self, other: &Path) -> Result<usize> {
         if other.canonicalize().ok() == self.path.canonicalize().ok() {
             return Ok(0);
         }
-        let count = |db: &rusqlite::Connection| {
+        let count = |db: &Connection| {
             db.query_row("SELECT count(*) FROM main.runs", [], |row| row.get::<_, i64>(0))
         };
         let scratch = process::scratch_folder()?;
@@ -123,4 +124,9 @@ impl Store {
         self.read(|db| db.execute_batch("DETACH DATABASE other"))?;
         added
     }
+}
+
+pub(super) fn unmark_merged(db: &Connection, sample: (Key, u32)) -> Sql<()> {
+    db.prepare_cached("DELETE FROM merged WHERE question = ? AND sample = ?")?.execute(sample)?;
+    Ok(())
 }

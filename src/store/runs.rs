@@ -2,6 +2,7 @@
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
+use super::merge::unmark_merged;
 use super::{Json, Sql, Store, json};
 use crate::error::Result;
 use crate::key::Key;
@@ -18,8 +19,6 @@ pub struct NewRun<'a> {
     pub probe: Key,
     pub sample: u32,
     pub run: Run,
-    /// Takes the sample's place if that is taken. The run there stays, as a later sample.
-    pub displaces: bool,
 }
 
 /// Says that sample 0 of `probe` is what a case does at a revision.
@@ -85,6 +84,12 @@ impl Store {
         })
     }
 
+    /// Removes the samples of a question from `first` on.
+    pub fn drop_samples(&self, question: Key, first: u32) -> Result<()> {
+        let sql = "DELETE FROM runs WHERE question = ? AND sample >= ?";
+        self.write(|db| db.execute(sql, params![question, first]).map(drop))
+    }
+
     pub fn save_results(&self, revision: &Revision, results: &[NewResult]) -> Result<()> {
         if results.is_empty() {
             return Ok(());
@@ -96,7 +101,7 @@ impl Store {
                  SELECT ?1, ?2, id, ?3, ?4, ?5 FROM runs WHERE question = ?6 AND sample = 0
                  ON CONFLICT DO UPDATE
                  SET run = excluded.run, setup = excluded.setup, failed = excluded.failed, exact = excluded.exact
-                 WHERE run <> excluded.run",
+                 WHERE run <> excluded.run OR exact <> excluded.exact",
             )?;
             for NewResult { subject, probe, setup, kind, exact } in results {
                 let failed = if kind.is_verdict() { i32::from(kind.is_failure()) } else { 2 };
@@ -132,18 +137,13 @@ impl Store {
 }
 
 fn insert_run(db: &Connection, build: i64, new: &NewRun) -> Sql<()> {
-    let NewRun { subject, probe, sample, run: Run { outcome, seconds }, displaces } = new;
-    if *displaces {
-        db.prepare_cached(
-            "UPDATE runs SET sample = (SELECT max(sample) + 1 FROM runs WHERE question = ?1)
-             WHERE question = ?1 AND sample = ?2",
-        )?
-        .execute(params![probe, sample])?;
-    }
+    let NewRun { subject, probe, sample, run: Run { outcome, seconds } } = new;
     let (signature, evidence) = (Json(&outcome.signature), Json(&outcome.evidence));
     db.prepare_cached(
         "INSERT INTO runs (question, sample, build, subject, outcome, signature, evidence, seconds)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+         SET outcome = excluded.outcome, signature = excluded.signature,
+             evidence = excluded.evidence, seconds = excluded.seconds",
     )?
     .execute(params![
         probe,
@@ -155,7 +155,7 @@ fn insert_run(db: &Connection, build: i64, new: &NewRun) -> Sql<()> {
         evidence,
         seconds
     ])?;
-    Ok(())
+    unmark_merged(db, (*probe, *sample))
 }
 
 pub(super) fn build_id(db: &Connection, build: &Record) -> Sql<i64> {

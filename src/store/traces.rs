@@ -3,6 +3,7 @@
 use rusqlite::{OptionalExtension, params};
 
 use super::chunks::{Chunk, read_chunk};
+use super::merge::unmark_merged;
 use super::runs::{build_id, subject_id};
 use super::{Json, Store, SubjectName, damaged};
 use crate::error::{Context, Result};
@@ -75,7 +76,7 @@ impl Store {
                 "INSERT OR REPLACE INTO trace_runs (question, build, subject, trace, outcome, cycle) VALUES (?, ?, ?, ?, ?, ?)",
                 params![question, build_id(db, build)?, subject_id(db, subject)?, id, Json(outcome), cycle.as_ref().map(Json)],
             )?;
-            Ok(())
+            unmark_merged(db, (question, 0))
         })
     }
 

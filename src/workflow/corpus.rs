@@ -8,6 +8,7 @@ use crate::engine::{Engine, Observation, Probe};
 use crate::error::Result;
 use crate::model::{Kind, Outcome, Revision};
 use crate::snapshot::{self, Checked, Folder, Status};
+use crate::stats::Pace;
 use crate::{events, parallel};
 
 /// A case, on a target, at a revision.
@@ -88,6 +89,30 @@ pub fn run<'a>(engine: &Engine, probes: Vec<Probe<'a>>) -> Result<Vec<Item<'a>>>
         flaky,
     };
     Ok(probes.into_iter().zip(observations).zip(flaky).map(item).collect())
+}
+
+/// Repeats each run that disagrees with a stored one. If all of today's runs agree, then most
+/// likely something outside passwatch has changed, and the stored ones are dropped.
+pub fn recheck_flaky(engine: &Engine, items: &mut [Item]) -> Result<()> {
+    'items: for item in items.iter_mut().filter(|it| it.flaky && !it.observation.is_earlier) {
+        let (kind, runs) = (
+            item.observation.outcome.kind(),
+            Pace::of(item.observation.seconds).least_runs_to_compare(),
+        );
+        for sample in 1..runs {
+            if engine.observe(&Probe { sample, ..item.probe.clone() })?.outcome.kind() != kind {
+                continue 'items;
+            }
+        }
+        let (case, target) = item.probe.subject_name();
+        events::note(&format!(
+            "{case} on {target} came out otherwise on this build before, and now gives {kind} {runs} times in a row; \
+             either something that it reads has changed, or it varies only seldom"
+        ));
+        engine.drop_further_samples(&item.observation, runs)?;
+        item.flaky = false;
+    }
+    Ok(())
 }
 
 /// Compares the snapshots of each item that passed. This writes no file.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::bisect_support::{CONTROL_BUILDS, REVERT_BUILDS, assert_note, sorted};
+use crate::bisect_support::{REVERT_BUILDS, assert_note, sorted};
 use crate::support::{CRASH, FLAKY_FOLD, HEALTHY_FOLD, WRONG_FOLD, World, eventually};
 
 const WHOLE: &str = "seven --good start --bad main --json";
@@ -13,8 +13,8 @@ fn the_guilty_pass_leads_straight_to_the_commit() {
     let world = World::with_case();
     let ids = world.grow(200, &[(77, "src/fold", WRONG_FOLD)]);
     let bisection = world.bisect(WHOLE).finds(&ids[77]);
-    let search_controls_and_revert = [200, 77, 76, 77, 76, 77, 76, 200];
-    assert_eq!(world.builds(), search_controls_and_revert.map(|number| ids[number].clone()));
+    let search_and_revert = [200, 77, 76, 200];
+    assert_eq!(world.builds(), search_and_revert.map(|number| ids[number].clone()));
     assert_eq!(bisection["passes"], json!(["fold"]));
     assert_eq!(bisection["culprit"]["parent"]["id"], ids[76]);
     assert!(bisection["hint"].as_str().unwrap().starts_with("1 commit at the pass fold"));
@@ -29,7 +29,7 @@ fn the_guilty_pass_leads_straight_to_the_commit() {
         .prints(&format!("{:.10} Change 77", ids[77]))
         .prints("-7 folded\n")
         .prints("+666 folded\n");
-    assert_eq!(world.builds().len(), 3 + CONTROL_BUILDS + REVERT_BUILDS);
+    assert_eq!(world.builds().len(), 3 + REVERT_BUILDS);
     assert!(world.read("project/bug.md").contains(&ids[77]));
     assert_eq!(world.query::<i64>("SELECT report ->> '$.cost.builds' FROM bisections"), 3);
 }
@@ -48,7 +48,7 @@ fn every_stored_edge_is_bisected_once_for_all_its_cases() {
     }
     let culprits = sorted([10, 10, 50, 50].map(|number| &ids[number]));
     assert_eq!(world.bisect("--json").exits(0).culprits(), culprits);
-    assert_eq!(world.builds().len(), 8 + 2 * (CONTROL_BUILDS + REVERT_BUILDS));
+    assert_eq!(world.builds().len(), 8 + 2 * REVERT_BUILDS);
     let table =
         world.bisect("").exits(0).prints(&format!("{:.10}  idle  eight  native\n", ids[50]));
     table.prints("\n0 builds and ");
@@ -246,7 +246,7 @@ fn an_interrupted_bisection_goes_on_and_builds_nothing_twice() {
     assert_eq!(first.wait().unwrap().code(), Some(130));
     world.bisect(WHOLE).finds(&ids[17]);
     let builds = world.builds();
-    let controls_and_revert = [17, 16, 17, 16, 30].map(|number| ids[number].clone());
+    let controls_and_revert = [17, 16, 30].map(|number| ids[number].clone());
     assert_eq!(
         builds[3..],
         [&builds[2..3], &controls_and_revert].concat(),

@@ -58,10 +58,7 @@ fn with_no_good_end_it_steps_back() {
     let ids = world.grow(300, &[(250, "src/fold", WRONG_FOLD)]);
     let bisection = world.bisect("seven --json").finds(&ids[250]);
     assert_eq!(bisection["window"]["source"], "steps");
-    assert_eq!(
-        world.builds(),
-        [300, 284, 220, 250, 249, 250, 249, 250, 249, 300].map(|number| ids[number].clone())
-    );
+    assert_eq!(world.builds(), [300, 284, 220, 250, 249, 300].map(|number| ids[number].clone()));
 }
 
 #[test]

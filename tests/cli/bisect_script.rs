@@ -4,7 +4,6 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use crate::bisect_support::CONTROL_BUILDS;
 use crate::support::{Ran, World};
 
 /// Its product holds the absolute path of the tree, as many builds' do.
@@ -35,10 +34,12 @@ fn bisect(edits: &[(usize, &str, &str)]) -> (World, Vec<String>, impl Fn(&World)
 fn any_exit_code_up_to_127_is_bad_and_the_checkout_is_left_alone() {
     let (world, ids, run) = bisect(&[(6, "code", "127"), (11, "code", "2")]);
     run(&world).finds(&ids[6]);
-    assert_eq!(world.builds().len(), 1 + 4 + CONTROL_BUILDS + 1, "commit 11 changes its line");
+    let first_builds = world.builds();
+    assert_eq!(first_builds.len(), 10);
     assert_eq!(world.git(&["status", "--porcelain", "--ignored"]), "?? data\n?? test.sh");
     run(&world).finds(&ids[6]);
-    assert_eq!(world.builds().len(), 1 + 4 + CONTROL_BUILDS + 1, "commit 11 changes its line");
+    let rests_on = [5, 6, 11, 16].map(|number| &ids[number]);
+    assert!(world.builds()[first_builds.len()..].iter().all(|id| rests_on.contains(&id)));
 
     world.write("mine/test.sh", r#"[ "$(sh program)" != 2 ]"#);
     run(&world).finds(&ids[11]);
@@ -46,7 +47,7 @@ fn any_exit_code_up_to_127_is_bad_and_the_checkout_is_left_alone() {
 
 #[test]
 #[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
-fn a_broken_command_shows_its_message_and_fresh_forgets_its_verdicts() {
+fn a_broken_command_shows_its_message_and_its_verdicts_do_not_outlast_it() {
     let (world, ids, _) = bisect(&[(6, "code", "1")]);
     let run = |arguments: &[&str]| -> Ran {
         let mut command = world.passwatch(&["bisect", "--good", &ids[0]]);
@@ -56,8 +57,7 @@ fn a_broken_command_shows_its_message_and_fresh_forgets_its_verdicts() {
     let test = ["--", "sh", "-c", r#"cat "$WORLD/input" && grep -q 0 code"#];
     run(&test).exits(3).prints("no culprit").prints("No such file");
     world.write("input", "");
-    run(&test).exits(0).complains("was bad in the search and is not so in a control");
-    run(&test).exits(0).complains("add --fresh");
+    run(&test).exits(0).complains("stored runs do not repeat now").prints(&ids[6][..10]);
     run(&[&["--fresh", "--json"], &test[..]].concat()).finds(&ids[6]);
 }
 
@@ -79,7 +79,6 @@ fn a_higher_exit_code_stops_the_bisection() {
 fn an_uncommitted_edit_to_a_tracked_test_is_carried_along() {
     let (world, ids, run) = bisect(&[(1, "test.sh", "exit 0"), (6, "code", "1")]);
     run(&world).finds(&ids[6]);
-    run(&world).complains("add --fresh");
 }
 
 #[test]

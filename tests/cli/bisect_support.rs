@@ -7,9 +7,6 @@ use serde_json::{Value, json};
 
 use crate::support::{Ran, World};
 
-/// An edge is checked with a clean build of the culprit, and then parent, culprit and parent.
-pub const CONTROL_BUILDS: usize = 4;
-
 /// The culprit is reverted at the bad end.
 pub const REVERT_BUILDS: usize = 1;
 

@@ -29,7 +29,11 @@ fn a_wrong_pass_is_confirmed_shown_and_repeated() {
         (repeated("repeat"), repeated("repeat_cured")),
         (b"666\n".to_vec(), b"7\n".to_vec())
     );
-    world.run(&["blame", "seven"]).prints("-7\n").prints("+666 folded\n").prints("0 compiler runs");
+    world
+        .run(&["blame", "seven"])
+        .prints("-7\n")
+        .prints("+666 folded\n")
+        .prints(&format!("{} compiler runs", found["runs"]));
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn a_failed_build_is_retried_from_a_clean_tree_and_then_remembered() {
 fn the_work_tree_is_incremental_until_a_rebuild() {
     let world = World::with_case();
     let record = r#"{ [ ! -e stamp ] || find src -type f -newer stamp; ls src | wc -l; } >"$WORLD/seen"; sleep .02; touch stamp; "#;
-    world.configure("build = '", &format!("build = '{record}"));
+    world.configure("build = '", &format!("incremental = 'trusted'\nbuild = '{record}"));
     world.commit("Add a spare", &[("src/spare", "")]);
     run(&world, &[]).exits(0);
     world.git(&["rm", "--quiet", "src/spare"]);
@@ -246,7 +246,7 @@ fn what_a_failed_build_left_is_not_built_upon_unless_the_tool_is_resumable() {
     for (setting, code) in [("", 0), ("resumable = true\n", 1)] {
         let world = World::with_case();
         let trusting = r#"build = '{ [ -e made ] || { echo ir=0 >made; [ ! -e src/broken ] && cp src/fold made; }; } && cp src/* "$OUT" && cp made "$OUT/fold"' #"#;
-        world.configure("build = '", &format!("{setting}{trusting}"));
+        world.configure("build = '", &format!("{setting}incremental = 'trusted'\n{trusting}"));
         world.commit("Break the build", &[("src/broken", "")]);
         run(&world, &[]).exits(1).prints("build-failed");
         run(&world, &["--rev", "start"]).exits(code);

@@ -6,6 +6,8 @@ use crate::bisect_support::assert_note;
 use crate::support::{CRASH, HEALTHY_FOLD, Ran, WRONG_FOLD, World};
 
 const WHOLE: &str = "seven --good start --bad main --json";
+/// A build that a launcher starts is not watched, so its controls need builds of their own.
+const UNWATCHED: &str = "--launcher env";
 const COPY: &str = r#"cp src/* "$OUT/""#;
 
 impl World {
@@ -38,7 +40,7 @@ fn a_missed_dependency_is_noticed_and_the_right_commit_named() {
     let world = without_dialect();
     world.build_with_a_missed_dependency();
     let ids = world.grow(5, &[(2, "src/fold", WRONG_FOLD)]);
-    world.run(&["run", "--rev", "start", "--rev", &ids[3]]).exits(0);
+    world.run(&["run", "--rev", "start"]).exits(0);
     let bisection = world.bisect(WHOLE).finds(&ids[2]);
     assert_note(&bisection, "withdrawn");
     assert_eq!(bisection["culprit"]["confirmed"], true);
@@ -63,7 +65,8 @@ fn a_stale_end_is_no_reason_to_find_nothing() {
 #[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn each_setting_makes_the_clean_builds_that_it_promises() {
     for (setting, flag, clean, all) in [
-        ("checked", "", 2, 6),
+        ("checked", "", 1, 2),
+        ("checked", UNWATCHED, 2, 6),
         ("trusted", "", 1, 4),
         ("never", "", 2, 2),
         ("trusted", "--rebuild", 2, 2),
@@ -110,7 +113,8 @@ fn a_device_that_goes_away_in_mid_search_leaves_no_verdict_behind() {
     );
     world.configure("run = '", r#"run = 'cat "$WORLD/gone" 2>/dev/null; "#);
     let ids = world.grow(3, &[(3, "src/fold", WRONG_FOLD)]);
-    assert_note(&world.bisect(WHOLE).exits(3).only_bisection(), "the machine changed");
+    let bisection = world.bisect(&format!("{WHOLE} {UNWATCHED}")).exits(3).only_bisection();
+    assert_note(&bisection, "the machine changed");
     world.write("gone", "");
     assert!(world.bisect(WHOLE).finds(&ids[3])["flaky"].is_null());
 }
@@ -236,6 +240,7 @@ fn a_build_that_installs_into_an_earlier_one_is_refused_and_spoils_nothing() {
     let world = without_dialect();
     let remembered = r#"{ [ -e prefix ] || echo "$OUT" >prefix; } && cp src/* "$(cat prefix)""#;
     world.configure(COPY, remembered);
+    world.configure("build = '", "incremental = 'trusted'\nbuild = '");
     world.commit("Break folding", &[("src/fold", WRONG_FOLD)]);
     world.run(&["run", "--rev", "start"]).exits(0);
     world.run(&["run", "--rev", "main"]).exits(2).complains("wrote to an earlier $OUT");

@@ -148,6 +148,7 @@ fn a_flake_is_found_by_rerunning_and_listed() {
     let fails_once = r#"! mkdir "$WORLD/failed" 2>/dev/null || ir=0"#;
     pull_request(&world, "Race", &[("src/fold", fails_once)]);
     assert_eq!(sizes(&gate(&world, 0)), [0, 0, 0, 1]);
+    std::fs::remove_dir(world.path("failed")).unwrap();
     world
         .run(&GATE)
         .exits(0)

@@ -105,7 +105,7 @@ fn a_warm_tree_with_a_missed_dependency_does_not_hide_the_heads_failure() {
     world.run(&["run", "--no-snapshots"]).exits(0);
     world.git(&["checkout", "--quiet", "-b", "pull"]);
     world.commit("Break folding", &[("src/fold", WRONG_FOLD)]);
-    world.run(&["run", "--no-snapshots", "--rev", "pull"]).exits(0);
+    world.run(&["run", "--no-snapshots", "--rev", "pull"]).exits(1);
     assert_eq!(reasons(&world.run(&GATE).exits(1).json()), json!(["new-failure"]));
 }
 

@@ -132,7 +132,7 @@ fn measures_are_stored_beside_outcomes() {
     assert_eq!(json!([measures["words"], measures["instructions"]]), json!([3.0, 1.0]));
     assert!(measures["compile-time"].as_f64() > Some(0.0));
     assert_eq!(world.query::<f64>("SELECT value FROM measurements WHERE metric = 'words'"), 3.0);
-    assert_eq!(world.run(&["run", "--json"]).json()["runs"], 0);
+    assert_eq!(world.run(&["run", "--json", "--stored"]).json()["runs"], 0);
 }
 
 #[test]

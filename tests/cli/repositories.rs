@@ -1,7 +1,5 @@
 //! Repositories of the kinds that large projects have: partial, grafted, or with SHA-256 ids.
 
-use std::os::unix::fs::MetadataExt;
-
 use crate::support::{WRONG_FOLD, World};
 
 const WHOLE: &str = "seven --good start --bad main --json";
@@ -59,17 +57,4 @@ fn a_replace_ref_joins_two_histories() {
     world.grow(2, &[]);
     world.git(&["replace", "--graft", &imported, &ids[6]]);
     world.bisect(WHOLE).finds(&ids[4]);
-}
-
-#[test]
-fn a_file_that_builds_have_in_common_is_stored_once() {
-    let world = World::with_case();
-    world.commit("Add a library", &[("src/library", &"#".repeat(100_000))]);
-    for revision in &world.grow(1, &[(1, "src/idle", ": again")]) {
-        world.run(&["run", "--no-snapshots", "--rev", revision]).exits(0);
-    }
-    let stored = walkdir::WalkDir::new(world.path("cache/builds")).into_iter().flatten();
-    let copies = stored.filter(|entry| entry.file_name() == "library");
-    let inodes: Vec<_> = copies.map(|entry| entry.path().metadata().unwrap().ino()).collect();
-    assert_eq!(inodes, [inodes[0]; 2]);
 }

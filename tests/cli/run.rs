@@ -9,7 +9,7 @@ fn only_result(world: &World, code: i32) -> Value {
 }
 
 #[test]
-fn a_result_is_stored_and_not_run_again_unless_fresh() {
+fn a_result_is_stored_and_stands_in_only_on_request() {
     let world = World::with_case();
     let head = world.git(&["rev-parse", "HEAD"]);
     let result = only_result(&world, 0);
@@ -23,10 +23,11 @@ fn a_result_is_stored_and_not_run_again_unless_fresh() {
             world.run(&[&["run", "--json", "--no-snapshots"], args].concat()).exits(0).json();
         json!([document["builds"], document["runs"]])
     };
-    assert_eq!(cost(&[]), json!([0, 0]));
+    assert_eq!(cost(&["--stored"]), json!([0, 0]));
+    assert_eq!(cost(&[]), json!([0, 1]));
     assert_eq!(cost(&["--fresh"]), json!([0, 1]));
     world.case("seven", "8", "");
-    assert_eq!(cost(&[]), json!([0, 1]));
+    assert_eq!(cost(&["--stored"]), json!([0, 1]));
 }
 
 #[test]

@@ -80,7 +80,10 @@ fn files_saved_on_windows_work_like_clean_ones() {
     world.write("project/passwatch.toml", config);
     let case = format!("\u{feff}{}", world.read(CASE).replace('\n', "\r\n"));
     world.write(CASE, case.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
-    assert_eq!(world.run(&["run", "--no-snapshots", "--json"]).exits(0).json()["runs"], 0);
+    assert_eq!(
+        world.run(&["run", "--no-snapshots", "--json", "--stored"]).exits(0).json()["runs"],
+        0
+    );
 }
 
 #[test]

@@ -54,6 +54,7 @@ struct Witness {
 }
 
 /// Sets each `control` that has not been run. Searches that end at one edge share its builds.
+/// Where these very builds were checked before, the runs that `renewal` has just made are enough.
 pub fn check_all(engine: &Engine, finished: &mut [WindowSearch]) -> Result<()> {
     let mut by_edge: BTreeMap<Vec<Key>, Vec<&mut WindowSearch>> = BTreeMap::new();
     for search in finished.iter_mut().filter(|search| search.control == Control::NotRun) {
@@ -148,7 +149,9 @@ fn build_keys(engine: &Engine, witnesses: &[Witness]) -> Result<Vec<Key>> {
 
 fn edge_key(engine: &Engine, search: &WindowSearch) -> Result<Key> {
     let Subject { case, target } = search.request.subject;
-    let builds = build_keys(engine, &witnesses(search)?)?;
+    let witnesses = witnesses(search)?;
+    // A build that was made again under its old key has not been checked.
+    let builds: Vec<_> = witnesses.iter().map(|it| (it.build.key, it.build.session)).collect();
     let incremental = engine.plan(&search.request.new)?.incremental;
     let oracle = (search.settings.oracle.name(), search.settings.oracle.metric());
     Ok(Key::of(&(setup_key(case, target), oracle, builds, incremental)))
@@ -179,9 +182,10 @@ fn steps<'w>(
             let steps = in_one_tree.enumerate();
             steps.map(|(step, (it, start))| (it, start.filter(|_| !is_gone(step)))).collect()
         }
-        // Only the machine is in doubt, and an incremental build would add a doubt of its own.
+        // Only the machine is in doubt, so both sides are made again from nothing older.
         _ if search.builds.values().all(|build| build.clean) => {
-            witnesses.iter().map(|it| (it, Some(Start::Clean))).collect()
+            let starts = std::iter::once(Start::Clean).chain(std::iter::repeat(Start::Fresh));
+            witnesses.iter().zip(starts.map(Some)).collect()
         }
         // The tree starts as a clean build of the bad side, so no older object has a part in either.
         _ => {
@@ -277,7 +281,7 @@ fn contradiction(
     const MACHINE: &str = "the machine changed (its compiler, its environment or a device)";
     let cause = if *is_from_download {
         "its download behaves otherwise than a build from here".to_owned()
-    } else if build.clean && start == Start::Clean {
+    } else if build.clean && start != Start::Incremental {
         MACHINE.to_owned()
     } else if engine.has_just_built(build) {
         format!("most likely {STALE}")

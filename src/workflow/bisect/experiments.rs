@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use super::window_search::WindowSearch;
 use super::{Experiment, Goal};
 use crate::build::BuildChoice;
-use crate::engine::{Engine, Probe};
+use crate::engine::{Engine, Memory, Probe};
 use crate::error::{Error, Result};
 use crate::events;
 use crate::model::{FileVersions, Kind, Revision};
@@ -28,6 +28,14 @@ enum Alteration {
     Revert(Node),
     /// The files of the guilty pass, as they were before this commit.
     FilesBefore(Node),
+}
+
+/// What the run of an altered tree is for.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Steering,
+    /// The answer will cite it, so it runs now, on such a build.
+    Answer(BuildChoice),
 }
 
 /// What one search has tried.
@@ -80,7 +88,7 @@ pub fn try_best(
     for Offer { plan, undone, .. } in offers(engine, search, costs, seconds)? {
         search.experiments.tried.insert((base, plan));
         let Some(tree) = tree_of(search, base, plan)? else { continue };
-        match run(engine, search, &tree, BuildChoice::OwnTree, 1)? {
+        match run(engine, search, &tree, Purpose::Steering, 1)? {
             Verdict::Good => {
                 search.commits.lean(&undone, plan.undoing().odds_after_cure());
                 if let (Alteration::Revert(node), true) =
@@ -175,13 +183,17 @@ pub fn run(
     engine: &Engine,
     search: &mut WindowSearch,
     tree: &Revision,
-    build_choice: BuildChoice,
+    purpose: Purpose,
     runs: u32,
 ) -> Result<Verdict> {
     let (builds_before, mut verdict) = (engine.builds(), Verdict::Skip);
     let mut outcome_kind = Kind::BuildFailed;
+    let (build_choice, memory) = match purpose {
+        Purpose::Steering => (BuildChoice::OwnTree, search.settings.memory),
+        Purpose::Answer(build_choice) => (build_choice, Memory::ThisCommand),
+    };
     for sample in 0..runs {
-        let probe = &Probe { sample, build_choice, ..search.probe(tree) };
+        let probe = &Probe { sample, build_choice, memory, ..search.probe(tree) };
         let observation = match engine.observe(probe) {
             // Such a tree may upset a test in any way, and a broken machine will show in the next probe.
             Err(Error::Machine(_)) => {

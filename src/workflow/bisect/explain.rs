@@ -203,7 +203,7 @@ impl Explainer<'_> {
                 "no clean build was made, since `incremental = \"trusted\"`".to_owned()
             }
             Incremental::Checked | Incremental::Never => {
-                "the failure shows in a clean build".to_owned()
+                "the failure shows in a build that holds no stale object".to_owned()
             }
         }));
         if let Some(later) =

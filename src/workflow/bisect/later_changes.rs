@@ -211,5 +211,6 @@ fn try_files_on_culprit(
     let tree = window
         .revision(parent)?
         .altered(files, &format!("with {culprit} and the files of {later}"));
-    experiments::run(engine, search, &tree, BuildChoice::OwnTree, 1).map(Some)
+    experiments::run(engine, search, &tree, experiments::Purpose::Answer(BuildChoice::OwnTree), 1)
+        .map(Some)
 }

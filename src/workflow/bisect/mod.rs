@@ -15,6 +15,7 @@ mod next_window;
 mod passes;
 mod prices;
 mod remarks;
+mod renewal;
 mod result;
 mod revert;
 mod scheduler;
@@ -38,7 +39,7 @@ pub use self::steps::{Growth, Trend, find_steps};
 pub use self::survey::{EdgeSurvey, survey};
 use self::window_search::WindowSearch;
 use crate::config::Subject;
-use crate::engine::Engine;
+use crate::engine::{Engine, Memory};
 use crate::error::Result;
 use crate::events;
 use crate::history::Lineage;
@@ -66,6 +67,8 @@ pub struct Settings<'a> {
     /// Go on from a blamed release into the source between its tags.
     pub follows_tags: bool,
     pub reverts: Reverts,
+    /// Whose runs steer the search.
+    pub memory: Memory,
 }
 
 impl<'a> Request<'a> {
@@ -96,6 +99,7 @@ impl<'a> Settings<'a> {
             inside: false,
             follows_tags: true,
             reverts: Reverts::Never,
+            memory: Memory::AnyCommand,
         }
     }
 }
@@ -119,11 +123,7 @@ pub fn bisect(
         for search in &mut finished {
             search.ledger.notes.extend(contradictions.get(&search.request.new.compiler).cloned());
         }
-        for earlier in abandoned {
-            if let Some(search) = finished.iter_mut().find(|it| it.title() == earlier.title()) {
-                search.ledger.cost += earlier.ledger.cost;
-            }
-        }
+        carry_costs(abandoned, &mut finished);
     }
     for search in &mut finished {
         controls::check_machine(engine, search, &once_passed)?;
@@ -139,11 +139,11 @@ pub fn bisect(
 
 fn search_and_check<'a>(
     engine: &'a Engine,
-    requests: &[Request<'a>],
+    given: &[Request<'a>],
     settings: Settings<'a>,
 ) -> Result<Vec<WindowSearch<'a>>> {
     let mut scheduler = Scheduler::new(engine, settings);
-    let (mut finished, mut requests) = (Vec::new(), requests.to_vec());
+    let (mut finished, mut requests) = (Vec::new(), given.to_vec());
     let ends = |it: &Request| (it.title(), it.old.id.clone(), it.new.id.clone());
     let mut asked = HashSet::new();
     loop {
@@ -154,6 +154,13 @@ fn search_and_check<'a>(
             requests.retain(|request| !asked.contains(&ends(request)));
         }
         finished = stored::without_repeats(finished);
+        if !all_still_hold(engine, &mut finished)? {
+            events::note("stored runs do not repeat now, so the search is made again without them");
+            let settings = Settings { memory: Memory::ThisCommand, ..settings };
+            let mut again = search_and_check(engine, given, settings)?;
+            carry_costs(finished, &mut again);
+            return Ok(again);
+        }
         // The work tree still stands at the edge, and the later changes would take it far away.
         controls::check_all(engine, &mut finished)?;
         let mut is_settled = true;
@@ -166,6 +173,23 @@ fn search_and_check<'a>(
         scheduler.finish(&mut finished)?;
         requests = stored::further_edges(engine, &finished)?;
         requests.retain(|request| !asked.contains(&ends(request)));
+    }
+}
+
+fn all_still_hold(engine: &Engine, finished: &mut [WindowSearch]) -> Result<bool> {
+    for search in finished {
+        if !renewal::still_holds(engine, search)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn carry_costs(abandoned: Vec<WindowSearch>, searches: &mut [WindowSearch]) {
+    for earlier in abandoned {
+        if let Some(search) = searches.iter_mut().find(|it| it.title() == earlier.title()) {
+            search.ledger.cost += earlier.ledger.cost;
+        }
     }
 }
 

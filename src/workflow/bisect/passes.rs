@@ -5,7 +5,7 @@ use super::hints::{self, Clues, Hints};
 use super::window_search::WindowSearch;
 use crate::build::BuildChoice;
 use crate::config::Subject;
-use crate::engine::{Engine, Probe};
+use crate::engine::{Engine, Memory, Probe};
 use crate::error::Result;
 use crate::model::Revision;
 use crate::oracle::PassEvidence;
@@ -23,6 +23,7 @@ struct Sides<'a> {
     evidence: PassEvidence<'a>,
     failing: Revision,
     passing: Option<Revision>,
+    memory: Memory,
 }
 
 /// Lets the pass at the failing end, and the frames of a crash, order the search's probes.
@@ -56,6 +57,7 @@ fn clues(engine: &Engine, search: &WindowSearch) -> Result<Clues> {
     let mut passes = Vec::from_iter(signature.and_then(|it| it.pass.clone()));
     if passes.is_empty() {
         let mut sides = Sides::new(search, search.commits.failing_end(), None)?;
+        sides.memory = search.settings.memory;
         // The good end is too far away to help a blame, but the other kinds of evidence need it.
         sides.passing =
             (sides.evidence != PassEvidence::Blame).then(|| search.baseline.good.clone());
@@ -76,6 +78,7 @@ impl<'a> Sides<'a> {
             evidence: search.settings.oracle.pass_evidence(),
             failing: search.revision(failing)?,
             passing: passing.map(|node| search.revision(node)).transpose()?,
+            memory: Memory::ThisCommand,
         })
     }
 
@@ -94,8 +97,11 @@ impl<'a> Sides<'a> {
     }
 
     fn blame(&self, engine: &Engine) -> Result<Option<Blame>> {
-        let probe =
-            |revision| Probe::new(self.subject, revision).with_build_choice(BuildChoice::OwnTree);
+        let probe = |revision| Probe {
+            build_choice: BuildChoice::OwnTree,
+            memory: self.memory,
+            ..Probe::new(self.subject, revision)
+        };
         match (self.evidence, &self.passing) {
             _ if self.subject.target.dialects.is_empty() => Ok(None),
             (PassEvidence::Blame, passing) => {

@@ -1,5 +1,6 @@
 //! The maintainer's next question: does reverting the culprit cure the bad end?
 
+use super::experiments::Purpose;
 use super::window_search::WindowSearch;
 use super::{Goal, Revert, experiments};
 use crate::build::{BuildChoice, patch_between};
@@ -65,7 +66,7 @@ pub fn try_out(engine: &Engine, search: &mut WindowSearch) -> Result<Option<Reve
         || !is_dear(engine, search, culprit)?
     {
         let runs = search.commits.noise().faulty.runs_to_show(RISK_OF_FALSE_CURE);
-        Some(experiments::run(engine, search, tree, build_choice, runs)?)
+        Some(experiments::run(engine, search, tree, Purpose::Answer(build_choice), runs)?)
     } else {
         None
     };

@@ -27,7 +27,7 @@ const LEAST_BUILD_SECONDS: f64 = 1.0;
 /// How many runs are made ahead of need on a build that the next one will spoil, if they are cheap.
 const MOST_RUNS_AHEAD: u32 = 15;
 
-/// How many revisions' stored runs may stand in for new repeats. Each slows every later step a little.
+/// How many revisions' stored runs are read once there is a culprit. Each slows every later step a little.
 const MOST_REREAD: usize = 64;
 
 pub struct Scheduler<'a> {
@@ -223,32 +223,10 @@ impl<'a> Scheduler<'a> {
                 return Ok(NextProbe::Run(node));
             }
             let Some(next) = next_window::after(self.engine, search)? else {
-                return self.stored_instead(search, probe);
+                return Ok(probe);
             };
             *search = self.start(next, Some(std::mem::take(&mut search.ledger)))?;
         }
-    }
-
-    /// A repeat only adds confidence, which stored runs do for nothing. So a search that is made
-    /// again needs no run, even if it takes another way to the answer.
-    fn stored_instead(&self, search: &mut WindowSearch, next: NextProbe) -> Result<NextProbe> {
-        let is_stored = |search: &WindowSearch, node| -> Result<bool> {
-            let revision = search.revision(node)?;
-            let probe = Probe { sample: search.commits.samples(node), ..search.probe(&revision) };
-            Ok(self.engine.stored_observation(&probe)?.is_some())
-        };
-        let NextProbe::Run(wanted) = next else { return Ok(next) };
-        let is_repeat = search.commits.samples(wanted) > 0 && search.commits.suspects_left() == 1;
-        if !is_repeat || search.stored.is_empty() || is_stored(search, wanted)? {
-            return Ok(next);
-        }
-        while let Some(&node) = search.stored.last() {
-            if is_stored(search, node)? {
-                return Ok(NextProbe::Run(node));
-            }
-            search.stored.pop();
-        }
-        Ok(next)
     }
 
     fn nodes(&self, search: &WindowSearch, next: &NextProbe) -> Vec<Node> {

@@ -8,6 +8,7 @@ use super::experiments::ExperimentLog;
 use super::later_changes::LaterChanges;
 use super::ledger::Ledger;
 use super::next_window::NextWindow;
+use super::renewal::Recalled;
 use super::window::Window;
 use super::{Goal, ProbeSource, Request, Revert, Settings, Source, TestedRevision, revert};
 use crate::build::BuildChoice;
@@ -43,6 +44,8 @@ pub struct WindowSearch<'a> {
     pub fallback: Option<Box<NextWindow<'a>>>,
     /// Revisions that may have stored runs which the search has not read yet.
     pub stored: Vec<Node>,
+    /// The runs of earlier commands that it has read, and that have not been made again.
+    pub recalled: Vec<Recalled>,
     /// The revisions that are tested as downloads.
     pub downloads: BTreeSet<Node>,
     pub experiments: ExperimentLog,
@@ -90,6 +93,7 @@ impl<'a> WindowSearch<'a> {
             reverts: BTreeMap::new(),
             fallback,
             stored: Vec::new(),
+            recalled: Vec::new(),
             downloads: BTreeSet::new(),
             experiments: ExperimentLog::default(),
             is_steered: false,
@@ -103,7 +107,8 @@ impl<'a> WindowSearch<'a> {
     where
         'a: 'b,
     {
-        Probe::new(self.request.subject, revision).with_build_choice(BuildChoice::OwnTree)
+        let probe = Probe::new(self.request.subject, revision);
+        Probe { build_choice: BuildChoice::OwnTree, memory: self.settings.memory, ..probe }
     }
 
     /// Returns the revision as this search tests it, which may be as a download.
@@ -258,7 +263,7 @@ impl<'a> WindowSearch<'a> {
 
     pub fn record(&mut self, node: Node, revision: &Revision, sample: Sample) {
         let Sample {
-            observation: Observation { outcome, build, reused, .. },
+            observation: Observation { outcome, build, reused, is_earlier, .. },
             verdict,
             seconds,
             source,
@@ -277,6 +282,8 @@ impl<'a> WindowSearch<'a> {
             return self.commits.offer(node, Availability::Stored);
         }
         self.baseline.learn(&outcome, self.place(node), verdict);
+        let sample = self.commits.samples(node);
+        self.recalled.extend(is_earlier.then_some(Recalled { node, sample, verdict }));
         self.commits.record(node, verdict);
         self.commits.offer(node, Availability::Built);
         self.builds.insert(node, build);

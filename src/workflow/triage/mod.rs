@@ -46,6 +46,8 @@ pub struct Triage {
     /// Bugs come first, the largest group leading.
     pub groups: Vec<Group>,
     pub runs: usize,
+    /// How many stored results stood in for runs.
+    pub stored: usize,
 }
 
 /// An input that shows no bug, with the reason.
@@ -69,6 +71,7 @@ pub fn triage(request: &Request) -> Result<Triage> {
         compilers: releases.iter().map(|release| release.compiler.name.clone()).collect(),
         groups,
         runs: releases[0].engine.runs() + releases.len(),
+        stored: releases[0].engine.stored_results_used(),
     })
 }
 

@@ -1,0 +1,188 @@
+//! Sorts the processes of a build into steps, and notes the files that each step uses.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::fs::read_link;
+use std::path::{Path, PathBuf};
+
+use nix::unistd::Pid;
+
+use super::calls::Effect;
+use super::real_paths::RealPaths;
+use super::{Access, AccessKind, FileUse, Role, Step};
+
+/// The commands of these programs are steps of their own. Under any other, the whole is one step,
+/// which costs more compiling and is never wrong.
+const BUILD_TOOLS: [&str; 7] = ["make", "gmake", "bmake", "ninja", "ninja-build", "samu", "cargo"];
+
+pub struct Log {
+    folders: Vec<PathBuf>,
+    /// The index in `groups` of each living thread.
+    group_of: HashMap<Pid, usize>,
+    groups: Vec<Group>,
+    steps: Vec<Step>,
+    /// The number of each path as it was spelled, or nothing if it lies outside the folders.
+    numbers: HashMap<OsString, Option<u32>>,
+    spelled: Vec<PathBuf>,
+    accesses: Vec<Access>,
+    seen: HashSet<Access>,
+    /// The paths that something was renamed to.
+    arrivals: HashSet<u32>,
+    real_paths: RealPaths,
+    is_incomplete: bool,
+}
+
+/// A build tool, or a command with the processes that it starts.
+struct Group {
+    /// A command goes on as a new step after it starts a build tool, whose products it may then read.
+    step: u32,
+    /// Where a build tool's own output goes.
+    stdout: Option<PathBuf>,
+}
+
+impl Log {
+    pub fn new(shell: Pid, folders: &[PathBuf]) -> Self {
+        Self {
+            folders: folders.iter().flat_map(|folder| folder.canonicalize()).collect(),
+            group_of: HashMap::from([(shell, 0)]),
+            groups: vec![Group { step: 0, stdout: None }],
+            steps: vec![Step { parent: None, role: Role::Command }],
+            numbers: HashMap::new(),
+            spelled: Vec::new(),
+            accesses: Vec::new(),
+            seen: HashSet::new(),
+            arrivals: HashSet::new(),
+            real_paths: RealPaths::default(),
+            is_incomplete: false,
+        }
+    }
+
+    pub fn knows(&self, thread: Pid) -> bool {
+        self.group_of.contains_key(&thread)
+    }
+
+    pub fn forked(&mut self, parent: Pid, child: Pid) {
+        self.group_of.insert(child, self.group(parent));
+    }
+
+    pub fn ended(&mut self, thread: Pid) {
+        self.group_of.remove(&thread);
+    }
+
+    pub fn missed_something(&mut self) {
+        self.is_incomplete = true;
+    }
+
+    pub fn began_program(&mut self, process: Pid) {
+        let Ok(program) = read_link(format!("/proc/{process}/exe")) else {
+            return self.missed_something();
+        };
+        let stdout = read_link(format!("/proc/{process}/fd/1")).ok();
+        let group = self.group(process);
+        let step = self.groups[group].step;
+        let is_under_tool = self.steps[step as usize].role == Role::BuildTool;
+        if BUILD_TOOLS.iter().any(|tool| program.ends_with(tool)) {
+            if !is_under_tool {
+                self.groups[group].step = self.add_step(step, Role::Command);
+            }
+            self.start_group(process, step, Role::BuildTool, stdout);
+        } else if is_under_tool {
+            // A pipe is the only kind of output that has no path.
+            let is_captured = stdout != self.groups[group].stdout
+                && stdout.is_some_and(|target| target.is_relative());
+            let role = if is_captured { Role::CapturedCommand } else { Role::Command };
+            self.start_group(process, step, role, None);
+        }
+        self.used(process, program, Effect::Plain(AccessKind::Reads));
+    }
+
+    pub fn used(&mut self, thread: Pid, path: PathBuf, effect: Effect) {
+        let step = self.groups[self.group(thread)].step;
+        let Some(path) = self.number(path) else { return };
+        let kind = match effect {
+            Effect::Plain(kind) => kind,
+            // A build tool that moves a product learns nothing from it.
+            Effect::GivesContent if self.steps[step as usize].role == Role::BuildTool => return,
+            Effect::GivesContent => AccessKind::Reads,
+            Effect::TakesContent => {
+                self.arrivals.insert(path);
+                AccessKind::Replaces
+            }
+        };
+        let access = Access { step, path, kind };
+        if self.seen.insert(access) {
+            self.accesses.push(access);
+        }
+    }
+
+    /// Returns nothing if some use of a file may have gone unseen.
+    pub fn finish(mut self) -> Option<FileUse> {
+        // Every program opens the C library or its like, so one path alone is the shell's own.
+        if self.is_incomplete || self.numbers.len() <= 1 {
+            return None;
+        }
+        // The build may have made or changed links since a path was first seen.
+        self.real_paths = RealPaths::default();
+        let (mut paths, mut numbers) = (Vec::new(), HashMap::new());
+        let mut number = |path: PathBuf| {
+            *numbers.entry(path).or_insert_with_key(|path| {
+                paths.push(path.clone().into_os_string());
+                paths.len() as u32 - 1
+            })
+        };
+        let mut meanings = Vec::new();
+        for (spelling, path) in (0..).zip(&self.spelled) {
+            let (links, real) = self.real_paths.follow(path);
+            let mut written = vec![self.real_paths.of_name(path)];
+            if self.arrivals.contains(&spelling) && real.is_dir() && real == written[0] {
+                let inside = walkdir::WalkDir::new(&real).min_depth(1).into_iter().flatten();
+                written.extend(inside.map(walkdir::DirEntry::into_path));
+            }
+            let read = links.into_iter().chain([real]).collect();
+            meanings.push([read, written].map(|paths: Vec<PathBuf>| {
+                let inside = paths.into_iter().filter(|path| self.is_inside(path));
+                inside.map(&mut number).collect::<Vec<_>>()
+            }));
+        }
+        let real_accesses = |access: &Access| {
+            let paths = &meanings[access.path as usize][usize::from(access.is_write())];
+            let access = *access;
+            paths.iter().map(move |&path| Access { path, ..access })
+        };
+        let accesses = self.accesses.iter().flat_map(real_accesses).collect();
+        Some(FileUse { paths, steps: self.steps, accesses })
+    }
+
+    fn group(&self, thread: Pid) -> usize {
+        self.group_of.get(&thread).copied().unwrap_or(0)
+    }
+
+    fn add_step(&mut self, parent: u32, role: Role) -> u32 {
+        self.steps.push(Step { parent: Some(parent), role });
+        self.steps.len() as u32 - 1
+    }
+
+    fn start_group(&mut self, process: Pid, parent: u32, role: Role, stdout: Option<PathBuf>) {
+        let step = self.add_step(parent, role);
+        self.group_of.insert(process, self.groups.len());
+        self.groups.push(Group { step, stdout });
+    }
+
+    fn number(&mut self, path: PathBuf) -> Option<u32> {
+        if let Some(&known) = self.numbers.get(path.as_os_str()) {
+            return known;
+        }
+        let matters = self.is_inside(&path) || {
+            let (links, real) = self.real_paths.follow(&path);
+            links.iter().chain([&real]).any(|path| self.is_inside(path))
+        };
+        let number = matters.then_some(self.spelled.len() as u32);
+        self.spelled.extend(matters.then(|| path.clone()));
+        self.numbers.insert(path.into_os_string(), number);
+        number
+    }
+
+    fn is_inside(&self, path: &Path) -> bool {
+        self.folders.iter().any(|folder| path.starts_with(folder))
+    }
+}
