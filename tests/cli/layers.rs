@@ -23,13 +23,14 @@ const ROWS: [&[&str]; 14] = [
 ];
 
 /// What only some modules may do, as a pattern, with those modules.
-const PRIVILEGES: [(&str, &[&str]); 8] = [
+const PRIVILEGES: [(&str, &[&str]); 9] = [
     (r"\be?print(ln)?!|\bdbg!|\bio::(stdout|stderr)\(|\bindicatif::", &["report", "cli"]),
     (r"\bgit2::", &["history"]),
     (r"\brusqlite::", &["store"]),
     (r"\bStore\b", &["store", "engine"]),
     (r"\binsta::", &["snapshot"]),
     (r"\bstd::process::(\{[^}]*)?(Command|Child)\b", &["process"]),
+    (r"\b(nix|landlock|seccompiler)::", &["process"]),
     (r"\blibm::", &["stats"]),
     // A path that climbs this far could leave its module without naming the crate.
     (r"\bsuper::super\b", &[]),

@@ -3,6 +3,7 @@
 mod blame;
 mod browser;
 mod clang_releases;
+mod freshness;
 mod gate;
 mod histories;
 mod old_bugs;
