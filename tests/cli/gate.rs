@@ -264,7 +264,8 @@ fn users_text_stays_text_in_junit_markdown_and_annotations() {
     );
     assert_eq!((junit.matches("</testsuite>").count(), junit.contains('\x1b')), (1, false));
     let summary = world.read("project/out/summary.md");
-    let (outside, fenced) = summary.split_once("\n````\n").unwrap();
+    let (report, _checksum) = summary.rsplit_once("<!-- passwatch checksum").unwrap();
+    let (outside, fenced) = report.split_once("\n````\n").unwrap();
     assert!(
         !outside.contains("<b>")
             && fenced.contains("<b>")
