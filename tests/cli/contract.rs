@@ -134,6 +134,7 @@ fn every_command_of_release_0_1_keeps_its_exit_codes_and_json() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn every_command_of_release_0_2_keeps_its_exit_codes_and_json() {
     assert_transcript_holds("version-2/contract/transcript.txt");
 }

@@ -124,8 +124,9 @@ fn shell(project: &Project, command: &Value) -> String {
 #[test]
 fn clang_vectorizes_a_shared_store_wrongly() {
     let input = repository().join(VECTORIZE);
-    for clang in ["clang-15", "clang-16", "clang-19"] {
-        let project = Project::empty();
+    let releases = if cfg!(feature = "wide-tests") { &[15, 16, 19][..] } else { &[19] };
+    for release in releases {
+        let (project, clang) = (Project::empty(), &format!("clang-{release}"));
         let blame = blame_in(&project, &["--run"], &[clang, "-O2", input.to_str().unwrap()]);
         assert_blames(&blame, &["LoopVectorizePass"], 25);
         assert_eq!(

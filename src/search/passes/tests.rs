@@ -170,6 +170,7 @@ fn a_run_that_breaks_in_another_way_is_no_verdict() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn luck_is_seldom_taken_for_a_cure() {
     let mut random = fastrand::Rng::with_seed(1);
     for rate in [0.2, 0.5, 0.9] {

@@ -233,6 +233,7 @@ fn share_right(trials: &[(Node, Conclusion)]) -> f64 {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_flaky_failure_is_traced_to_its_commit_and_to_its_fix() {
     for costs in [SLOW_BUILDS, QUICK_BUILDS, HANGS] {
         for rate in [0.3, 0.8] {
@@ -243,6 +244,7 @@ fn a_flaky_failure_is_traced_to_its_commit_and_to_its_fix() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_rare_failure_is_never_pinned_on_the_wrong_commit() {
     let mut trials = flaky(Goal::Regression, &SLOW_BUILDS, [0.0, 0.08]);
     trials.retain(|(_, conclusion)| matches!(conclusion, Conclusion::Found { .. }));
