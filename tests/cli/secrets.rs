@@ -58,7 +58,9 @@ fn a_trace_and_its_snapshots_hold_no_secret() {
     world.commit("Leak", &[("src/fold", r#"ir="$ir $API_TOKEN""#)]);
     let variables = [("API_TOKEN", VALUE)];
     assert_nowhere(&world, &run_with(&world, &variables, &["run"]).exits(1), VALUE);
-    world.run(&["show", "seven", "--json"]).exits(0).prints("7 [secret API_TOKEN]");
+    run_with(&world, &variables, &["show", "seven", "--json"])
+        .exits(0)
+        .prints("7 [secret API_TOKEN]");
 }
 
 #[test]
