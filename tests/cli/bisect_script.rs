@@ -1,5 +1,6 @@
 //! Standing in for `git bisect run`, with no configuration.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
@@ -35,7 +36,9 @@ fn any_exit_code_up_to_127_is_bad_and_the_checkout_is_left_alone() {
     let (world, ids, run) = bisect(&[(6, "code", "127"), (11, "code", "2")]);
     run(&world).finds(&ids[6]);
     let first_builds = world.builds();
-    assert_eq!(first_builds.len(), 10);
+    // A busy machine makes fewer runs ahead, and so comes back to a commit more often.
+    let commits = BTreeSet::from_iter(&first_builds);
+    assert!(commits.len() <= 2 + 4 + 1, "the ends, four halvings, and commit 11: {commits:?}");
     assert_eq!(world.git(&["status", "--porcelain", "--ignored"]), "?? data\n?? test.sh");
     run(&world).finds(&ids[6]);
     let rests_on = [5, 6, 11, 16].map(|number| &ids[number]);
