@@ -34,7 +34,7 @@ impl Bug<'_> {
         if cfg!(feature = "wide-tests") || self.case == REPEATED_BY_DEFAULT {
             let again = project.json(&search, 0);
             self.names(&again["bisections"], "culprit");
-            assert_eq!((&again["builds"], &again["runs"]), (&json!(0), &json!(0)));
+            assert_searched_with_no_build(&again);
         }
 
         let fix = format!("bisect {case} --target {target} --fix --bad {case}/bad");
@@ -51,6 +51,15 @@ impl Bug<'_> {
         assert_eq!(bisection["culprits"], json!([truth]), "{bisection:#}");
         bisection
     }
+}
+
+/// Stored results steer a repeated search, and only what its answers rest on is run again.
+#[track_caller]
+fn assert_searched_with_no_build(document: &Value) {
+    for bisection in list(&document["bisections"]) {
+        assert_eq!(bisection["cost"]["builds"], 0, "{bisection:#}");
+    }
+    assert_ne!(document["runs"], 0);
 }
 
 fn stored_bisections(project: &Project) -> Value {
@@ -210,5 +219,5 @@ fn the_nightlies_alone_lead_to_every_planted_commit() {
         (case.to_owned(), commit("mesa", &format!("{fault}/culprit")), passes.to_owned())
     });
     assert_eq!(found, expected.into());
-    assert_eq!(project.json("bisect", 0)["builds"], 0);
+    assert_searched_with_no_build(&project.json("bisect", 0));
 }

@@ -51,6 +51,8 @@ fn an_answer_of_version_1_shows_and_claims_no_control() {
         world.write(&file, fs::read(fixture.join(&file)).unwrap());
     }
     world.write("project/.passwatch/results.db", fs::read(fixture.join("results.db")).unwrap());
+    // Traces of that version are not used, so this makes them again.
+    world.run(&["diff", "sum", "1", "2"]).exits(0);
     let browser = opened(&world, "");
     browser.shows(ANSWER_TAGS, &["no controls", "unconfirmed"]);
     browser.press("2");
