@@ -77,10 +77,6 @@ pub(super) fn check_out(sources: &Sources, folder: &Path, slot: &Path) -> Result
     write_manifest(slot, &manifest)
 }
 
-pub(super) fn remove_manifest(slot: &Path) -> Result<()> {
-    files::remove(&slot.join(MANIFEST))
-}
-
 fn write_manifest(slot: &Path, manifest: &[(&[u8], Written)]) -> Result<()> {
     let path = slot.join(MANIFEST);
     files::write_whole(&path, postcard::to_allocvec(manifest).on_path("write", &path)?)

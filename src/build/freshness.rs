@@ -43,7 +43,10 @@ impl<'a> Freshness<'a> {
         sources: Option<&'a Sources<'a>>,
     ) -> Self {
         let names = plan.reads_unlisted_files.then(|| Inputs::named_by(&plan.command));
-        let named = ProjectFiles::read(&plan.project, &names.unwrap_or_default());
+        let named = ProjectFiles::read(
+            &plan.project,
+            names.into_iter().flatten().map(|name| (name.into(), true)),
+        );
         Self { plan, cache, out, sources, dependencies: None, read: None, named }
     }
 
@@ -72,18 +75,10 @@ impl<'a> Freshness<'a> {
         command.watched(&self.files(tree)?.folders(), &self.report())
     }
 
-    pub fn conclude(
-        &mut self,
-        tree: &mut WorkTree,
-        session: Key,
-        has_succeeded: bool,
-    ) -> Result<Products> {
+    pub fn conclude(&mut self, tree: &WorkTree, session: Key) -> Result<Products> {
         let Some(seen) = FileUse::take(&self.report())? else {
             return Ok(Products::MayBeStale);
         };
-        if has_succeeded {
-            tree.mark_as_bearing_watching()?;
-        }
         let files = self.files(tree)?;
         let mut dependencies = self.dependencies.take();
         dependencies.iter_mut().for_each(|known| known.record(&seen, &files, session));
@@ -116,7 +111,6 @@ impl<'a> Freshness<'a> {
     }
 
     fn files(&self, tree: &WorkTree) -> Result<BuildFiles<'a>> {
-        let project = self.plan.command.contains("PROJECT").then_some(&*self.plan.project);
-        BuildFiles::new(self.sources, [&tree.folder(), self.out, self.cache], project)
+        BuildFiles::new(self.sources, [&tree.folder(), self.out, &self.plan.project, self.cache])
     }
 }

@@ -69,10 +69,9 @@ impl BuildRecipe<'_> {
             }
             launches += 1;
             // A launcher runs the build elsewhere, and watching it may be why it failed.
-            let may_watch = self.launcher.is_none() && (!has_failed || tree.bears_watching());
+            let may_watch = self.launcher.is_none() && !has_failed;
             let end = self.run_in(tree, &freshness, may_watch);
-            let has_succeeded = matches!(end, Ok(JobEnd::Succeeded));
-            let products = freshness.conclude(tree, self.session, has_succeeded)?;
+            let products = freshness.conclude(tree, self.session)?;
             let made = |failure| Made {
                 failure,
                 clean: began_clean || products != Products::MayBeStale,

@@ -40,9 +40,6 @@ struct State {
     commit: Option<String>,
     /// The first `$OUT` that was filled from this tree, which a configure step may have noted.
     first_out: Option<PathBuf>,
-    /// A build has succeeded here while it was watched, so watching does not upset it.
-    #[serde(default)]
-    bears_watching: bool,
 }
 
 impl WorkTree {
@@ -104,10 +101,6 @@ impl WorkTree {
         !self.state.used
     }
 
-    pub fn bears_watching(&self) -> bool {
-        self.state.bears_watching
-    }
-
     /// Takes what is known of the products here. It is lost unless [`Self::keep_dependencies`] follows.
     pub fn take_dependencies(&self) -> Result<Option<Dependencies>> {
         let path = self.slot.join(DEPENDENCIES);
@@ -121,16 +114,15 @@ impl WorkTree {
         files::write_whole(&path, postcard::to_allocvec(dependencies).on_path("write", &path)?)
     }
 
-    pub fn mark_as_bearing_watching(&mut self) -> Result<()> {
-        self.state.bears_watching = true;
-        write_json(&self.slot.join(STATE), &self.state)
-    }
-
     pub fn wipe(&mut self) -> Result<()> {
         // If this is cut short, the next build finds the mark and starts afresh.
         self.mark_busy()?;
-        checkout::remove_manifest(&self.slot)?;
         files::remove(&self.folder())?;
+        // A build may have made a folder beside its sources. An abandoned tree may still be in use.
+        let is_kept = |name: &String| [LOCK, STATE].contains(&&**name) || name.starts_with("tree-");
+        for name in files::names_in(&self.slot)?.iter().filter(|name| !is_kept(name)) {
+            files::remove(&self.slot.join(name))?;
+        }
         files::make_folder(&self.folder())?;
         (self.state.used, self.state.spoiled, self.state.first_out) = (false, false, None);
         self.mark_idle()

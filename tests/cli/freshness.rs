@@ -60,6 +60,8 @@ fn what_a_generated_file_or_a_printed_value_came_from_counts_too() {
     for generate in [
         "[ -e b.h ] || cp template b.h",
         "flags=$(cat template)",
+        "flags=$(sh -c 'cat template >probe; cat probe; rm probe')",
+        r#"flags=$("$WORLD/make" -c 'cat template; :')"#,
         "sh -c 'cmp -s template b.h || cp template b.h'",
     ] {
         let world = world_with_make();
@@ -71,6 +73,22 @@ fn what_a_generated_file_or_a_printed_value_came_from_counts_too() {
         world.run(&["run"]).exits(0);
         world.commit("Break the template", &[("template", "r=8\n")]);
         world.run(&["run"]).exits(1).prints(r#""8\n""#);
+    }
+}
+
+#[test]
+fn objects_outside_the_tree_go_stale_too() {
+    for (folder, units) in [("../objects", "b"), ("$PROJECT/objects", "ab")] {
+        let world = world_with_make();
+        let elsewhere = MAKEFILE
+            .replace("[ $unit.o", &format!(r#"mkdir -p "{folder}"; [ "{folder}/$unit.o""#))
+            .replace(">$unit.o", &format!(r#">\"{folder}/$unit.o\""#));
+        world.commit("Build elsewhere", &[("Makefile", &elsewhere)]);
+        world.configure("cat a.o b.o", &format!(r#"cat "{folder}"/?.o"#));
+        world.run(&["run"]).exits(0);
+        world.commit("Break a header", &[("b.h", "r=8\n")]);
+        let (ran, compiled) = compiling(&world, &["run"]);
+        assert_eq!((ran.code, &*compiled), (1, units), "{folder}");
     }
 }
 
@@ -97,7 +115,9 @@ fn a_file_that_nobody_was_seen_to_write_is_not_trusted() {
 #[test]
 fn a_build_that_fails_while_it_is_watched_is_tried_unwatched() {
     let world = world_with_make();
-    world.configure("build = '", r#"build = 'grep -q "TracerPid:.0" /proc/$$/status || exit; "#);
+    world.run(&["run"]).exits(0);
+    let refusal = r#"grep -q "TracerPid:.0" /proc/$$/status || exit"#;
+    world.commit("Use a leak checker", &[("Makefile", &format!("{refusal}\n{MAKEFILE}"))]);
     world.run(&["run"]).exits(0);
 }
 

@@ -1,20 +1,18 @@
 //! The files of a work tree, of its `$OUT` and of the project, as dependencies see them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::io::Read;
 use std::ops::Bound;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Dependencies, Files, Form, Name, Product};
+use super::{Dependencies, Files, Name, Product, ProjectFiles, project_files};
 use crate::error::{Context, Result};
 use crate::files;
 use crate::history::Sources;
 use crate::key::Key;
-use crate::process::file_use::FileUse;
+use crate::process::file_use::{AccessKind, FileUse};
 
 /// Of a larger product, only the start is looked at to tell its form.
 const MOST_READ_BYTES: u64 = 16 << 20;
@@ -23,29 +21,23 @@ pub struct BuildFiles<'a> {
     sources: Option<&'a Sources<'a>>,
     tree: PathBuf,
     out: PathBuf,
-    /// Absent if the build is not told of it.
-    project: Option<PathBuf>,
+    project: PathBuf,
     /// It may lie inside the project.
     cache: PathBuf,
 }
 
-/// The files of the project that one build read, with their content. An absent one has none.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct ProjectFiles(Vec<(OsString, Option<Key>)>);
-
 impl<'a> BuildFiles<'a> {
     pub fn new(
         sources: Option<&'a Sources<'a>>,
-        [tree, out, cache]: [&Path; 3],
-        project: Option<&Path>,
+        [tree, out, project, cache]: [&Path; 4],
     ) -> Result<Self> {
         let real = |path: &Path| path.canonicalize().on_path("resolve", path);
-        let project = project.map(real).transpose()?;
+        let project = real(project)?;
         Ok(Self { sources, tree: real(tree)?, out: real(out)?, project, cache: real(cache)? })
     }
 
     pub fn folders(&self) -> Vec<&Path> {
-        [&self.tree, &self.out].into_iter().chain(&self.project).map(PathBuf::as_path).collect()
+        vec![self.tree.parent().unwrap_or(&self.tree), &self.out, &self.project]
     }
 
     /// Removes products, and the folders that this leaves empty, since a folder can be a target too.
@@ -58,44 +50,74 @@ impl<'a> BuildFiles<'a> {
         Ok(())
     }
 
-    /// Returns false if a file was written unseen, as by a compile server or in a container.
+    /// Returns false if a file was written unseen, as by a compile server or in a container, or if
+    /// the build keeps products outside its tree, where passwatch removes nothing.
     pub fn are_accounted_for(&self, dependencies: &Dependencies, seen: &FileUse) -> bool {
         let written = seen.accesses.iter().filter(|access| access.is_write());
         let written: HashSet<&OsStr> = written.map(|it| &*seen.paths[it.path as usize]).collect();
         let products = dependencies.products();
         let is_known = |path: &Path| match self.name(path) {
-            Some(Name::InTree(inside)) if self.is_source(&inside) => true,
+            Some(Name::Tree(inside)) if self.is_source(&inside) => true,
             Some(name) => products.contains(&name) || written.contains(path.as_os_str()),
             None => true,
         };
         let entries = [&self.tree, &self.out].into_iter().flat_map(walkdir::WalkDir::new).flatten();
-        entries.filter(|entry| !entry.file_type().is_dir()).all(|entry| is_known(entry.path()))
+        let is_ours = |target: &OsString| {
+            matches!(self.name(target.as_ref()), Some(Name::Tree(_) | Name::Out(_)))
+        };
+        seen.targets.iter().all(is_ours)
+            && entries.filter(|entry| !entry.file_type().is_dir()).all(|it| is_known(it.path()))
     }
 
-    /// Returns what the build read of the project, now or for the products that it kept.
+    /// Returns what the build used of the project, now or for the products that it kept.
     pub fn project_files(&self, seen: &FileUse, kept: Option<&Dependencies>) -> ProjectFiles {
-        let [mut used, mut written] = [HashSet::new(), HashSet::new()];
+        let mut is_read: Vec<Option<bool>> = vec![None; seen.paths.len()];
         for access in &seen.accesses {
-            if access.is_write() { &mut written } else { &mut used }.insert(access.path);
+            *is_read[access.path as usize].get_or_insert(false) |= access.kind == AccessKind::Reads;
         }
-        let names = used
-            .difference(&written)
-            .filter_map(|&path| self.name(seen.paths[path as usize].as_ref()));
-        let names: HashSet<Name> =
-            names.chain(kept.into_iter().flat_map(Dependencies::inputs).cloned()).collect();
-        let with_content = |name: Name| {
-            let content = self.given(&name).map(Key);
-            if let Name::InProject(inside) = name { Some((inside, content)) } else { None }
-        };
-        let in_project = names.into_iter().filter(|name| matches!(name, Name::InProject(_)));
-        ProjectFiles(in_project.filter_map(with_content).collect())
+        let written = seen.accesses.iter().filter(|access| access.is_write());
+        written.for_each(|access| is_read[access.path as usize] = None);
+        let now = seen.paths.iter().zip(is_read);
+        let now = now.filter_map(|(path, is_read)| self.name(path.as_ref()).zip(is_read));
+        let earlier = kept.into_iter().flat_map(Dependencies::inputs);
+        let mut used: HashMap<OsString, bool> = HashMap::new();
+        for (name, is_read) in now.chain(earlier.map(|(name, is_read)| (name.clone(), is_read))) {
+            if let Name::Project(inside) = name {
+                *used.entry(inside).or_default() |= is_read;
+            }
+        }
+        ProjectFiles::read(&self.project, used)
+    }
+
+    /// Returns the last part of each prerequisite that is not known to lie elsewhere, if make would
+    /// read `bytes` as rules with no recipe and no variable.
+    fn prerequisites_in(&self, bytes: &[u8]) -> Option<HashSet<OsString>> {
+        const ESCAPED_SPACE: &str = "\0";
+        let text =
+            std::str::from_utf8(bytes).ok()?.replace("\\\n", " ").replace("\\ ", ESCAPED_SPACE);
+        let mut lines = text
+            .lines()
+            .filter(|line| !line.trim().is_empty() && !line.starts_with('#'))
+            .peekable();
+        lines.peek()?;
+        let mut names = HashSet::new();
+        for line in lines {
+            let is_plain = !line.starts_with('\t') && !line.contains(['=', '$', ';']);
+            let (_, prerequisites) = line.split_once(':').filter(|_| is_plain)?;
+            for word in prerequisites.split_whitespace() {
+                let path = PathBuf::from(word.replace(ESCAPED_SPACE, " "));
+                let may_be_watched = path.is_relative() || self.name(&path).is_some();
+                names.extend(path.file_name().filter(|_| may_be_watched).map(OsStr::to_owned));
+            }
+        }
+        Some(names)
     }
 
     fn path(&self, name: &Name) -> PathBuf {
         match name {
-            Name::InTree(inside) => self.tree.join(inside),
-            Name::InOut(inside) => self.out.join(inside),
-            Name::InProject(inside) => self.project.clone().unwrap_or_default().join(inside),
+            Name::Tree(inside) => self.tree.join(inside),
+            Name::Out(inside) => self.out.join(inside),
+            Name::Project(inside) => self.project.join(inside),
         }
     }
 
@@ -134,18 +156,23 @@ impl Files for BuildFiles<'_> {
         let under = |folder: &Path| Some(path.strip_prefix(folder).ok()?.as_os_str().to_owned());
         if let Some(inside) = under(&self.tree) {
             // Builds are shared between commits with one tree, so what git says is no input.
-            return (!Path::new(&inside).starts_with(".git")).then_some(Name::InTree(inside));
+            return (!Path::new(&inside).starts_with(".git")).then_some(Name::Tree(inside));
         }
-        let in_project =
-            || under(self.project.as_ref().filter(|_| !path.starts_with(&self.cache))?);
-        under(&self.out).map(Name::InOut).or_else(|| in_project().map(Name::InProject))
+        if let Some(beside) = self.tree.parent().and_then(under) {
+            // A build may make a folder beside its sources. The tree's own name marks passwatch's files.
+            let is_ours = beside.as_bytes().starts_with(self.tree.file_name()?.as_bytes());
+            return (!is_ours).then(|| Name::Tree(Path::new("..").join(beside).into()));
+        }
+        let is_of_cache = path.starts_with(&self.cache) || self.cache.starts_with(path);
+        let in_project = under(&self.project).filter(|_| !is_of_cache);
+        under(&self.out).map(Name::Out).or(in_project.map(Name::Project))
     }
 
     fn given(&self, name: &Name) -> Option<[u8; 16]> {
         let key = match name {
-            Name::InTree(inside) => self.source(inside),
-            Name::InProject(inside) => project_content(self.project.as_ref()?, inside),
-            Name::InOut(_) => None,
+            Name::Tree(inside) => self.source(inside),
+            Name::Project(inside) => project_files::content(&self.project, inside),
+            Name::Out(_) => None,
         };
         key.map(|key| key.0)
     }
@@ -162,64 +189,11 @@ impl Files for BuildFiles<'_> {
         } else {
             let mut start = [0; 4096];
             std::fs::File::open(&path).ok()?.read_exact(&mut start).ok()?;
-            let form = if start.contains(&0) { Form::Binary } else { Form::Text };
-            return Some(Product { content: Key::of_file(&path).ok()?.0, form });
+            let (content, is_binary) = (Key::of_file(&path).ok()?.0, start.contains(&0));
+            return Some(Product { content, is_binary, prerequisites: None });
         };
-        Some(Product { content: Key::of_bytes(&bytes).0, form: form_of(&bytes) })
+        let is_binary = bytes.contains(&0);
+        let prerequisites = (!is_binary).then(|| self.prerequisites_in(&bytes)).flatten();
+        Some(Product { content: Key::of_bytes(&bytes).0, is_binary, prerequisites })
     }
-}
-
-impl ProjectFiles {
-    /// Takes the named files as they are now.
-    pub fn read(project: &Path, names: &[String]) -> Self {
-        Self(
-            names
-                .iter()
-                .map(|name| (name.into(), project_content(project, name.as_ref())))
-                .collect(),
-        )
-    }
-
-    /// Keeps the files that are still as they were.
-    pub fn without_changed(mut self, project: &Path) -> Self {
-        self.0.retain(|(name, content)| project_content(project, name) == *content);
-        self
-    }
-
-    pub fn are_unchanged_in(&self, project: &Path) -> bool {
-        self.0.iter().all(|(name, content)| project_content(project, name) == *content)
-    }
-}
-
-/// The content of a folder is its names, except at the top, where reports and databases come and go.
-fn project_content(project: &Path, inside: &OsStr) -> Option<Key> {
-    let path = project.join(inside);
-    match path.metadata().ok()? {
-        found if found.is_file() => Key::of_file(&path).ok(),
-        found if found.is_dir() && !inside.is_empty() => {
-            Some(Key::of(&files::names_in(&path).ok()?))
-        }
-        _ => Some(Key::default()),
-    }
-}
-
-fn form_of(bytes: &[u8]) -> Form {
-    if bytes.contains(&0) {
-        Form::Binary
-    } else if lists_prerequisites(bytes) {
-        Form::Prerequisites
-    } else {
-        Form::Text
-    }
-}
-
-/// Returns true for text that make would read as rules, with no recipe and no variable.
-fn lists_prerequisites(bytes: &[u8]) -> bool {
-    let Ok(text) = std::str::from_utf8(bytes) else { return false };
-    let text = text.replace("\\\n", " ");
-    let mut lines = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
-    let is_rule = |line: &str| {
-        line.contains(':') && !line.starts_with('\t') && !line.contains(['=', '$', ';'])
-    };
-    lines.next().is_some_and(is_rule) && lines.all(is_rule)
 }

@@ -4,18 +4,20 @@
 //! A step is stale once something that it read has changed, or the step that started it is stale.
 
 mod files;
+mod project_files;
+mod recording;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::files::{BuildFiles, ProjectFiles};
+pub use self::files::BuildFiles;
+pub use self::project_files::ProjectFiles;
 use crate::key::Key;
-use crate::process::file_use::{Access, AccessKind, FileUse, Role};
 
 type FileId = u32;
 
@@ -28,9 +30,9 @@ pub struct Dependencies {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Name {
-    InTree(OsString),
-    InProject(OsString),
-    InOut(OsString),
+    Tree(OsString),
+    Project(OsString),
+    Out(OsString),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,13 +55,16 @@ pub trait Files {
 
 pub struct Product {
     pub content: [u8; 16],
-    pub form: Form,
+    pub is_binary: bool,
+    /// If it holds only rules for make, with no recipe and no variable, these are the last parts
+    /// of the paths that they name as prerequisites, leaving out those that lie elsewhere.
+    pub prerequisites: Option<HashSet<OsString>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Form {
+enum Form {
     Text,
-    /// It only names prerequisites, as the output of `cc -MD` does.
+    /// It only lists what its step read, as the output of `cc -MD` does.
     Prerequisites,
     Binary,
 }
@@ -107,12 +112,14 @@ impl Dependencies {
         self.files.iter().filter(is_made).map(|file| &file.name).collect()
     }
 
-    /// Returns the files that the products were made from.
-    pub fn inputs(&self) -> impl Iterator<Item = &Name> {
-        let used = self.steps.iter().flat_map(|step| step.read.iter().chain(&step.looked_for));
-        let mut is_used = vec![false; self.files.len()];
-        used.for_each(|&id| is_used[id as usize] = true);
-        self.files.iter().zip(is_used).filter(|(_, is_used)| *is_used).map(|(file, _)| &file.name)
+    /// Returns the files that the products were made from, and whether each was read or only looked for.
+    pub fn inputs(&self) -> impl Iterator<Item = (&Name, bool)> {
+        let mut is_read = vec![None; self.files.len()];
+        for step in &self.steps {
+            step.looked_for.iter().for_each(|&id| _ = is_read[id as usize].get_or_insert(false));
+            step.read.iter().for_each(|&id| is_read[id as usize] = Some(true));
+        }
+        self.files.iter().zip(is_read).filter_map(|(file, is_read)| Some((&file.name, is_read?)))
     }
 
     /// Marks what a checkout, or an edit to the project, has made stale.
@@ -146,129 +153,6 @@ impl Dependencies {
         }
         self.drop_idle_steps();
         products
-    }
-
-    /// Adds what a build did.
-    pub fn record(&mut self, seen: &FileUse, now: &dyn Files, session: Key) {
-        let first_new = self.steps.len();
-        self.steps.extend(seen.steps.iter().map(|step| Step {
-            parent: step.parent.map(|parent| first_new + parent as usize),
-            is_build_tool: step.role == Role::BuildTool,
-            session,
-            looked_for: Vec::new(),
-            read: Vec::new(),
-            written: BTreeSet::new(),
-            is_stale: false,
-        }));
-        let names: Vec<Option<Name>> =
-            seen.paths.iter().map(|path| now.name(path.as_ref())).collect();
-        let ids = self.add_files(&names, now);
-        let before: Vec<Content> = self.files.iter().map(|file| file.content).collect();
-        let written = self.replay(seen, &ids, first_new);
-        let mut has_written = vec![false; seen.steps.len()];
-        for access in seen.accesses.iter().filter(|access| access.is_write()) {
-            has_written[access.step as usize] |= names[access.path as usize].is_some();
-        }
-        for (id, is_tools_own) in written {
-            let file = &mut self.files[id as usize];
-            if !file.is_given() {
-                let made = now.made(&file.name);
-                file.content =
-                    made.as_ref().map_or(Content::Absent, |it| Content::Made(it.content));
-                file.form = made.map_or(Form::Text, |it| it.form);
-                file.is_tools_own =
-                    is_tools_own || file.is_tools_own && file.form == Form::Prerequisites;
-            }
-        }
-        let tools = self.steps[first_new..].iter().filter(|step| step.is_build_tool);
-        for &id in tools.flat_map(|step| &step.read) {
-            let file = &mut self.files[id as usize];
-            file.is_tools_own |= file.form == Form::Prerequisites;
-        }
-        for (index, step) in seen.steps.iter().enumerate() {
-            if step.role == Role::CapturedCommand && !has_written[index] {
-                self.give_reads_to_parent(first_new + index);
-            }
-        }
-        // A build tool looks after its own notes, and may fail if a list of prerequisites is missing.
-        let is_product = |id: &FileId| {
-            let File { name, content, is_tools_own, .. } = &self.files[*id as usize];
-            matches!((name, content), (Name::InTree(_), Content::Made(_) | Content::Given(_)))
-                && !is_tools_own
-        };
-        self.steps.iter_mut().for_each(|step| step.written.retain(is_product));
-        self.mark_readers(&before, first_new);
-    }
-
-    /// Returns the file of each name that a later build can find again.
-    fn add_files(&mut self, names: &[Option<Name>], now: &dyn Files) -> Vec<Option<FileId>> {
-        let mut ids: HashMap<Name, FileId> =
-            self.files.iter().map(|file| file.name.clone()).zip(0..).collect();
-        let id_of = |name: &Option<Name>| {
-            let name = name.as_ref().filter(|name| !matches!(name, Name::InOut(_)))?;
-            Some(*ids.entry(name.clone()).or_insert_with(|| {
-                let content = now.given(name).map_or(Content::Absent, Content::Given);
-                self.files.push(File {
-                    name: name.clone(),
-                    content,
-                    form: Form::Text,
-                    is_tools_own: false,
-                });
-                self.files.len() as FileId - 1
-            }))
-        };
-        names.iter().map(id_of).collect()
-    }
-
-    /// Gives each new step its files. Returns those that were written, and whether by build tools alone.
-    fn replay(
-        &mut self,
-        seen: &FileUse,
-        ids: &[Option<FileId>],
-        first_new: usize,
-    ) -> HashMap<FileId, bool> {
-        let mut writers: HashMap<FileId, Vec<usize>> = HashMap::new();
-        for (index, step) in self.steps.iter().enumerate() {
-            step.written.iter().for_each(|&id| writers.entry(id).or_default().push(index));
-        }
-        let mut tools: HashMap<FileId, bool> = HashMap::new();
-        for &Access { step, path, kind } in &seen.accesses {
-            let (index, Some(id)) = (first_new + step as usize, ids[path as usize]) else {
-                continue;
-            };
-            let step = &mut self.steps[index];
-            match kind {
-                AccessKind::Looks => step.looked_for.push(id),
-                AccessKind::Reads => step.read.push(id),
-                AccessKind::Updates | AccessKind::Replaces => {
-                    tools
-                        .entry(id)
-                        .and_modify(|all| *all &= step.is_build_tool)
-                        .or_insert(step.is_build_tool);
-                    let keeps_nothing = kind == AccessKind::Replaces && !step.read.contains(&id);
-                    let writers = writers.entry(id).or_default();
-                    for earlier in writers.extract_if(.., |_| keeps_nothing) {
-                        self.steps[earlier].written.remove(&id);
-                    }
-                    writers.push(index);
-                    self.steps[index].written.insert(id);
-                }
-            }
-        }
-        for step in &mut self.steps[first_new..] {
-            step.read.retain(|id| !step.written.contains(id));
-        }
-        tools
-    }
-
-    /// A command that only prints, as in make's `$(shell ...)`, may decide what any other one does.
-    fn give_reads_to_parent(&mut self, index: usize) {
-        let step = &self.steps[index];
-        if let Some(parent) = step.parent {
-            let (looked_for, read) = (step.looked_for.clone(), step.read.clone());
-            self.steps[parent].looked_for.extend(looked_for);
-            self.steps[parent].read.extend(read);
-        }
     }
 
     /// Marks those of the first `steps` whose files are not as `before`, and all that follows from them.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::process::file_use::Step as SeenStep;
+use crate::process::file_use::{Access, AccessKind, FileUse, Output, Step as SeenStep};
 
 const MAKEFILE: usize = 0;
 const SOURCES: usize = 5;
@@ -19,13 +19,13 @@ struct Tree {
 }
 
 fn number(name: &Name) -> usize {
-    let Name::InTree(text) = name else { panic!("{name:?} is not in the tree") };
+    let Name::Tree(text) = name else { panic!("{name:?} is not in the tree") };
     text.to_str().unwrap().parse().unwrap()
 }
 
 impl Files for Tree {
     fn name(&self, path: &Path) -> Option<Name> {
-        Some(Name::InTree(path.into()))
+        Some(Name::Tree(path.into()))
     }
 
     fn given(&self, name: &Name) -> Option<[u8; 16]> {
@@ -33,7 +33,11 @@ impl Files for Tree {
     }
 
     fn made(&self, name: &Name) -> Option<Product> {
-        self.files.get(&number(name)).map(|(key, _)| Product { content: key.0, form: Form::Text })
+        self.files.get(&number(name)).map(|(key, _)| Product {
+            content: key.0,
+            is_binary: false,
+            prerequisites: None,
+        })
     }
 }
 
@@ -57,8 +61,9 @@ impl Tree {
     fn make(&mut self) -> FileUse {
         let mut seen = FileUse {
             paths: (0..SOURCES + PRODUCTS).map(|file| file.to_string().into()).collect(),
-            steps: vec![SeenStep { parent: None, role: Role::BuildTool }],
+            steps: vec![SeenStep { parent: None, is_build_tool: true, output: Output::Shown }],
             accesses: vec![Access { step: 0, path: MAKEFILE as u32, kind: AccessKind::Reads }],
+            targets: Vec::new(),
         };
         for (product, rule) in (SOURCES..).zip(self.rules.clone()) {
             let is_newer_than =
@@ -70,7 +75,11 @@ impl Tree {
             let contents = inputs.iter().chain([&MAKEFILE]).map(|input| self.files[input].0);
             self.write(product, Key::of(&contents.collect::<Vec<_>>()));
             let step = seen.steps.len() as u32;
-            seen.steps.push(SeenStep { parent: Some(0), role: Role::Command });
+            seen.steps.push(SeenStep {
+                parent: Some(0),
+                is_build_tool: false,
+                output: Output::Shown,
+            });
             let reads = inputs.into_iter().map(|input| (input, AccessKind::Reads));
             let accesses = reads.chain([(product, AccessKind::Replaces)]);
             seen.accesses.extend(accesses.map(|(path, kind)| Access {

@@ -9,11 +9,26 @@ use nix::unistd::Pid;
 
 use super::calls::Effect;
 use super::real_paths::RealPaths;
-use super::{Access, AccessKind, FileUse, Role, Step};
+use super::{Access, AccessKind, FileUse, Output, Step};
 
 /// The commands of these programs are steps of their own. Under any other, the whole is one step,
 /// which costs more compiling and is never wrong.
-const BUILD_TOOLS: [&str; 7] = ["make", "gmake", "bmake", "ninja", "ninja-build", "samu", "cargo"];
+const BUILD_TOOLS: [(&str, Pipes); 7] = [
+    ("make", Pipes::ForAnswers),
+    ("gmake", Pipes::ForAnswers),
+    ("bmake", Pipes::ForEveryCommand),
+    ("ninja", Pipes::ForEveryCommand),
+    ("ninja-build", Pipes::ForEveryCommand),
+    ("samu", Pipes::ForEveryCommand),
+    ("cargo", Pipes::ForEveryCommand),
+];
+
+/// Which of its commands a build tool gives a pipe for their output.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pipes {
+    ForAnswers,
+    ForEveryCommand,
+}
 
 pub struct Log {
     folders: Vec<PathBuf>,
@@ -28,6 +43,8 @@ pub struct Log {
     seen: HashSet<Access>,
     /// The paths that something was renamed to.
     arrivals: HashSet<u32>,
+    seen_by_tools: HashSet<PathBuf>,
+    written_by_commands: HashSet<PathBuf>,
     real_paths: RealPaths,
     is_incomplete: bool,
 }
@@ -36,8 +53,10 @@ pub struct Log {
 struct Group {
     /// A command goes on as a new step after it starts a build tool, whose products it may then read.
     step: u32,
-    /// Where a build tool's own output goes.
+    /// Where its output went when it began.
     stdout: Option<PathBuf>,
+    /// Present for a build tool.
+    tool: Option<Pipes>,
 }
 
 impl Log {
@@ -45,13 +64,15 @@ impl Log {
         Self {
             folders: folders.iter().flat_map(|folder| folder.canonicalize()).collect(),
             group_of: HashMap::from([(shell, 0)]),
-            groups: vec![Group { step: 0, stdout: None }],
-            steps: vec![Step { parent: None, role: Role::Command }],
+            groups: vec![Group { step: 0, stdout: stdout_of(shell), tool: None }],
+            steps: vec![Step { parent: None, is_build_tool: false, output: Output::Shown }],
             numbers: HashMap::new(),
             spelled: Vec::new(),
             accesses: Vec::new(),
             seen: HashSet::new(),
             arrivals: HashSet::new(),
+            seen_by_tools: HashSet::new(),
+            written_by_commands: HashSet::new(),
             real_paths: RealPaths::default(),
             is_incomplete: false,
         }
@@ -77,38 +98,53 @@ impl Log {
         let Ok(program) = read_link(format!("/proc/{process}/exe")) else {
             return self.missed_something();
         };
-        let stdout = read_link(format!("/proc/{process}/fd/1")).ok();
-        let group = self.group(process);
-        let step = self.groups[group].step;
-        let is_under_tool = self.steps[step as usize].role == Role::BuildTool;
-        if BUILD_TOOLS.iter().any(|tool| program.ends_with(tool)) {
-            if !is_under_tool {
-                self.groups[group].step = self.add_step(step, Role::Command);
-            }
-            self.start_group(process, step, Role::BuildTool, stdout);
-        } else if is_under_tool {
+        let tool = BUILD_TOOLS.iter().find(|(name, _)| program.ends_with(name)).map(|it| it.1);
+        let (stdout, group) = (stdout_of(process), self.group(process));
+        let Group { step, tool: starter, .. } = self.groups[group];
+        let is_redirected = stdout != self.groups[group].stdout;
+        let redirected =
+            stdout.as_deref().filter(|it| is_redirected && *it != Path::new("/dev/null"));
+        if let Some(pipes) = starter {
             // A pipe is the only kind of output that has no path.
-            let is_captured = stdout != self.groups[group].stdout
-                && stdout.is_some_and(|target| target.is_relative());
-            let role = if is_captured { Role::CapturedCommand } else { Role::Command };
-            self.start_group(process, step, role, None);
+            let output = match (redirected.is_some_and(Path::is_relative), pipes) {
+                (false, _) => Output::Shown,
+                (true, Pipes::ForAnswers) => Output::ReadBy(step),
+                (true, Pipes::ForEveryCommand) => Output::Collected,
+            };
+            let step = self.add_step(step, tool.is_some(), output);
+            self.start_group(process, Group { step, stdout, tool });
+        } else if tool.is_some() {
+            let rest = self.add_step(step, false, Output::Shown);
+            self.groups[group].step = rest;
+            let step = self.add_step(
+                step,
+                true,
+                redirected.map_or(Output::Shown, |_| Output::ReadBy(rest)),
+            );
+            self.start_group(process, Group { step, stdout, tool });
         }
         self.used(process, program, Effect::Plain(AccessKind::Reads));
     }
 
     pub fn used(&mut self, thread: Pid, path: PathBuf, effect: Effect) {
         let step = self.groups[self.group(thread)].step;
-        let Some(path) = self.number(path) else { return };
+        let is_tool = self.steps[step as usize].is_build_tool;
         let kind = match effect {
             Effect::Plain(kind) => kind,
             // A build tool that moves a product learns nothing from it.
-            Effect::GivesContent if self.steps[step as usize].role == Role::BuildTool => return,
+            Effect::GivesContent if is_tool => return,
             Effect::GivesContent => AccessKind::Reads,
-            Effect::TakesContent => {
-                self.arrivals.insert(path);
-                AccessKind::Replaces
-            }
+            Effect::TakesContent => AccessKind::Replaces,
         };
+        match (kind, is_tool) {
+            (AccessKind::Looks, true) => _ = self.seen_by_tools.insert(path.clone()),
+            (AccessKind::Updates | AccessKind::Replaces, false) => {
+                _ = self.written_by_commands.insert(path.clone())
+            }
+            _ => {}
+        }
+        let Some(path) = self.number(path) else { return };
+        self.arrivals.extend(matches!(effect, Effect::TakesContent).then_some(path));
         let access = Access { step, path, kind };
         if self.seen.insert(access) {
             self.accesses.push(access);
@@ -150,22 +186,26 @@ impl Log {
             paths.iter().map(move |&path| Access { path, ..access })
         };
         let accesses = self.accesses.iter().flat_map(real_accesses).collect();
-        Some(FileUse { paths, steps: self.steps, accesses })
+        let [seen, written] = [&self.seen_by_tools, &self.written_by_commands].map(|spelled| {
+            spelled.iter().map(|path| self.real_paths.follow(path).1).collect::<HashSet<_>>()
+        });
+        let targets = seen.intersection(&written).filter(|path| path.is_file());
+        let targets = targets.map(OsString::from).collect();
+        Some(FileUse { paths, steps: self.steps, accesses, targets })
     }
 
     fn group(&self, thread: Pid) -> usize {
         self.group_of.get(&thread).copied().unwrap_or(0)
     }
 
-    fn add_step(&mut self, parent: u32, role: Role) -> u32 {
-        self.steps.push(Step { parent: Some(parent), role });
+    fn add_step(&mut self, parent: u32, is_build_tool: bool, output: Output) -> u32 {
+        self.steps.push(Step { parent: Some(parent), is_build_tool, output });
         self.steps.len() as u32 - 1
     }
 
-    fn start_group(&mut self, process: Pid, parent: u32, role: Role, stdout: Option<PathBuf>) {
-        let step = self.add_step(parent, role);
+    fn start_group(&mut self, process: Pid, group: Group) {
         self.group_of.insert(process, self.groups.len());
-        self.groups.push(Group { step, stdout });
+        self.groups.push(group);
     }
 
     fn number(&mut self, path: PathBuf) -> Option<u32> {
@@ -185,4 +225,8 @@ impl Log {
     fn is_inside(&self, path: &Path) -> bool {
         self.folders.iter().any(|folder| path.starts_with(folder))
     }
+}
+
+fn stdout_of(process: Pid) -> Option<PathBuf> {
+    read_link(format!("/proc/{process}/fd/1")).ok()
 }

@@ -36,22 +36,27 @@ pub struct FileUse {
     pub steps: Vec<Step>,
     /// In the order of time. A step's repeats of one access are left out.
     pub accesses: Vec<Access>,
+    /// The files that a command wrote and a build tool looked at, in any folder at all.
+    pub targets: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Step {
     /// The step that decided what this one does, and so passes on what it has read.
     pub parent: Option<u32>,
-    pub role: Role,
+    /// It is a program such as make, which starts other steps or leaves them out.
+    pub is_build_tool: bool,
+    pub output: Output,
 }
 
+/// What becomes of the text that a step prints, with the steps under it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
-    /// A program such as make, which starts other steps or leaves them out.
-    BuildTool,
-    Command,
-    /// A command whose build tool reads what it prints.
-    CapturedCommand,
+pub enum Output {
+    Shown,
+    /// This step may act on it, as make does on that of `$(shell ...)`.
+    ReadBy(u32),
+    /// Its build tool collects what every command prints, and acts on only some of that.
+    Collected,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
