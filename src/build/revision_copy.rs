@@ -2,6 +2,7 @@
 //!
 //! It lies among the work trees, so the next one writes only what differs, and `gc` counts and removes it.
 
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,8 @@ const COMPILED_MODULES: &str = "__pycache__";
 /// The checkout stays as it is for as long as this value lives.
 pub struct RevisionCopy {
     pub folder: PathBuf,
+    /// The top of the user's checkout.
+    original: PathBuf,
     _lock: Lock,
 }
 
@@ -46,7 +49,34 @@ impl RevisionCopy {
         {
             link(&entry.path(), &around.join(entry.file_name()))?;
         }
-        Ok(Self { folder, _lock: lock })
+        Ok(Self { folder, original: git.folder.clone(), _lock: lock })
+    }
+
+    /// Returns the place in the copy of a path in the user's checkout.
+    pub fn place_of(&self, path: &Path) -> Option<PathBuf> {
+        rebased(path, &self.original, &self.folder)
+    }
+
+    /// Makes a folder beside the checkout anew beside the copy, so that `..` in it leads to the copy.
+    pub fn bring_beside(&self, neighbour: &Path) -> Result<PathBuf> {
+        let folder = self.folder.with_file_name(neighbour.file_name().unwrap_or_default());
+        files::remove(&folder)?;
+        for entry in neighbour.read_dir().on_path("list", neighbour)?.flatten() {
+            link(&entry.path(), &folder.join(entry.file_name()))?;
+        }
+        Ok(folder)
+    }
+
+    /// Returns the variables that lead into the user's checkout, as `PATH` may, pointed at the copy.
+    pub fn redirected_variables(&self) -> Vec<(String, String)> {
+        let redirected = |(name, value): (OsString, OsString)| {
+            let place = |part: PathBuf| self.place_of(&part).unwrap_or(part);
+            let new = std::env::join_paths(std::env::split_paths(&value).map(place)).ok()?;
+            let is_the_shells = ["PWD", "OLDPWD", "_"].iter().any(|own| name == *own);
+            (new != value && !is_the_shells)
+                .then(|| name.into_string().ok().zip(new.into_string().ok()))?
+        };
+        std::env::vars_os().filter_map(redirected).collect()
     }
 }
 
@@ -110,8 +140,22 @@ fn share(checkout: &Path, copy: &Path, entry: &Path) -> Result<()> {
             inner.flatten().try_for_each(|it| share(checkout, copy, &entry.join(it.file_name())))
         }
         _ if is_folder(&shared) => Ok(()),
-        _ => link(&original, &shared),
+        // A link of the user's that leads to a file of their checkout must lead to the copy's.
+        _ => match original.read_link() {
+            Ok(target)
+                if target.is_relative()
+                    && original.canonicalize().is_ok_and(|it| it.starts_with(checkout)) =>
+            {
+                link(&target, &shared)
+            }
+            Ok(target) => link(&rebased(&target, checkout, copy).unwrap_or(original), &shared),
+            Err(_) => link(&original, &shared),
+        },
     }
+}
+
+fn rebased(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+    Some(to.iter().chain(path.strip_prefix(from).ok()?).collect())
 }
 
 fn link(original: &Path, link: &Path) -> Result<()> {

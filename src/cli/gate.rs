@@ -12,8 +12,9 @@ use crate::model::Shard;
 use crate::report::gate::{GateReport, Occasion, github, junit, markdown};
 use crate::report::run::stored_results_notice;
 use crate::report::{self, progress};
-use crate::workflow::gate::{self, Choice, Coverage, Judged, Pair, Sides, Version};
+use crate::workflow::gate::{self, Choice, Coverage, Judged, Pair, Sides};
 use crate::workflow::shard;
+use crate::workflow::version::Version;
 
 /// Judge a pull request: compare its head with the merge base
 ///
@@ -116,7 +117,7 @@ impl Args {
         tell(&mut warnings);
         let everything = || by_compiler.iter().flatten();
         let lacks_a_pass = everything().any(|it| !it.head.is_unsupported())
-            && !everything().any(Judged::passes_at_head)
+            && !everything().any(|it| it.passes_at_head)
             && (coverage != Coverage::Shard || !passes_elsewhere(engine, &sides, &all_subjects)?);
         let pending = gate::replace_pending(&checkout.project, everything())?;
         for judged in by_compiler.iter_mut().filter(|_| !self.no_bisect) {
@@ -189,9 +190,7 @@ pub(super) fn tell(warnings: &mut Vec<String>) {
 
 pub(super) fn exit(verdict: &GateReport) -> Exit {
     if verdict.tested_nothing() {
-        events::warn(
-            "every chosen test is unsupported, so nothing was tested; after installing a missing tool, add --rebuild",
-        );
+        events::warn("every chosen test is unsupported, so nothing was tested");
         return Exit::NoAnswer;
     }
     if verdict.has_no_answer() {

@@ -4,7 +4,8 @@ use super::options::{Global, Measures, Work};
 use crate::error::{Error, Result};
 use crate::process::Lock;
 use crate::report::gate::{GateReport, Occasion};
-use crate::workflow::gate::{self, Choice, Judged, Version};
+use crate::workflow::gate::{self, Choice, Judged};
+use crate::workflow::version::Version;
 use crate::workflow::watch::{self, Request};
 
 /// Look at a branch once, for cron or CI, and bisect what is new since the last look

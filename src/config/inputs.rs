@@ -81,6 +81,10 @@ impl Inputs {
         found.filter_map(|path| Some(path.get(1).or(path.get(2))?.as_str().to_owned())).collect()
     }
 
+    pub fn real_paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.0.iter().filter_map(|input| input.path.canonicalize().ok())
+    }
+
     pub fn keys(&self) -> Vec<Key> {
         self.0.iter().map(|input| Key::of(&(&input.inside, input.content))).collect()
     }

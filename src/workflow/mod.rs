@@ -13,4 +13,5 @@ pub mod reduce;
 pub mod reproducer;
 pub mod shard;
 pub mod triage;
+pub mod version;
 pub mod watch;

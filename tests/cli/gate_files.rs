@@ -56,6 +56,7 @@ fn an_edit_that_hides_a_break_is_listed_whichever_file_holds_it() {
             let ran = inside(&GATE).exits(0);
             let is_told = ran.stderr.contains("seven on native no longer meets the pass fold");
             assert_eq!(is_told, !edit.0.starts_with("cases/"), "{}", ran.stderr);
+            assert_eq!(ran.stderr.contains("edited cases test no less: seven"), !is_told);
             let document = ran.json();
             assert_eq!(listed(&document, "edited", &["case"]), edited, "{}", edit.0);
         }
@@ -145,4 +146,67 @@ fn a_build_that_links_to_the_project_serves_only_that_checkout() {
     inside(&["gate", "--base", "pull"]).exits(3);
     world.git(&["checkout", "--quiet", "main"]);
     inside(&["run", "--no-snapshots"]).exits(0);
+}
+
+/// `driver` starts `tools/driver.sh` of the repository, which the pull request then breaks.
+fn assert_the_base_has_its_own_driver(world: &World, driver: &str, gate: impl Fn() -> Ran) {
+    let file = if world.path("mine/passwatch.toml").exists() { "mine" } else { "project" };
+    let file = format!("{file}/passwatch.toml");
+    world.write(&file, world.read(&file).replace("compile = 'sh", &format!("compile = '{driver}")));
+    world.write("mine/tools/driver.sh", "#!/bin/sh\nsh \"$@\"");
+    let executable = std::fs::Permissions::from_mode(0o755);
+    std::fs::set_permissions(world.path("mine/tools/driver.sh"), executable).unwrap();
+    world.commit("Add a driver", &[(".gitignore", ".passwatch\nlocal\n")]);
+    pull_request(world, &[("tools/driver.sh", "#!/bin/sh\nexit 1")]);
+    let found = listed(&gate().exits(1).json(), "regressions", &["base_outcome"]);
+    assert_eq!(found, json!([["pass"]]), "{driver}");
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn no_link_variable_or_neighbour_leads_the_base_to_the_heads_files() {
+    for driver in [r#""$PROJECT/local/driver""#, "driver.sh"] {
+        let world = World::with_case();
+        std::fs::create_dir(world.path("project/snapshots")).unwrap();
+        let _ = move_into_repository(&world);
+        std::fs::create_dir(world.path("mine/local")).unwrap();
+        std::os::unix::fs::symlink("../tools/driver.sh", world.path("mine/local/driver")).unwrap();
+        let path = format!("{}:{}", world.path("mine/tools").display(), env!("PATH"));
+        assert_the_base_has_its_own_driver(&world, driver, || {
+            let mut gate = world.passwatch(&GATE);
+            gate.current_dir(world.path("mine")).env("PATH", &path).output().unwrap().into()
+        });
+    }
+    let world = World::with_case();
+    let driver = r#""$PROJECT/../mine/tools/driver.sh""#;
+    assert_the_base_has_its_own_driver(&world, driver, || world.run(&GATE));
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_project_that_moves_keeps_the_cases_that_it_drops() {
+    let world = World::with_case();
+    world.case("eight", "8", "");
+    world.configure("../mine", "..");
+    std::fs::rename(world.path("project"), world.path("mine/old")).unwrap();
+    std::fs::create_dir(world.path("project")).unwrap();
+    world.commit("Watch passes", &[(".gitignore", ".passwatch\n")]);
+    world.git(&["checkout", "--quiet", "-b", "pull"]);
+    world.git(&["mv", "old", "new"]);
+    world.git(&["rm", "-r", "--quiet", "new/cases/seven"]);
+    world.commit("Move, and break", &[("src/fold", r#"[ "$ir" != 7 ] || ir=0"#)]);
+    let gate = world.passwatch(&GATE).current_dir(world.path("mine/new")).output().unwrap();
+    let document = Ran::from(gate).exits(1).json();
+    assert_eq!(listed(&document, "regressions", &["case"]), json!([["seven"]]));
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_case_that_fails_in_two_ways_by_turns_is_no_pass() {
+    let world = World::with_case();
+    let by_turns =
+        r#"echo >>"$WORLD/runs"; [ $(($(wc -l <"$WORLD/runs") % 3)) = 0 ] && exit 1; ir=0"#;
+    world.commit("Break folding", &[("src/fold", by_turns)]);
+    pull_request(&world, &[("README", "words")]);
+    world.run(&GATE).exits(3).complains("no case passes");
 }

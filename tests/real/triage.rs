@@ -64,7 +64,7 @@ fn a_campaign_is_sorted_by_cause_reported_and_resumed() {
     let report = project.read(triage["groups"][0]["report"].as_str().unwrap());
     assert_mentions(&report, &["clang version 16", "LoopVectorizePass", "64 64", "```diff"]);
     assert_mentions(&report, &["vectorize-plain.c", "vectorize-unsigned.c"]);
-    let again = project.json(TRIAGE, 0);
+    let again = project.json(&format!("{TRIAGE} --stored"), 0);
     assert_sorted_by_cause(&again, sample.len());
     assert!(again["runs"].as_u64().unwrap() * 5 < triage["runs"].as_u64().unwrap(), "{again}");
 }

@@ -41,8 +41,8 @@ pub struct Log {
     spelled: Vec<PathBuf>,
     accesses: Vec<Access>,
     seen: HashSet<Access>,
-    /// The paths that something was renamed to.
-    arrivals: HashSet<u32>,
+    /// The old name in the latest call that gives a file another.
+    renamed: PathBuf,
     seen_by_tools: HashSet<PathBuf>,
     written_by_commands: HashSet<PathBuf>,
     real_paths: RealPaths,
@@ -70,7 +70,7 @@ impl Log {
             spelled: Vec::new(),
             accesses: Vec::new(),
             seen: HashSet::new(),
-            arrivals: HashSet::new(),
+            renamed: PathBuf::new(),
             seen_by_tools: HashSet::new(),
             written_by_commands: HashSet::new(),
             real_paths: RealPaths::default(),
@@ -127,6 +127,24 @@ impl Log {
     }
 
     pub fn used(&mut self, thread: Pid, path: PathBuf, effect: Effect) {
+        match effect {
+            Effect::GivesContent => self.renamed.clone_from(&path),
+            // The files in a folder move with it. The call has not been made yet.
+            Effect::TakesContent => {
+                let folder = std::mem::take(&mut self.renamed);
+                let inside = walkdir::WalkDir::new(&folder).follow_root_links(false).min_depth(1);
+                for old in inside.into_iter().flatten().map(walkdir::DirEntry::into_path) {
+                    let new = path.join(old.strip_prefix(&folder).unwrap_or(&old));
+                    self.note(thread, old, Effect::GivesContent);
+                    self.note(thread, new, Effect::TakesContent);
+                }
+            }
+            Effect::Plain(_) => {}
+        }
+        self.note(thread, path, effect);
+    }
+
+    fn note(&mut self, thread: Pid, path: PathBuf, effect: Effect) {
         let step = self.groups[self.group(thread)].step;
         let is_tool = self.steps[step as usize].is_build_tool;
         let kind = match effect {
@@ -144,7 +162,6 @@ impl Log {
             _ => {}
         }
         let Some(path) = self.number(path) else { return };
-        self.arrivals.extend(matches!(effect, Effect::TakesContent).then_some(path));
         let access = Access { step, path, kind };
         if self.seen.insert(access) {
             self.accesses.push(access);
@@ -167,13 +184,9 @@ impl Log {
             })
         };
         let mut meanings = Vec::new();
-        for (spelling, path) in (0..).zip(&self.spelled) {
+        for path in &self.spelled {
             let (links, real) = self.real_paths.follow(path);
-            let mut written = vec![self.real_paths.of_name(path)];
-            if self.arrivals.contains(&spelling) && real.is_dir() && real == written[0] {
-                let inside = walkdir::WalkDir::new(&real).min_depth(1).into_iter().flatten();
-                written.extend(inside.map(walkdir::DirEntry::into_path));
-            }
+            let written = vec![self.real_paths.of_name(path)];
             let read = links.into_iter().chain([real]).collect();
             meanings.push([read, written].map(|paths: Vec<PathBuf>| {
                 let inside = paths.into_iter().filter(|path| self.is_inside(path));

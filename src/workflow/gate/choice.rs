@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::version::compilers_around;
 use super::{Coverage, Sides};
 use crate::config::{CaseFilter, Filter, Project, Subject};
 use crate::error::Result;
 use crate::text::count;
 use crate::workflow::corpus;
+use crate::workflow::version::compilers_around;
 
 pub struct Choice {
     /// Names, suites and globs. With none, every case is chosen.

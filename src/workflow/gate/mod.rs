@@ -10,7 +10,8 @@ mod outcomes;
 mod pairs;
 mod sides;
 mod table;
-mod version;
+
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
@@ -22,13 +23,15 @@ use self::pairs::Removed;
 pub use self::pairs::{Pair, Part, Side};
 pub use self::sides::Sides;
 use self::table::{Row, Table, Tests};
-pub use self::version::Version;
 use crate::config::Project;
 use crate::engine::{Engine, Observation};
 use crate::error::Result;
 use crate::model::{Metric, Revision, Signature};
+use crate::text::first_lines;
 use crate::workflow::bisect::Bisection;
 use crate::workflow::corpus::{self, Item, Snapshots};
+
+const MOST_NAMED: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -62,6 +65,8 @@ pub struct Judged<'a> {
     pub base: Observation,
     pub finding: Finding,
     table: Table,
+    /// At least one run passed at the head.
+    pub passes_at_head: bool,
     /// Where runs disagree, how they came out.
     pub rates: Option<String>,
     /// Each metric whose budget it is over, with a sentence that says so.
@@ -114,6 +119,13 @@ pub fn judge<'a>(
     on_the_way::look_back(engine, doubtful.collect())?;
     judged.iter_mut().for_each(|it| it.finding = it.table.decide().finding);
     warnings.extend(drift::lost_passes(&judged)?);
+    let edited = pairs.iter().filter(|pair| pair.has_edited_case());
+    let names = BTreeSet::from_iter(edited.map(|pair| &*pair.head.probe.case.name));
+    warnings.extend(names.first().map(|_| {
+        let names =
+            first_lines(&Vec::from_iter(names.clone()).join("\n"), MOST_NAMED).replace('\n', ", ");
+        format!("check that these edited cases test no less: {names}")
+    }));
     Ok(judged)
 }
 
@@ -175,11 +187,6 @@ impl<'a> Judged<'a> {
             && self.head.observation.outcome.passed()
     }
 
-    /// A flaky case passes too, since some of its runs do.
-    pub fn passes_at_head(&self) -> bool {
-        self.head.observation.outcome.passed() || self.head.flaky
-    }
-
     /// Returns the finding for a head that does not pass, where that is nothing new.
     pub fn as_known(&self) -> Finding {
         if self.head.is_unsupported() { Finding::Unsupported } else { Finding::KnownFailure }
@@ -210,6 +217,7 @@ impl<'a> Judged<'a> {
             base: runs.base[0].clone(),
             finding,
             table,
+            passes_at_head: runs.head.iter().any(|run| run.outcome.passed()),
             rates,
             over_budget: Vec::new(),
             last_passing: None,

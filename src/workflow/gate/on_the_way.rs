@@ -3,7 +3,7 @@
 //! A test that was added, enabled or edited inside the pull request cannot judge the commits before that.
 
 use super::table::{Edit, Passed};
-use super::{Finding, Judged, Side, Version, drift};
+use super::{Finding, Judged, Side, drift};
 use crate::build::BuildChoice;
 use crate::config::Case;
 use crate::engine::{Engine, Probe};
@@ -13,6 +13,7 @@ use crate::key::Key;
 use crate::model::Revision;
 use crate::snapshot::Folder;
 use crate::stats::Pace;
+use crate::workflow::version::Version;
 
 /// Notes, for each failing test of one compiler, a commit on the way at which it passed.
 ///

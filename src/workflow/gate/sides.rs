@@ -1,13 +1,14 @@
 //! The two sides of a pull request.
 
-use super::{Version, budgets};
-use crate::config::{self, Case, Project, Subject};
+use super::budgets;
+use crate::config::{self, Case, Incremental, Project, Subject};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::events::Task;
 use crate::history::WORKTREE;
 use crate::model::{Origin, Revision};
 use crate::text::count;
+use crate::workflow::version::Version;
 
 /// The two sides of a pull request in one compiler.
 pub struct Sides {
@@ -89,6 +90,12 @@ impl Sides {
             }
         }
         let own = base_version.as_ref().map_or(engine, |version| &version.engine);
+        // A pull request cannot turn off the check for stale objects that it is judged with.
+        let is_trusted =
+            |engine: &Engine| engine.plan(&base).map(|it| it.incremental == Incremental::Trusted);
+        if is_trusted(engine)? && !is_trusted(own)? {
+            engine.distrust_builds(&base.compiler, [])?;
+        }
         let has_one_recipe = own.plan(&base)?.recipe == engine.plan(&base)?.recipe;
         Ok(Self { base, head, base_version, base_cases, has_one_recipe })
     }

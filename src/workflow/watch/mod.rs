@@ -198,7 +198,7 @@ impl Night {
                 "{cases}, such as {first}, landed since the last look and never passed"
             ));
         }
-        if !judged.is_empty() && !judged.iter().any(Judged::passes_at_head) {
+        if !judged.is_empty() && !judged.iter().any(|it| it.passes_at_head) {
             warnings
                 .push(format!("no case passes at {}, so a new fault cannot show", self.sides.head));
         }

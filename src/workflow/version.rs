@@ -26,16 +26,35 @@ impl Version {
         let head = &engine.project;
         let Some(git) = engine.history(&revision.compiler)?.git() else { return Ok(None) };
         let mut parts = suite_homes(head).into_values().chain([head.home.clone()]);
-        if !parts.any(|part| part.starts_with(&git.folder)) {
+        let mut scripts =
+            head.config.targets.values().flat_map(|target| target.inputs.real_paths());
+        let reaches_in_from_beside = head.home.parent() == git.folder.parent()
+            && head.home != git.folder
+            && scripts.any(|script| script.starts_with(&git.folder));
+        if !parts.any(|part| part.starts_with(&git.folder)) && !reaches_in_from_beside {
             return Ok(None);
         }
         let copy = RevisionCopy::check_out(engine.cache(), git, revision)?;
-        let root = inside(&copy, git, &head.home).filter(|root| root.join(FILE_NAME).exists());
+        let root = match copy.place_of(&head.home) {
+            Some(root) if root.join(FILE_NAME).exists() => Some(root),
+            Some(_) => place_before_a_move(&copy, git, revision)?,
+            None => reaches_in_from_beside.then(|| copy.bring_beside(&head.home)).transpose()?,
+        };
         let mut project = head.copy_in(root.as_ref().unwrap_or(&head.root))?;
+        let is_of_this_repository =
+            |repo: &PathBuf| repo.canonicalize().is_ok_and(|it| it == git.folder);
+        for (name, compiler) in &mut project.config.compilers {
+            // A project that has moved spells the way to its repository otherwise.
+            let repo = head.config.compilers.get(name).and_then(|it| it.repo.clone());
+            if root != copy.place_of(&head.home) && repo.as_ref().is_some_and(is_of_this_repository)
+            {
+                compiler.repo = repo;
+            }
+        }
         for (name, home) in suite_homes(&project) {
             let is_heads = head.suite_homes.get(&name) == Some(&home);
             let shared = if is_heads { &head.config.suites[&name].root } else { &home };
-            let root = inside(&copy, git, &home).unwrap_or_else(|| shared.clone());
+            let root = copy.place_of(&home).unwrap_or_else(|| shared.clone());
             move_suite(&mut project, name, home, root);
         }
         let mut version = Self::new(engine, project, vec![copy]);
@@ -62,9 +81,12 @@ impl Version {
                 if compiler.is_none_or(|only| only == name)
                     && let Some(git) = history.git()
                     && let Some(head) = head_of(name)?.filter(Revision::is_lasting)
-                    && (is_suite || history.find("HEAD")?.is_none_or(|it| it.id != head.id))
+                    && let mut files = git.differing_files(&head)?
+                    // A folder among them is a submodule that stands at another commit.
+                    && (is_suite
+                        || history.find("HEAD")?.is_none_or(|it| it.id != head.id)
+                        || files.iter().any(|file| git.folder.join(file).is_dir()))
                 {
-                    let mut files = git.differing_files(&head)?;
                     files.retain(|file| !is_suite || git.folder.join(file).starts_with(folder));
                     let has_other_tests = files.iter().any(|it| is_suite || git.is_own_file(it));
                     let entry = (head.id.clone(), (git, head, has_other_tests));
@@ -82,7 +104,7 @@ impl Version {
             if !copies.contains_key(&id) {
                 copies.insert(id.clone(), RevisionCopy::check_out(engine.cache(), git, &head)?);
             }
-            Ok(inside(&copies[&id], git, folder))
+            Ok(copies[&id].place_of(folder))
         };
         let root = read(&checkout.home, None, false)?.filter(|root| root.join(FILE_NAME).exists());
         let mut project = checkout.copy_in(root.as_ref().unwrap_or(&checkout.root))?;
@@ -96,7 +118,14 @@ impl Version {
         Ok(Self::new(engine, project, copies.into_values().collect()))
     }
 
-    fn new(engine: &Engine, project: Project, copies: Vec<RevisionCopy>) -> Self {
+    fn new(engine: &Engine, mut project: Project, copies: Vec<RevisionCopy>) -> Self {
+        let variables: Vec<_> =
+            copies.iter().flat_map(RevisionCopy::redirected_variables).collect();
+        for target in project.config.targets.values_mut() {
+            for (name, value) in &variables {
+                target.env.entry(name.clone()).or_insert_with(|| value.clone());
+            }
+        }
         let keys = project.config.targets.iter().map(|(name, target)| (name.clone(), target.key));
         Self { target_keys: keys.collect(), engine: engine.for_project(project), _copies: copies }
     }
@@ -123,8 +152,16 @@ fn suite_homes(project: &Project) -> BTreeMap<String, PathBuf> {
     roots.chain(project.suite_homes.clone()).collect()
 }
 
-fn inside(copy: &RevisionCopy, git: &Git, folder: &Path) -> Option<PathBuf> {
-    Some(copy.folder.iter().chain(folder.strip_prefix(&git.folder).ok()?).collect())
+/// Returns where `revision` has the project, if it has just one that the user's checkout lacks.
+fn place_before_a_move(
+    copy: &RevisionCopy,
+    git: &Git,
+    revision: &Revision,
+) -> Result<Option<PathBuf>> {
+    let mut gone = git.differing_files(revision)?;
+    gone.retain(|file| file.ends_with(FILE_NAME) && !git.folder.join(file).exists());
+    let [only] = &gone[..] else { return Ok(None) };
+    Ok(copy.folder.join(only).parent().map(Path::to_owned))
 }
 
 fn move_suite(project: &mut Project, name: String, home: PathBuf, root: PathBuf) {
