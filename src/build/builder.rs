@@ -162,7 +162,7 @@ impl Builder {
             log: &entry.log,
             task: &task,
         };
-        let Made { failure, clean, has_older_products, project_files } =
+        let Made { failure, clean, has_older_products, project_files, reads_beyond_paths } =
             recipe.follow(&mut tree)?;
         plan.inputs.check_unedited()?;
         if failure.is_none()
@@ -190,7 +190,7 @@ impl Builder {
         let session = Some(if has_older_products { Key::unique() } else { session });
         let record = Record {
             key,
-            shared_key,
+            shared_key: if reads_beyond_paths { key } else { shared_key },
             seconds,
             failure,
             clean,

@@ -24,6 +24,7 @@ pub(super) struct Freshness<'a> {
     read: Option<ProjectFiles>,
     /// What its command names there, as it was before the build.
     named: ProjectFiles,
+    pub sources_read: Vec<PathBuf>,
 }
 
 /// What is known of the products in a tree after a build.
@@ -47,7 +48,16 @@ impl<'a> Freshness<'a> {
             &plan.project,
             names.into_iter().flatten().map(|name| (name.into(), true)),
         );
-        Self { plan, cache, out, sources, dependencies: None, read: None, named }
+        Self {
+            plan,
+            cache,
+            out,
+            sources,
+            dependencies: None,
+            read: None,
+            named,
+            sources_read: Vec::new(),
+        }
     }
 
     /// Removes what is stale, if `start` asks for that. Returns false if only a clean tree will do.
@@ -82,6 +92,7 @@ impl<'a> Freshness<'a> {
         let files = self.files(tree)?;
         let mut dependencies = self.dependencies.take();
         dependencies.iter_mut().for_each(|known| known.record(&seen, &files, session));
+        self.sources_read = files.sources_read(&seen, dependencies.as_ref());
         self.read = Some(files.project_files(&seen, dependencies.as_ref()));
         let Some(known) = dependencies.filter(|known| files.are_accounted_for(known, &seen)) else {
             return Ok(Products::MayBeStale);

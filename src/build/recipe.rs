@@ -40,6 +40,8 @@ pub(super) struct Made {
     /// It is clean, and yet some of its objects come from an earlier command.
     pub has_older_products: bool,
     pub project_files: ProjectFiles,
+    /// It was seen to read a source that `paths` leaves out.
+    pub reads_beyond_paths: bool,
 }
 
 impl BuildRecipe<'_> {
@@ -77,6 +79,9 @@ impl BuildRecipe<'_> {
                 clean: began_clean || products != Products::MayBeStale,
                 has_older_products: products == Products::FreshButOlder,
                 project_files: freshness.project_files(),
+                reads_beyond_paths: self.history.git().is_some_and(|git| {
+                    freshness.sources_read.iter().any(|source| !git.is_under_paths(source))
+                }),
             };
             match end? {
                 JobEnd::Succeeded

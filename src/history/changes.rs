@@ -80,6 +80,12 @@ impl Git {
         !self.paths.is_empty()
     }
 
+    pub fn is_under_paths(&self, file: &Path) -> bool {
+        !self.has_paths()
+            || self.paths.iter().any(|path| file.starts_with(path))
+            || self.globs.values().any(|glob| glob.covers(file))
+    }
+
     pub fn change(&self, revision: &Revision) -> Result<Change> {
         let commit = self.commit_id(revision.base())?;
         let sides = self.sides_of(commit, Lineage::FirstParents)?;

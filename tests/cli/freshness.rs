@@ -93,6 +93,15 @@ fn objects_outside_the_tree_go_stale_too() {
 }
 
 #[test]
+fn a_build_that_reads_beyond_its_paths_is_not_shared() {
+    let world = world_with_make();
+    world.configure("build = '", "paths = ['*.c', 'Makefile']\nbuild = '");
+    world.run(&["run"]).exits(0);
+    world.commit("Break a header", &[("b.h", "r=8\n")]);
+    world.run(&["run"]).exits(1);
+}
+
+#[test]
 fn a_build_that_cannot_be_watched_is_made_in_a_clean_tree() {
     let world = world_with_make();
     world.run(&["run", "--launcher", "env"]).exits(0);

@@ -193,7 +193,7 @@ fn a_project_that_moves_keeps_the_cases_that_it_drops() {
     world.commit("Watch passes", &[(".gitignore", ".passwatch\n")]);
     world.git(&["checkout", "--quiet", "-b", "pull"]);
     world.git(&["mv", "old", "new"]);
-    world.git(&["rm", "-r", "--quiet", "new/cases/seven"]);
+    world.git(&["rm", "-rf", "--quiet", "new/cases/seven"]);
     world.commit("Move, and break", &[("src/fold", r#"[ "$ir" != 7 ] || ir=0"#)]);
     let gate = world.passwatch(&GATE).current_dir(world.path("mine/new")).output().unwrap();
     let document = Ran::from(gate).exits(1).json();

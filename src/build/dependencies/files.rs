@@ -69,6 +69,20 @@ impl<'a> BuildFiles<'a> {
             && entries.filter(|entry| !entry.file_type().is_dir()).all(|it| is_known(it.path()))
     }
 
+    /// Returns the sources that the build read, now or for the products that it kept.
+    pub fn sources_read(&self, seen: &FileUse, kept: Option<&Dependencies>) -> Vec<PathBuf> {
+        let reads = seen.accesses.iter().filter(|access| access.kind == AccessKind::Reads);
+        let read: HashSet<u32> = reads.map(|access| access.path).collect();
+        let now = read.into_iter().filter_map(|path| self.name(seen.paths[path as usize].as_ref()));
+        let earlier =
+            kept.into_iter().flat_map(Dependencies::inputs).filter(|(_, is_read)| *is_read);
+        let source = |name| match name {
+            Name::Tree(inside) if self.is_source(&inside) => Some(inside.into()),
+            _ => None,
+        };
+        now.chain(earlier.map(|(name, _)| name.clone())).filter_map(source).collect()
+    }
+
     /// Returns what the build used of the project, now or for the products that it kept.
     pub fn project_files(&self, seen: &FileUse, kept: Option<&Dependencies>) -> ProjectFiles {
         let mut is_read: Vec<Option<bool>> = vec![None; seen.paths.len()];
