@@ -9,7 +9,9 @@ use std::time::Instant;
 use super::job::blames_network;
 use super::recipe::{BuildRecipe, Made};
 use super::tree::{self, WorkTree};
-use super::{Build, BuildChoice, Cache, Options, Plan, Start, download, links};
+use super::{
+    Build, BuildChoice, Cache, Options, Plan, Start, download, links, sharing, sharing_key,
+};
 use crate::config::Incremental;
 use crate::error::{Error, Result};
 use crate::history::History;
@@ -83,6 +85,7 @@ impl Builder {
     /// Returns the build that [`Self::obtain`] would give without building.
     pub fn cached(
         &self,
+        history: Option<&History>,
         revision: &Revision,
         plan: &Plan,
         build_choice: BuildChoice,
@@ -114,10 +117,10 @@ impl Builder {
                 return Ok(Some(build));
             }
         }
-        if build_choice != BuildChoice::ByPaths || self.is_renewing(plan) {
-            return Ok(None);
-        }
-        Ok(self.cache.find_shared(plan.shared_key)?.filter(is_accepted))
+        let may_share = build_choice == BuildChoice::ByPaths && !self.is_renewing(plan);
+        let Some(history) = history.filter(|_| may_share) else { return Ok(None) };
+        let shared_key = sharing_key(&self.cache, history, revision, plan)?;
+        Ok(self.cache.find_shared(shared_key)?.filter(is_accepted))
     }
 
     pub fn obtain(
@@ -130,7 +133,7 @@ impl Builder {
         let name = format!("{} at {revision}", revision.compiler);
         let _only_builder = self.cache.lock_for_building(plan.shared_key, &name)?;
         // Whoever held the lock may have been building the same.
-        if let Some(build) = self.cached(revision, plan, build_choice)? {
+        if let Some(build) = self.cached(Some(history), revision, plan, build_choice)? {
             return Ok(build);
         }
         if revision.is_download() {
@@ -140,10 +143,10 @@ impl Builder {
             self.cache.remove_unless_used(plan.key)?;
         }
         let start = self.start(plan, build_choice);
-        let (key, shared_key) = match (build_choice, start) {
-            (BuildChoice::Control(key, _), _) => (key, key),
-            (_, Start::Clean | Start::Fresh) => (plan.clean_key(), plan.shared_key),
-            (_, Start::Incremental) => (plan.key, plan.shared_key),
+        let key = match (build_choice, start) {
+            (BuildChoice::Control(key, _), _) => key,
+            (_, Start::Clean | Start::Fresh) => plan.clean_key(),
+            (_, Start::Incremental) => plan.key,
         };
         let mut tree = WorkTree::take(&self.cache, plan, self.options.parallel, &name)?;
         let entry = self.cache.begin(key)?;
@@ -162,7 +165,7 @@ impl Builder {
             log: &entry.log,
             task: &task,
         };
-        let Made { failure, clean, has_older_products, project_files, reads_beyond_paths } =
+        let Made { failure, clean, has_older_products, project_files, sources_read } =
             recipe.follow(&mut tree)?;
         plan.inputs.check_unedited()?;
         if failure.is_none()
@@ -188,9 +191,14 @@ impl Builder {
         self.has_tree_links.fetch_or(tree_link.is_some(), Ordering::Relaxed);
         // An earlier command may have had another toolchain, so its objects count as its own.
         let session = Some(if has_older_products { Key::unique() } else { session });
+        sharing::note_sources_read(&self.cache, history, plan, sources_read)?;
+        let shared_key = match build_choice {
+            BuildChoice::Control(..) => key,
+            _ => sharing_key(&self.cache, history, revision, plan)?,
+        };
         let record = Record {
             key,
-            shared_key: if reads_beyond_paths { key } else { shared_key },
+            shared_key,
             seconds,
             failure,
             clean,

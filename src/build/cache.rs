@@ -6,6 +6,7 @@
 //! builds/KEY/log
 //! repositories/ID/         what was fetched for a partial clone
 //! shared/SHARED_KEY        the key of a build that others may share
+//! shared/TREE_KEY.read     the sources outside `paths` that builds have read
 //! pins/ID                  the build that one project's compiler is pinned at
 //! trees/COMPILER-ID/SLOT/  work trees
 //! locks/

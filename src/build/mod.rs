@@ -13,6 +13,7 @@ mod patch;
 mod plan;
 mod recipe;
 mod revision_copy;
+mod sharing;
 mod tree;
 
 use std::path::PathBuf;
@@ -26,6 +27,7 @@ pub use self::gc::{Collected, RecordedCopy, collect_garbage};
 pub use self::patch::{Patch, patch_between};
 pub use self::plan::{Plan, Planner};
 pub use self::revision_copy::RevisionCopy;
+pub use self::sharing::sharing_key;
 use crate::key::Key;
 use crate::model::Record;
 use crate::process::Lock;

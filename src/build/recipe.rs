@@ -1,6 +1,6 @@
 //! Carrying out a plan in a work tree, as often as it takes to know whether the revision builds.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::freshness::{Freshness, Products};
 use super::job::{Job, JobEnd};
@@ -40,8 +40,7 @@ pub(super) struct Made {
     /// It is clean, and yet some of its objects come from an earlier command.
     pub has_older_products: bool,
     pub project_files: ProjectFiles,
-    /// It was seen to read a source that `paths` leaves out.
-    pub reads_beyond_paths: bool,
+    pub sources_read: Vec<PathBuf>,
 }
 
 impl BuildRecipe<'_> {
@@ -79,9 +78,7 @@ impl BuildRecipe<'_> {
                 clean: began_clean || products != Products::MayBeStale,
                 has_older_products: products == Products::FreshButOlder,
                 project_files: freshness.project_files(),
-                reads_beyond_paths: self.history.git().is_some_and(|git| {
-                    freshness.sources_read.iter().any(|source| !git.is_under_paths(source))
-                }),
+                sources_read: freshness.sources_read.clone(),
             };
             match end? {
                 JobEnd::Succeeded

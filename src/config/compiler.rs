@@ -67,7 +67,7 @@ pub struct Prebuilt {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Incremental {
-    /// It may steer a search, and an answer is checked in a clean tree.
+    /// It is watched, and decides a verdict only if it can hold no stale object.
     #[default]
     Checked,
     /// The build tool tracks every dependency.

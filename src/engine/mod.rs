@@ -246,7 +246,7 @@ impl Engine {
         revision: &Revision,
         build_choice: BuildChoice,
     ) -> Result<Option<Build>> {
-        self.builder.cached(revision, &self.plan(revision)?, build_choice)
+        self.cached(revision, &self.plan(revision)?, build_choice)
     }
 
     /// Makes a build of `revision` for one experiment, whatever the cache holds.
@@ -317,11 +317,23 @@ impl Engine {
         if !own.is_empty()
             || build_choice != BuildChoice::ByPaths
             || self.builder.is_renewing(plan)
-            || self.builder.cached(revision, plan, BuildChoice::OwnTree)?.is_some()
+            || self.cached(revision, plan, BuildChoice::OwnTree)?.is_some()
         {
             return Ok(own);
         }
-        Ok(self.store.shared_builds(plan.shared_key)?.into_iter().filter(is_accepted).collect())
+        let Ok(history) = self.history(&revision.compiler) else { return Ok(own) };
+        let shared_key = build::sharing_key(self.cache(), history, revision, plan)?;
+        Ok(self.store.shared_builds(shared_key)?.into_iter().filter(is_accepted).collect())
+    }
+
+    /// A build that the user has needs no history.
+    fn cached(
+        &self,
+        revision: &Revision,
+        plan: &Plan,
+        build_choice: BuildChoice,
+    ) -> Result<Option<Build>> {
+        self.builder.cached(self.history(&revision.compiler).ok(), revision, plan, build_choice)
     }
 
     fn own_records(&self, plan: &Plan) -> Result<Vec<Record>> {
@@ -349,7 +361,7 @@ impl Engine {
                 build_choice = BuildChoice::Clean;
             }
         }
-        match self.builder.cached(revision, &plan, build_choice)? {
+        match self.cached(revision, &plan, build_choice)? {
             Some(build) => Ok(build),
             None => self.builder.obtain(
                 self.history(&revision.compiler)?,

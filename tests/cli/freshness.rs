@@ -93,10 +93,12 @@ fn objects_outside_the_tree_go_stale_too() {
 }
 
 #[test]
-fn a_build_that_reads_beyond_its_paths_is_not_shared() {
+fn a_source_that_a_build_reads_counts_among_its_paths() {
     let world = world_with_make();
     world.configure("build = '", "paths = ['*.c', 'Makefile']\nbuild = '");
     world.run(&["run"]).exits(0);
+    world.commit("Write docs", &[("README", "words")]);
+    world.run(&["run"]).exits(0).prints("shares the build");
     world.commit("Break a header", &[("b.h", "r=8\n")]);
     world.run(&["run"]).exits(1);
 }
