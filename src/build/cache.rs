@@ -70,6 +70,12 @@ impl Cache {
         &self.root
     }
 
+    /// Makes a folder of the cache that only the user can enter. The root may hold others' files.
+    pub fn private_folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.root.join(name);
+        files::make_private_folder(&folder).map(|()| folder)
+    }
+
     pub(super) fn builds(&self) -> PathBuf {
         self.root.join("builds")
     }
@@ -153,6 +159,7 @@ impl Cache {
     }
 
     pub(super) fn begin(&self, key: Key) -> Result<Entry> {
+        files::make_private_folder(&self.builds())?;
         self.remove_unless_used(key)?;
         let in_use = self.hold(key)?;
         let folder = self.folder_of(key);
@@ -191,7 +198,7 @@ impl Cache {
     /// Protects a build from `gc`, wherever that is run, for as long as `config` exists.
     pub fn pin(&self, config: &Path, compiler: &str, key: Key) -> Result<()> {
         let pin = (config.as_os_str(), key);
-        let path = self.root.join("pins").join(Key::of(&(pin.0, compiler)).to_string());
+        let path = self.private_folder("pins")?.join(Key::of(&(pin.0, compiler)).to_string());
         files::write_whole(&path, serde_json::to_vec(&pin).on_path("write", &path)?)
     }
 

@@ -27,10 +27,14 @@ pub struct Collected {
     pub removed_trees: usize,
     /// These are copies of the user's files, fetched repositories and abandoned scratch folders.
     pub removed_copies: usize,
+    /// These hold the results of `triage`, and of bisections with no configuration.
+    pub removed_databases: usize,
     pub freed_bytes: u64,
     pub kept_bytes: u64,
     /// This many things had to stay although the cache is over its size.
     pub pinned_or_in_use: usize,
+    /// Saved cases link in these copies, so only the user can tell when they may go.
+    pub saved_copies: Vec<PathBuf>,
 }
 
 struct Item {
@@ -44,8 +48,9 @@ enum Kind {
     Build(Key),
     Tree(Removable),
     Copy(Removable),
+    Database(Removable),
     /// A saved case links in this copy.
-    Needed,
+    Saved(Removable),
 }
 
 /// These paths are removed in order, unless someone holds one of the locks.
@@ -65,10 +70,16 @@ pub fn collect_garbage(cache: &Cache, most_bytes: u64) -> Result<Collected> {
         paths.iter().try_for_each(|path| files::remove(path))?;
     }
     let mut items = Vec::new();
-    for find in [builds, trees, script_copies, repositories, project_copies] {
+    for find in [builds, trees, script_copies, repositories, project_copies, databases] {
         items.extend(find(cache)?);
     }
-    items.sort_by_key(|item| item.last_used);
+    // Results cost the most to get again for their size, so they go last.
+    items.sort_by_key(|item| (matches!(item.kind, Kind::Database(_)), item.last_used));
+    for item in &items {
+        if let Kind::Saved(copy) = &item.kind {
+            collected.saved_copies.extend(copy.paths.first().cloned());
+        }
+    }
     collected.kept_bytes = items.iter().map(|item| item.bytes).sum();
     for item in items {
         if collected.kept_bytes <= most_bytes && item.last_used.is_some() {
@@ -80,6 +91,9 @@ pub fn collect_garbage(cache: &Cache, most_bytes: u64) -> Result<Collected> {
             }
             Kind::Tree(tree) if tree.remove_unless_used()? => collected.removed_trees += 1,
             Kind::Copy(copy) if copy.remove_unless_used()? => collected.removed_copies += 1,
+            Kind::Database(database) if database.remove_unless_used()? => {
+                collected.removed_databases += 1;
+            }
             _ => {
                 collected.pinned_or_in_use += 1;
                 continue;
@@ -141,7 +155,7 @@ fn trees(cache: &Cache) -> Result<Vec<Item>> {
     Ok(items)
 }
 
-/// A bisection with no configuration copies the user's files here. Its results stay.
+/// A bisection with no configuration copies the user's files here.
 fn script_copies(cache: &Cache) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     for folder in named_like(&cache.root().join("scripts"), "[0-9a-f]{8}")? {
@@ -156,6 +170,22 @@ fn script_copies(cache: &Cache) -> Result<Vec<Item>> {
     Ok(items)
 }
 
+fn databases(cache: &Cache) -> Result<Vec<Item>> {
+    let of_triage = named_like(&cache.root().join("triage"), r"[0-9a-f]{8}\.db")?;
+    let of_triage = of_triage.into_iter().map(|path| (path.with_extension("lock"), path));
+    let of_scripts = named_like(&cache.root().join("scripts"), "[0-9a-f]{8}")?.into_iter();
+    let of_scripts =
+        of_scripts.map(|it| (it.join("lock"), it.join(STATE_FOLDER).join("results.db")));
+    let item = |(lock, database): (PathBuf, PathBuf)| {
+        let last_used = modified(&database).filter(|_| lock.is_file())?;
+        // SQLite keeps these files beside a database, and they must not outlast it.
+        let paths = ["db-wal", "db-shm", "db-journal", "db"].map(|it| database.with_extension(it));
+        Removable { locks: vec![lock], paths: paths.into() }
+            .into_item(Kind::Database, Some(last_used))
+    };
+    Ok(of_triage.chain(of_scripts).filter_map(item).collect())
+}
+
 fn repositories(cache: &Cache) -> Result<Vec<Item>> {
     let item = |folder: PathBuf| {
         let locks = ["lock", "use"].map(|ending| folder.with_extension(ending)).to_vec();
@@ -167,8 +197,8 @@ fn repositories(cache: &Cache) -> Result<Vec<Item>> {
 }
 
 fn project_copies(cache: &Cache) -> Result<Vec<Item>> {
-    let item = |copies::FoundCopy { record, folder, lock, is_needed }| {
-        let kind = if is_needed { |_| Kind::Needed } else { Kind::Copy };
+    let item = |copies::FoundCopy { record, folder, lock, is_saved }| {
+        let kind = if is_saved { Kind::Saved } else { Kind::Copy };
         let last_used = modified(&record);
         Removable { locks: vec![lock], paths: vec![folder, record] }.into_item(kind, last_used)
     };

@@ -134,8 +134,8 @@ impl Args {
             bisections.iter_mut().for_each(|bisection| session.explain(bisection));
         }
         engine.place_revisions()?;
-        let findings =
-            Findings { bisections, surveys, trends, builds: engine.builds(), runs: engine.runs() };
+        let runs = engine.runs() + session.as_ref().map_or(0, Session::runs);
+        let findings = Findings { bisections, surveys, trends, builds: engine.builds(), runs };
         global.print(&findings, || Ok(self.text(&findings)))?;
         if let Some(path) = &self.markdown {
             report::file::write_named(

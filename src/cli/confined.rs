@@ -23,11 +23,11 @@ enum Step {
 
 impl Args {
     pub fn execute(self) -> Result<Exit> {
-        let (Ok(error) | Err(error)) = match self.step {
-            Step::Build => script::become_build(&self.folder, &self.command[0]),
-            Step::Test => script::become_test(&self.folder, &self.command),
+        let code = match self.step {
+            Step::Build => script::become_build(&self.folder, &self.command[0]).and_then(Err),
+            Step::Test => script::run_test(&self.folder, &self.command),
         };
         // Of a test's exit codes, only that of a usage error stops the bisection.
-        Err(Error::usage(error.to_string()))
+        code.map(Exit::Code).map_err(|error| Error::usage(error.to_string()))
     }
 }

@@ -10,8 +10,8 @@ use crate::{engine, events};
 
 /// Hold the cache to a size: the least recently used builds, work trees and copies go first
 ///
-/// The builds of each project's pins stay, and so do a copy that a saved case needs and what is in
-/// use. Results stay in the database.
+/// The builds of each project's pins stay, and so do a copy that was made for a saved case and what
+/// is in use. A project's results stay in its database.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  passwatch gc --max-size 5GiB")]
 pub struct Args {
@@ -32,6 +32,8 @@ impl Args {
                 removed_builds,
                 removed_trees,
                 removed_copies,
+                removed_databases,
+                ref saved_copies,
                 freed_bytes,
                 kept_bytes,
                 pinned_or_in_use,
@@ -41,10 +43,15 @@ impl Args {
             } else {
                 String::new()
             };
+            let saved = saved_copies.iter().map(|copy| {
+                format!("kept {}; delete it once no saved case needs it\n", copy.display())
+            });
+            let saved = saved.collect::<Vec<_>>().concat();
             Ok(format!(
-                "removed {}, {} and {} ({}); {} holds {}{held}\n",
+                "removed {}, {}, {} and {} ({}); {} holds {}{held}\n{saved}",
                 count(removed_builds, "build"),
                 count(removed_trees, "work tree"),
+                count(removed_databases, "database"),
                 count(removed_copies, "other folder"),
                 ByteSize(freed_bytes),
                 cache.root().display(),

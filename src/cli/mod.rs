@@ -35,7 +35,7 @@ use self::options::Global;
 use crate::error::{Error, Result};
 use crate::report::progress::Verbosity;
 use crate::report::{print, progress};
-use crate::{events, process};
+use crate::{config, events, process};
 
 /// Bisects a compiler regression to the commit and the pass.
 #[derive(Parser)]
@@ -150,6 +150,18 @@ fn failure_code(usual: u8) -> u8 {
 fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
     let verbosity = if global.verbose { Verbosity::Commands } else { Verbosity::Usual };
     events::listen(progress::listener(verbosity));
+    let keeps_no_output = matches!(
+        command,
+        Command::Intercept(_)
+            | Command::InWorkTree(_)
+            | Command::TryMounts
+            | Command::Observe(_)
+            | Command::WatchFiles(_)
+            | Command::Completions { .. }
+    );
+    if !keeps_no_output {
+        config::list_nearest_secrets()?;
+    }
     match command {
         Command::Init(args) => args.execute(&global),
         Command::Add(args) => args.execute(&global),

@@ -94,12 +94,7 @@ impl Config {
             metric: mut metrics,
             limits,
         } = tables;
-        // An entry that is no name may be a value, so the message does not repeat it.
-        if !secret_names.iter().all(|name| is_variable_name(name)) {
-            let message = "list the names of variables, with no `$`, `*` or value";
-            return Err(document.error(&["secrets"], message));
-        }
-        secrets::list(&secret_names);
+        list_secrets(&secret_names, &document)?;
         target.values().for_each(|table| secrets::learn(&table.env));
         if [limits.memory_mib, limits.output_mib, limits.trace_mib].contains(&0) {
             return Err(document.error(&["limits"], "a limit of 0 stops every case; use 1 or more"));
@@ -144,6 +139,35 @@ fn check_name(table: &str, name: &str, document: &Document) -> Result<()> {
          spaces and `-_.+`, and stay within 48 bytes"
     );
     Err(document.error(&[table, name], message))
+}
+
+/// Applies `secrets` of the nearest configuration, for a command that may read nothing else of it.
+pub fn list_nearest_secrets() -> Result<()> {
+    #[derive(Deserialize)]
+    struct OnlySecrets {
+        #[serde(default)]
+        secrets: Vec<String>,
+    }
+    let start = std::env::current_dir().unwrap_or_default();
+    let Some(path) = Project::root_above(&start).map(|root| root.join(FILE_NAME)) else {
+        return Ok(());
+    };
+    // A broken file only stops such a command if it may list secrets.
+    if !std::fs::read(&path).is_ok_and(|it| String::from_utf8_lossy(&it).contains("secrets")) {
+        return Ok(());
+    }
+    let document = Document::read(&path)?;
+    list_secrets(&document.parse::<OnlySecrets>()?.secrets, &document)
+}
+
+fn list_secrets(names: &[String], document: &Document) -> Result<()> {
+    // An entry that is no name may be a value, so the message does not repeat it.
+    if !names.iter().all(|name| is_variable_name(name)) {
+        let message = "list the names of variables, with no `$`, `*` or value";
+        return Err(document.error(&["secrets"], message));
+    }
+    secrets::list(names);
+    Ok(())
 }
 
 fn is_variable_name(name: &str) -> bool {

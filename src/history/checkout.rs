@@ -5,11 +5,14 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use git2::Repository;
+use git2::{ObjectType, Oid, Repository};
 
 use super::Git;
 use super::sources::list;
 use crate::error::{Context, Error, Result};
+use crate::files;
+
+const FILES_A_COMMAND: usize = 500;
 
 /// The top of the work tree that `folder` is in.
 pub fn checkout_around(folder: &Path) -> Result<PathBuf> {
@@ -36,6 +39,18 @@ pub fn git_folders(checkout: &Path) -> Result<Vec<PathBuf>> {
     folders.iter().map(|folder| folder.canonicalize().on_path("resolve", folder)).collect()
 }
 
+/// Returns the repository's main checkout and those that `git worktree` has added, if they exist.
+pub fn work_trees(checkout: &Path) -> Result<Vec<PathBuf>> {
+    let common = Repository::open(checkout).on_path("open", checkout)?.commondir().to_owned();
+    let main = Repository::open(&common).on_path("open", &common)?;
+    let names = files::names_in(&common.join("worktrees"))?;
+    let added = names.iter().filter_map(|name| main.find_worktree(name).ok());
+    let folders =
+        added.map(|tree| tree.path().to_owned()).chain(main.workdir().map(Path::to_owned));
+    let folders = folders.filter(|folder| folder.join(".git").exists());
+    Ok(folders.filter_map(|folder| folder.canonicalize().ok()).collect())
+}
+
 /// Returns the tracked files that have edits which are not committed, also in submodules.
 pub fn edited_files(checkout: &Path) -> Result<Vec<PathBuf>> {
     let mut edited = Vec::new();
@@ -46,6 +61,45 @@ pub fn edited_files(checkout: &Path) -> Result<Vec<PathBuf>> {
         let counted = list(&checkout.join(&part), &words)?;
         let names = counted.iter().filter_map(|line| line.splitn(3, |&it| it == b'\t').nth(2));
         edited.extend(names.map(|name| part.join(OsStr::from_bytes(name))));
+        edited.extend(hidden_edits(&checkout.join(&part))?.iter().map(|name| part.join(name)));
+    }
+    edited.sort();
+    edited.dedup();
+    Ok(edited)
+}
+
+/// Returns the edited files that git does not look at, being `assume-unchanged` or `skip-worktree`.
+pub(super) fn hidden_edits(checkout: &Path) -> Result<Vec<PathBuf>> {
+    let (mut edited, mut present) = (Vec::new(), Vec::new());
+    for entry in list(checkout, &["ls-files", "-z", "-v", "--stage"])? {
+        let mut halves = entry.splitn(2, |&it| it == b'\t');
+        let fields = String::from_utf8_lossy(halves.next().unwrap_or_default());
+        let [tag @ ("h" | "s" | "S"), mode, id, _] = Vec::from_iter(fields.split(' '))[..] else {
+            continue;
+        };
+        let name = PathBuf::from(OsStr::from_bytes(halves.next().unwrap_or_default()));
+        let path = checkout.join(&name);
+        if let Ok(target) = path.read_link() {
+            let now = Oid::hash_object(ObjectType::Blob, target.as_os_str().as_bytes());
+            edited.extend((now.on_path("hash", &path)?.to_string() != id).then_some(name));
+        } else if path.is_file() {
+            present.push((name, id.to_owned()));
+        } else if tag == "h" && mode != "160000" {
+            // A file that is absent under `skip-worktree` is only outside a sparse checkout.
+            edited.push(name);
+        }
+    }
+    // A name that cannot be given to git counts as edited, which at worst carries it unchanged.
+    let (present, others): (Vec<_>, Vec<_>) =
+        present.into_iter().partition(|(name, _)| name.to_str().is_some());
+    edited.extend(others.into_iter().map(|(name, _)| name));
+    for batch in present.chunks(FILES_A_COMMAND) {
+        let names = batch.iter().filter_map(|(name, _)| name.to_str());
+        let words = Vec::from_iter(["hash-object", "--"].into_iter().chain(names));
+        let printed = list(checkout, &words)?.concat();
+        let compared = batch.iter().zip(printed.split(|&it| it == b'\n'));
+        let changed = compared.filter(|((_, id), now)| id.as_bytes() != *now);
+        edited.extend(changed.map(|((name, _), _)| name.clone()));
     }
     Ok(edited)
 }

@@ -26,6 +26,7 @@ use git2::{ErrorClass, ErrorCode, Oid, Repository};
 pub use self::changes::{Change, Changes};
 pub use self::checkout::{
     checkout_around, edited_files, git_folders, tracked_files, untracked_files, untracked_tops,
+    work_trees,
 };
 pub use self::content::ContentKeys;
 use self::globs::PathGlob;

@@ -162,6 +162,7 @@ impl Git {
             .filter_map(|entry| entry.get(3..))
             .map(|path| OsStr::from_bytes(path).into())
             .collect();
+        pending.extend(super::checkout::hidden_edits(&self.folder)?);
         let mut edits = Edits::default();
         while let Some(path) = pending.pop() {
             if self.is_own_file(&path) {

@@ -24,11 +24,14 @@ use crate::text::pattern;
 const SCRIPT: &str = r#"
 while read -r line; do groups=$line; done
 if [ -n "$groups" ]; then kill -s TERM -- $groups; sleep 1; kill -s KILL -- $groups; fi
+[ ! -d "$1/emptied" ] || { chmod -R u+rwx "$1/emptied/"; find "$1/emptied/" -mindepth 1 -delete; }
 set -- "$(readlink "$1/also")" "$1"
 chmod -R u+rwx -- "$@"; rm -rf -- "$@"
 "#;
 /// This link in the scratch root leads to one more folder to remove.
 const ALSO: &str = "also";
+/// This one leads to a folder that is only emptied.
+const EMPTIED: &str = "emptied";
 /// This file marks a scratch root as ours, and is locked for as long as its passwatch lives.
 const LOCK: &str = "passwatch.lock";
 const PREFIX: &str = "passwatch-";
@@ -97,7 +100,16 @@ pub(super) fn ensure_started() -> Result<()> {
 
 impl RemovedAtExit {
     pub fn new(folder: &Path) -> Result<Self> {
-        let link = scratch_root()?.join(ALSO);
+        Self::linked(ALSO, folder)
+    }
+
+    /// The folder itself stays.
+    pub fn content_of(folder: &Path) -> Result<Self> {
+        Self::linked(EMPTIED, folder)
+    }
+
+    fn linked(name: &str, folder: &Path) -> Result<Self> {
+        let link = scratch_root()?.join(name);
         std::os::unix::fs::symlink(folder, &link).on_path("create", &link).map(|()| Self { link })
     }
 

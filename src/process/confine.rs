@@ -3,8 +3,9 @@
 mod by_landlock;
 mod by_mounts;
 
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use serde::{Deserialize, Serialize};
 
@@ -86,10 +87,28 @@ impl Confinement {
         if let Err(error) = self.enter(&command.folder) {
             return error;
         }
-        let mut shell = std::process::Command::new("/bin/sh");
-        shell.arg0("sh").args(["-c", &command.script, "sh"]).args(&command.args);
-        let cause = shell.envs(&command.env).current_dir(&command.folder).exec();
-        Error::machine(format!("cannot start a command in {}: {cause}", command.folder.display()))
+        cannot_start(command, &shell_for(command).exec())
+    }
+
+    /// Runs the confined command with our streams and in our process group. Returns its exit code.
+    pub fn run_in_our_place(&self, command: &Command) -> Result<u8> {
+        self.wait_for(command, &mut shell_for(command))
+    }
+
+    /// Runs the confined command in our process group, for what it does to files alone.
+    pub fn run_silently(&self, command: &Command) -> Result<()> {
+        let mut shell = shell_for(command);
+        shell.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        self.wait_for(command, &mut shell).map(drop)
+    }
+
+    fn wait_for(&self, command: &Command, shell: &mut std::process::Command) -> Result<u8> {
+        let status = self.run(|| shell.status().map_err(|cause| cannot_start(command, &cause)))?;
+        let code = status.code().or(status.signal().map(|signal| 128 + signal));
+        if let Some(signal) = status.signal() {
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+        Ok(code.and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX))
     }
 
     /// Returns true if a new file can be made in `folder`, and lasts.
@@ -116,6 +135,17 @@ impl Confinement {
             Means::Landlock => by_landlock::enter(self),
         }
     }
+}
+
+fn shell_for(command: &Command) -> std::process::Command {
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.arg0("sh").args(["-c", &command.script, "sh"]).args(&command.args);
+    shell.envs(&command.env).current_dir(&command.folder);
+    shell
+}
+
+fn cannot_start(command: &Command, cause: &std::io::Error) -> Error {
+    Error::machine(format!("cannot start a command in {}: {cause}", command.folder.display()))
 }
 
 /// Fails unless this process can make the current folder read-only for itself.

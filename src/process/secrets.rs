@@ -24,10 +24,15 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?ix) (TOKEN|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?) (_|\d|$)
             | (API|ACCESS|PRIVATE|SECRET)_?KEY (_|\d|$)
-            | _(KEY|AUTH|PAT|PWD|TOKENS)$ | ^AUTH(ORIZATION)?$ | _AUTH_CONFIG$
-            | (DB|SQL|SMTP|MAIL|SSH|USER|ADMIN|PROXY)_?PASS$",
+            | _(KEY|AUTH|PAT|PWD|TOKENS)$ | (^|_)(CREDS?|PSW|PW)$ | ^AUTH(ORIZATION)?$ | _AUTH_CONFIG$
+            | (DB|SQL|SMTP|MAIL|SSH|USER|ADMIN|PROXY|ROOT|LOGIN|AUTH|KEY|KEYSTORE|CERT|GPG|SIGNING
+                |DOCKER|HUB|REGISTRY|REPO|NEXUS|ARTIFACTORY|MAVEN|NPM|PYPI|GIT|SVN|JENKINS|DEPLOY
+                |FTP|HTTP|LDAP|VPN|REDIS|MONGO|POSTGRES|PG|MQ) _?PASS$",
     )
 });
+/// Under any other name that ends in `_PASS`, a value is secret if no pass would be called so.
+static UNLIKE_A_PASS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"[!@#$%&]|[[:alpha:]](.*\d){4}|(\d.*){4}[[:alpha:]]"));
 /// Such a variable says where a secret is, and does not hold it.
 static NAME_OF_PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)_(FILE|PATH|DIR)$"));
 
@@ -148,7 +153,13 @@ impl Secrets {
             && (value.len() < SHORTEST_VALUE || name.ends_with("TOKENS"));
         let switches = ["true", "false", "yes", "no", "on", "off", "enabled", "disabled"];
         let is_switch = switches.iter().any(|word| value.eq_ignore_ascii_case(word.as_bytes()));
-        let says_so = || SECRET_NAME.is_match(name) && !NAME_OF_PLACE.is_match(name);
+        let is_password = || {
+            name.to_ascii_uppercase().ends_with("_PASS")
+                && !value.starts_with(b"/")
+                && UNLIKE_A_PASS.is_match(&String::from_utf8_lossy(value))
+        };
+        let says_so =
+            || SECRET_NAME.is_match(name) && !NAME_OF_PLACE.is_match(name) || is_password();
         !value.is_empty() && (self.listed.contains(name) || !is_count && !is_switch && says_so())
     }
 
@@ -262,12 +273,17 @@ mod tests {
     fn a_name_says_whether_a_variable_is_secret() {
         let known = secrets(&[]);
         let secret = "CI_JOB_TOKEN TOKEN_RO PGPASSWORD npm_config__authToken AWS_SECRET_ACCESS_KEY \
-            SSH_KEY MYSQL_PWD DB_PASS API_TOKENS LICENCE";
+            SSH_KEY MYSQL_PWD DB_PASS API_TOKENS LICENCE DOCKER_PASS REGISTRY_PASS NPM_CREDS \
+            NEXUS_PSW STORE_PW";
         for name in secret.split(' ') {
             assert!(known.is_secret(name, b"k3y-value"), "{name}");
         }
         for name in "TOKENIZER PWD OLDPWD DUMP_PASS SSH_AUTH_SOCK TOKEN_FILE KEYMAP".split(' ') {
             assert!(!known.is_secret(name, b"k3y-value"), "{name}");
+        }
+        for (value, is_secret) in [("mem2reg", false), ("default<O2>", false), ("x7f3a91c", true)] {
+            assert_eq!(known.is_secret("OPT_PASS", value.as_bytes()), is_secret, "{value}");
+            assert!(!known.is_secret("PASS", value.as_bytes()), "{value}");
         }
         for (name, value) in [("MAX_TOKENS", "1000000"), ("USE_TOKEN", "False"), ("SECRET", "1")] {
             assert!(!known.is_secret(name, value.as_bytes()), "{name}");

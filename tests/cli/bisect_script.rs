@@ -182,3 +182,75 @@ fn edits_are_carried_into_a_submodule_and_into_a_file_that_a_checkout_converts()
     let arguments = ["--json", "--build", build, "--", "grep", "0", "code"];
     run_in_checkout(&world, &ids[0], &arguments).finds(&ids[2]);
 }
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_script_that_git_ignores_is_not_lent_to_the_build() {
+    let world = World::new();
+    world.commit("Add the code", &[("code", "0"), (".gitignore", "generated")]);
+    let ids = world.grow(2, &[(2, "code", "1")]);
+    for script in ["generated", "own"] {
+        world.write(&format!("mine/{script}"), "cp code program");
+    }
+    let run = |build| {
+        let arguments = ["--json", "--build", build, "--", "grep", "0", "program"];
+        run_in_checkout(&world, &ids[0], &arguments)
+    };
+    run("sh generated || false").exits(3).prints("untracked generated, own; give --copy");
+    run("nice -n 19 sh -eu own").prints("the build got your untracked own").finds(&ids[2]);
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_test_that_builds_is_not_lent_its_own_products() {
+    let world = World::new();
+    world.commit("Add the code", &[("code", "0")]);
+    let ids = world.grow(3, &[(2, "code", "1")]);
+    world.write("mine/settings", "1");
+    world.write("mine/wanted", "0");
+    world.write("mine/check", "[ -e settings ] || cp code settings; cmp settings wanted");
+    let test = ["--json", "--incremental", "never", "--", "sh", "-c", "sh check"];
+    let ran = run_in_checkout(&world, &ids[0], &test).prints("makes its own settings,");
+    ran.prints("the test got your untracked check, wanted").finds(&ids[2]);
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn an_edit_that_git_is_told_to_overlook_is_carried() {
+    let world = World::new();
+    world.commit("Add the inputs", &[("code", "0"), ("a", "old\n"), ("b", "old\n"), ("c", "")]);
+    let ids = world.grow(2, &[(2, "code", "1")]);
+    world.git(&["update-index", "--assume-unchanged", "a", "code"]);
+    world.git(&["update-index", "--skip-worktree", "b", "c"]);
+    world.write("mine/a", "new\n");
+    world.write("mine/b", "new\n");
+    std::fs::remove_file(world.path("mine/c")).unwrap();
+    let test = ["--json", "--", "sh", "-c", "grep new a && grep new b && ls c && grep 0 code"];
+    run_in_checkout(&world, &ids[0], &test).prints("edits to a, b\"").finds(&ids[2]);
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn each_run_gets_linked_folders_and_the_inputs_that_the_last_one_used_up() {
+    let world = World::new();
+    world.commit("Add the code", &[("code", "0")]);
+    let ids = world.grow(2, &[(2, "code", "1")]);
+    world.write("beside/wanted", "0");
+    world.write("mine/moved", "0");
+    std::os::unix::fs::symlink("../beside", world.path("mine/linked")).unwrap();
+    let test = "mv moved used && cmp used code && cmp linked/wanted code";
+    run_in_checkout(&world, &ids[0], &["--json", "--", "sh", "-c", test]).finds(&ids[2]);
+}
+
+#[test]
+fn every_work_tree_of_the_repository_is_read_only() {
+    let world = World::new();
+    world.commit("Second", &[]);
+    world.git(&["worktree", "add", "--detach", "inner"]);
+    world.git(&["worktree", "add", "--detach", "../other"]);
+    let test = r#"touch "$WORLD/mine/new" "$WORLD/other/new" "$WORLD/project/new"; exit 200"#;
+    let mut bisect = world.passwatch(&["bisect", "--good", "start", "--", "sh", "-c", test]);
+    Ran::from(bisect.current_dir(world.path("mine/inner")).output().unwrap()).exits(4);
+    let written = ["mine/new", "other/new", "project/new"].map(|it| world.path(it).exists());
+    assert_eq!(written, [false, false, true]);
+}

@@ -102,6 +102,7 @@ fn copies_and_leftovers_are_counted_and_removed() {
     assert!(leftovers.iter().all(|name| !world.path(name).exists()));
     let second = collect("0");
     assert_eq!([&second["removed_copies"], &second["kept_bytes"]], [2, 0]);
+    assert_eq!([&first["removed_databases"], &second["removed_databases"]], [0, 1]);
     let left = world.file_names("cache");
     assert!(!left.iter().any(|name| name == "untracked" || name == "grafts"), "{left:?}");
 }

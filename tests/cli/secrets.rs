@@ -85,3 +85,20 @@ fn the_list_takes_only_names() {
     world.configure("[compiler.mine]", "secrets = ['$LICENCE']\n[compiler.mine]");
     world.run(&["run"]).exits(2).complains("passwatch.toml").complains("list the names");
 }
+
+#[test]
+fn the_list_holds_for_a_command_that_needs_no_project() {
+    let world = World::new();
+    world.configure("[compiler.mine]", "secrets = ['LICENCE']\n[compiler.mine]");
+    let variables = [("LICENCE", VALUE)];
+    let build = ["blame", "--build", "echo $LICENCE; false", "--test", "true"];
+    let ran = run_with(&world, &variables, &build).exits(2).complains("[secret LICENCE]");
+    assert_nowhere(&world, &ran, VALUE);
+
+    world.write("project/a.rs", "");
+    let flag = format!("--cfg=licence=\"{VALUE}\"");
+    let save = ["blame", "--save", "kept", "--", "rustc", "-O", &flag, "a.rs"];
+    let ran = run_with(&world, &variables, &save).exits(2).complains("would write a secret");
+    assert_nowhere(&world, &ran, VALUE);
+    assert!(!world.path("project/cases/kept").exists());
+}

@@ -69,6 +69,11 @@ fn a_healthy_program_had_its_files_and_agreed_on_stderr() {
         ("own-path", r#"echo "$0" >&2"#, true),
         ("absent", "{ read -r word <data/2; } 2>/dev/null; exit 0", false),
         ("above", "[ -e ../outside ] || exit 0", false),
+        ("on-path", "cat data/1", true),
+        ("looked-up", "[ -e /no-such-corpus/input ] || exit 0", false),
+        ("in-memory", "{ read -r word </dev/shm/no-such-input; } 2>/dev/null; exit 0", false),
+        ("no-library", "{ read -r word </no-such/library.sorted; } 2>/dev/null; exit 0", false),
+        ("made-later", "{ read -r word <input || : >input; } 2>/dev/null", false),
         ("on-stderr", "echo $level >&2", false),
         ("unsteady", "echo $$ >&2", false),
     ];
@@ -83,4 +88,10 @@ fn a_healthy_program_had_its_files_and_agreed_on_stderr() {
         assert_eq!(group["kind"] == "healthy", is_healthy, "{name}: {group}");
     }
     assert_eq!(world.read("project/found/data/1"), "one\n");
+
+    assert_eq!(world.path("cache/triage").metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    for (size, removed) in [("1GiB", 0), ("0", 1)] {
+        let collected = world.run(&["gc", "--json", "--max-size", size]).exits(0).json();
+        assert_eq!(collected["removed_databases"], removed);
+    }
 }

@@ -39,3 +39,13 @@ fn a_folder_that_was_configured_through_a_link_is_not_written_to() {
     world.run(&["blame", "--build", &build, "--test", "false"]).exits(3);
     assert_eq!(world.file_names("project"), before);
 }
+
+#[test]
+fn a_failure_leaves_the_users_empty_folder_as_it_was() {
+    let (world, out) = (World::new(), tempfile::tempdir().unwrap());
+    let (mode, path) = (|| out.path().metadata().unwrap().permissions(), out.path().to_str());
+    let before = mode();
+    let blame = ["blame", "--build", "echo no rule; false", "--test", "true", "--out"];
+    world.run(&[&blame[..], &[path.unwrap()]].concat()).exits(2).complains("no rule");
+    assert_eq!((mode(), out.path().read_dir().unwrap().count()), (before, 0));
+}

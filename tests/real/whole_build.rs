@@ -158,12 +158,9 @@ fn a_saved_answer_is_a_case_that_reduce_takes() {
     let printed = build.passwatch(&["reduce", "sums", "--", "--pass-group-file", &passes], 0);
     assert_mentions(&printed.stdout, &["LoopVectorizePass", "sums-reduced"]);
     let copies = || fs::read_dir(build.0.path("kept/passwatch")).unwrap().count();
-    build.shell("rm -r cases/sums", 0);
-    collect();
-    assert_eq!(copies(), 1, "the reduced case still links in the copy");
-    build.shell("rm -r cases/sums-reduced", 0);
-    collect();
-    assert_eq!(copies(), 0);
+    build.shell("mv cases stashed", 0);
+    assert_mentions(&collect().stdout, &["kept/passwatch", "once no saved case needs it"]);
+    assert_eq!(copies(), 1, "a case that is away may come back");
 }
 
 #[test]

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::build::Cache;
-use crate::config::case;
 use crate::error::{Context, Result};
 use crate::files;
 use crate::key::Key;
@@ -22,8 +21,8 @@ pub struct RecordedCopy {
 #[derive(Serialize, Deserialize)]
 struct CopyRecord {
     folder: OsString,
-    /// A case that links in the copy was saved in this project.
-    project: Option<OsString>,
+    /// A case that links in the copy was saved.
+    is_saved: bool,
 }
 
 /// A copy as `gc` finds it.
@@ -31,21 +30,22 @@ pub(super) struct FoundCopy {
     pub record: PathBuf,
     pub folder: PathBuf,
     pub lock: PathBuf,
-    pub is_needed: bool,
+    pub is_saved: bool,
 }
 
 impl RecordedCopy {
     pub fn new(cache: &Cache, folder: &Path) -> Result<Self> {
         let id = Key::unique().to_string();
         let _in_use = wait_for("`passwatch gc`", || Lock::try_alone(&lock_in(folder, &id)))?;
-        let record = CopyRecord { folder: folder.into(), project: None };
+        let record = CopyRecord { folder: folder.into(), is_saved: false };
+        files::make_private_folder(&records(cache))?;
         let copy = Self { path: records(cache).join(id), record, _in_use };
         copy.write().map(|()| copy)
     }
 
-    /// Keeps the copy from `gc` for as long as a case of `project` names it.
-    pub fn keep_for_cases_of(&mut self, project: &Path) -> Result<()> {
-        self.record.project = Some(project.into());
+    /// Keeps the copy from `gc` for good. A case that seems gone may be in a stash or on a branch.
+    pub fn keep_for_saved_case(&mut self) -> Result<()> {
+        self.record.is_saved = true;
         self.write()
     }
 
@@ -67,31 +67,19 @@ pub(super) fn find(cache: &Cache) -> Result<Vec<FoundCopy>> {
     for id in files::names_in(&records(cache))? {
         let record = records(cache).join(&id);
         let json = Key::try_from(id.clone()).ok().and_then(|_| std::fs::read(&record).ok());
-        let Ok(CopyRecord { folder, project }) = serde_json::from_slice(&json.unwrap_or_default())
+        let Ok(CopyRecord { folder, is_saved }) = serde_json::from_slice(&json.unwrap_or_default())
         else {
             continue;
         };
         let folder = PathBuf::from(folder);
         let lock = lock_in(&folder, &id);
         if lock.is_file() {
-            let is_needed = project.is_some_and(|project| may_need(Path::new(&project), &folder));
-            found.push(FoundCopy { record, folder, lock, is_needed });
+            found.push(FoundCopy { record, folder, lock, is_saved });
         } else {
             files::remove(&record)?;
         }
     }
     Ok(found)
-}
-
-/// A case may have been renamed or reduced, so all are read. A project that is gone may have moved.
-fn may_need(project: &Path, copy: &Path) -> bool {
-    let names_copy = |entry: walkdir::DirEntry| {
-        entry.file_name() == case::FILE_NAME
-            && std::fs::read_to_string(entry.path())
-                .map_or(true, |text| text.contains(&*copy.to_string_lossy()))
-    };
-    let cases = walkdir::WalkDir::new(project.join(case::FOLDER)).follow_links(true);
-    !project.exists() || cases.into_iter().flatten().any(names_copy)
 }
 
 fn records(cache: &Cache) -> PathBuf {

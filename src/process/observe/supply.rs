@@ -1,42 +1,46 @@
 //! Copies a file of the user's into the scratch folder just before the program opens it there.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
 use nix::libc::{O_CREAT, O_TRUNC};
+use regex::Regex;
 use rustix::fs::{Access, access};
 
 use super::calls::FileRequest;
 use crate::model::ProgramRequests;
 use crate::process::secrets;
+use crate::text::pattern;
 
 const MOST_FILES: usize = 1000;
 const MOST_BYTES: u64 = 256 << 20;
 
-/// The C library looks for optional files at paths that start so, whatever the program does.
-const LIBRARY_PATHS: [&str; 10] = [
-    "/dev/",
-    "/proc/",
-    "/sys/",
-    "/etc/ld",
-    "/etc/localtime",
-    "/usr/lib/locale/",
-    "/usr/share/locale",
-    "/usr/share/zoneinfo/",
-    "/usr/lib/x86_64-linux-gnu/gconv/",
-    "/usr/lib64/gconv/",
-];
+/// The C library looks for these files whatever the program does, or they differ for each process.
+static OPTIONAL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x) ^/(proc|sys)/ | ^/dev/(fd/|(tty|stdin|stdout|stderr)$)
+            | ^/etc/(ld\.so\.|ld-musl-|localtime$|selinux/)
+            | ^/usr/share/(locale|locale-langpack|zoneinfo)/
+            | ^/usr/lib(32|64|/[^/]+)?/(locale|gconv|debug)(/|$)",
+    )
+});
+static LIBRARY_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"/lib[^/]*\.so(\.\d+)*$"));
 
 pub struct Supply<'a> {
     scratch: &'a Path,
     folder: Option<&'a Path>,
     copied_bytes: u64,
+    /// A library or a program was looked for in vain at each of these paths, reported by this name.
+    searched: BTreeMap<PathBuf, String>,
     pub requests: ProgramRequests,
 }
 
 impl<'a> Supply<'a> {
     pub fn new(scratch: &'a Path, folder: Option<&'a Path>) -> Self {
-        Self { scratch, folder, copied_bytes: 0, requests: ProgramRequests::default() }
+        let (searched, requests) = Default::default();
+        Self { scratch, folder, copied_bytes: 0, searched, requests }
     }
 
     pub fn serve(&mut self, FileRequest { asked, absolute, open_flags }: &FileRequest) {
@@ -56,14 +60,31 @@ impl<'a> Supply<'a> {
         let inside = absolute.strip_prefix(self.scratch).ok();
         let name = secrets::redact(&inside.unwrap_or(asked).to_string_lossy()).into_owned();
         if can_have && is_whole {
-            // A program may look for a file, and then make it.
-            if has(O_CREAT) {
-                self.requests.missing_files.remove(&name);
+            if !has(O_CREAT) {
+                self.end_search_at(absolute);
             }
-        } else if inside.is_some() || open_flags.is_some() && !is_of_library(&name) {
-            let missing = &mut self.requests.missing_files;
-            let name = if name.is_empty() { ".".to_owned() } else { name };
-            missing.extend((missing.len() < MOST_FILES).then_some(name));
+            return;
+        }
+        // The loader goes on to ask whether the folder that lacks a library exists.
+        let is_searched_folder = || self.searched.keys().any(|it| it.parent() == Some(absolute));
+        if inside.is_none() && (OPTIONAL.is_match(&name) || is_searched_folder()) {
+            return;
+        }
+        let name = if name.is_empty() { ".".to_owned() } else { name };
+        if self.requests.missing_files.len() < MOST_FILES {
+            if inside.is_none() && (LIBRARY_NAME.is_match(&name) || holds_programs(parent)) {
+                self.searched.insert(absolute.clone(), name.clone());
+            }
+            self.requests.missing_files.insert(name);
+        }
+    }
+
+    /// The loader and the shell try folder after folder. What they find in the end was not missing.
+    fn end_search_at(&mut self, found: &Path) {
+        for (tried, name) in &self.searched {
+            if tried != found && tried.file_name() == found.file_name() {
+                self.requests.missing_files.remove(name);
+            }
         }
     }
 
@@ -103,9 +124,6 @@ fn without_parents(path: &Path) -> Option<PathBuf> {
     Some(plain)
 }
 
-/// The loader tries many folders for each library, and starts no program that lacks one.
-fn is_of_library(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or_default();
-    name.starts_with("lib") && name.contains(".so")
-        || LIBRARY_PATHS.iter().any(|start| path.starts_with(start))
+fn holds_programs(folder: &Path) -> bool {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|it| it == folder)
 }

@@ -3,16 +3,20 @@
 //! Such a test expects the tree as the build left it, absolute paths and all. So the build is only
 //! a link to the work tree, and the engine makes it again once that tree has moved on.
 
+mod build_script;
 mod loan;
+mod products;
 mod step;
 mod uncommitted;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use self::build_script::started_script;
+use self::products::Products;
 use self::step::{FOR_BUILD, FOR_TEST, SETTINGS, Settings};
-pub use self::step::{become_build, become_test};
-use self::uncommitted::{Uncommitted, started_program};
+pub use self::step::{become_build, run_test};
+use self::uncommitted::Uncommitted;
 use super::{Bisection, Status};
 use crate::build::Cache;
 use crate::config::{
@@ -20,7 +24,7 @@ use crate::config::{
 };
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::history::{checkout_around, git_folders};
+use crate::history::{checkout_around, git_folders, work_trees};
 use crate::key::Key;
 use crate::model::Kind;
 use crate::process::{self, Lock, Means, quote, wait_for};
@@ -47,6 +51,7 @@ pub struct Script<'a> {
 
 /// The made-up project is this process's alone for as long as this lives.
 pub struct Session {
+    root: PathBuf,
     uncommitted: Uncommitted,
     means: Means,
     _alone: Lock,
@@ -60,7 +65,7 @@ impl Script<'_> {
         let means = Means::available()?;
         let cache = Cache::locate()?;
         let home = Key::of_bytes(checkout.as_os_str().as_encoded_bytes());
-        let root = cache.root().join("scripts").join(home.short());
+        let root = cache.private_folder("scripts")?.join(home.short());
         files::make_private_folder(&root)?;
         let _alone = wait_for("another bisection of this repository", || {
             Lock::try_alone(&root.join("lock"))
@@ -77,6 +82,7 @@ impl Script<'_> {
             means,
             read_only: users_places(&checkout, &own)?.into_iter().map(Into::into).collect(),
             replacing: replacing.map(Into::into).collect(),
+            unnamed: uncommitted.unnamed.iter().map(Into::into).collect(),
         };
         let json = serde_json::to_vec(&settings).doing("write JSON")?;
         files::write_whole(&root.join(SETTINGS), json)?;
@@ -97,7 +103,7 @@ impl Script<'_> {
             ..case::Table::default()
         };
         let case = Case::new(NAME, &root, table, &project.config)?;
-        Ok((project, case, Session { uncommitted, means, _alone }))
+        Ok((project, case, Session { root, uncommitted, means, _alone }))
     }
 
     fn tables(&self, checkout: &Path, here: &Path, uncommitted: &Uncommitted) -> Tables {
@@ -108,7 +114,7 @@ impl Script<'_> {
             let path = here.join(word).canonicalize().ok()?;
             (path.is_file() && !path.starts_with(checkout)).then_some(path)
         };
-        let script = self.build.and_then(started_program).and_then(|word| outside(&word));
+        let script = self.build.and_then(|build| outside(&started_script(build, here)?));
         let compiler = Compiler {
             repo: Some(checkout.into()),
             build: format!("{} {}", step("build"), quote(self.build.unwrap_or(":"))),
@@ -140,9 +146,16 @@ impl Script<'_> {
 }
 
 impl Session {
+    /// Counts the runs of the test that looked for its products, which the engine does not see.
+    pub fn runs(&self) -> usize {
+        Products::recorded(&self.root).map_or(0, |products| products.runs)
+    }
+
     /// Adds to the answer what the builds got of the checkout, and what they may have lacked.
     pub fn explain(&self, bisection: &mut Bisection) {
-        let Uncommitted { patched, whole, .. } = &self.uncommitted;
+        let Uncommitted { patched, whole, for_build, for_test, .. } = &self.uncommitted;
+        let products = Products::recorded(&self.root).unwrap_or_default();
+        bisection.cost.runs += products.runs;
         let notes = &mut bisection.notes;
         if !patched.is_empty() {
             notes.push(format!("each commit got your uncommitted edits to {}", listed(patched)));
@@ -150,6 +163,20 @@ impl Session {
         if !whole.is_empty() {
             notes
                 .push(format!("each commit got your edited {} in place of its own", listed(whole)));
+        }
+        if !for_build.is_empty() {
+            notes.push(format!("the build got your untracked {}", listed(for_build)));
+        }
+        let (made, lent): (Vec<_>, Vec<_>) =
+            for_test.iter().cloned().partition(|name| products.contains(name));
+        if !lent.is_empty() {
+            notes.push(format!("the test got your untracked {}", listed(&lent)));
+        }
+        if !made.is_empty() {
+            notes.push(format!(
+                "the build or the test makes its own {}, so yours stayed out; give --copy PATH for any that is an input",
+                listed(&made)
+            ));
         }
         if bisection.status == Status::Found {
             return;
@@ -204,16 +231,32 @@ fn prepare(root: &Path, checkout: &Path, uncommitted: &Uncommitted) -> Result<()
         for name in BTreeSet::from_iter(names) {
             let (original, copy) = (checkout.join(name), copies.join(name));
             files::make_folder(copy.parent().unwrap_or(&copies))?;
-            std::fs::copy(&original, &copy).on_path("copy", &original)?;
+            if original.is_dir() {
+                let target = link_target(checkout, name)?;
+                std::os::unix::fs::symlink(target, &copy).on_path("create", &copy)?;
+            } else {
+                std::fs::copy(&original, &copy).on_path("copy", &original)?;
+            }
         }
     }
+    Products::forget(root)?;
     files::write_whole(&root.join(INPUT), "")?;
     let (program, link) = (std::env::current_exe(), root.join(PROGRAM));
     files::remove(&link)?;
     program.and_then(|it| std::os::unix::fs::symlink(it, &link)).on_path("create", &link)
 }
 
-/// Returns the checkout, its git folders and what its links lead to, none of them inside another.
+/// A link to a folder of the checkout leads to the work tree's own, and any other to the same place.
+fn link_target(checkout: &Path, name: &Path) -> Result<PathBuf> {
+    let link = checkout.join(name);
+    let target = link.canonicalize().on_path("resolve", &link)?;
+    let Ok(inside) = target.strip_prefix(checkout) else { return Ok(target) };
+    let to_top: PathBuf = name.iter().skip(1).map(|_| "..").collect();
+    Ok(Path::new(".").join(to_top).join(inside))
+}
+
+/// Returns the repository's checkouts, its git folders and what this checkout's links lead to, none
+/// of them inside another.
 /// A link to a folder above the checkout does not count, or the test could write nowhere.
 fn users_places(checkout: &Path, own: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let entries = walkdir::WalkDir::new(checkout).into_iter();
@@ -223,6 +266,7 @@ fn users_places(checkout: &Path, own: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut places: Vec<_> = targets.chain(git_folders(checkout)?).collect();
     places.retain(|place| (place.is_dir() || place.is_file()) && !checkout.starts_with(place));
     places.push(checkout.to_owned());
+    places.extend(work_trees(checkout)?);
     places.sort();
     places.dedup_by(|inner, outer| inner.starts_with(outer));
     Ok(places)

@@ -8,6 +8,7 @@ use crate::config::case::{self, Table};
 use crate::config::{self, Case, Document, Project};
 use crate::error::{Context, Error, Result};
 use crate::files;
+use crate::process::secrets;
 
 /// A name that is free, in the project that the case will join.
 pub struct Destination {
@@ -18,6 +19,7 @@ pub struct Destination {
 impl Destination {
     /// Checks the name before the search is spent on it.
     pub fn new(name: &str, line: &CommandLine) -> Result<Self> {
+        refuse_secrets(line)?;
         Self::around(name, &line.folder)
     }
 
@@ -97,6 +99,24 @@ impl Destination {
         let key = toml::Value::from(name.as_str());
         Ok((name, format!("\n[compiler.{key}]\n{compiler}\n[target.{key}]\n{target}")))
     }
+}
+
+/// A case is meant to be committed, so it must not hold the value of a secret variable.
+pub(super) fn refuse_secrets(line: &CommandLine) -> Result<()> {
+    secrets::learn(&line.env());
+    let assignments = line.env().into_iter().map(|(name, value)| format!("{name}={value}"));
+    let commands = line.target_table("", line.starter()).run.into_iter().chain([line.starter()]);
+    let words = line.flags.iter().cloned().chain(line.program_args());
+    for word in words.chain(assignments).chain(commands) {
+        let redacted = secrets::redact(&word);
+        if redacted != word {
+            return Err(Error::usage(format!(
+                "--save would write a secret to a file, in `{redacted}`; give that variable a \
+                 harmless value, or take it out of the command"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Returns the table, and the folder that its files are relative to.

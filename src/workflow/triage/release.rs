@@ -11,6 +11,7 @@ use crate::engine::{Engine, Probe};
 use crate::error::{Context, Error, Result};
 use crate::key::Key;
 use crate::model::{Origin, Revision};
+use crate::process::{Lock, wait_for};
 use crate::text::pattern;
 use crate::workflow::blame::command_line::{self, Check, CommandLine};
 use crate::workflow::blame::{save, standalone};
@@ -39,6 +40,8 @@ pub struct Release {
     pub compiler: Installed,
     pub engine: Engine,
     settings: Settings,
+    /// It keeps `gc` from a database in the cache.
+    _in_use: Option<Lock>,
 }
 
 /// One input with one release.
@@ -158,6 +161,7 @@ impl Release {
         inputs: &[Input],
         request: &Request,
     ) -> Result<Vec<Self>> {
+        let (database, mut in_use) = database(request)?;
         let mut releases: Vec<Self> = Vec::new();
         for compiler in compilers {
             let any_input =
@@ -166,9 +170,14 @@ impl Release {
             let project = standalone::project(&line)?;
             let engine = match releases.first() {
                 Some(first) => first.engine.for_project(project),
-                None => Engine::open(project, &database(request)?, request.options.clone())?,
+                None => Engine::open(project, &database, request.options.clone())?,
             };
-            releases.push(Self { compiler, engine, settings: settings.clone() });
+            releases.push(Self {
+                compiler,
+                engine,
+                settings: settings.clone(),
+                _in_use: in_use.take(),
+            });
         }
         Ok(releases)
     }
@@ -213,13 +222,15 @@ impl Trial<'_> {
     }
 }
 
-fn database(request: &Request) -> Result<PathBuf> {
+fn database(request: &Request) -> Result<(PathBuf, Option<Lock>)> {
     if let Some(path) = &request.database {
-        return Ok(path.clone());
+        return Ok((path.clone(), None));
     }
     let folder = request.folder.canonicalize().on_path("resolve", request.folder)?;
     let key = Key::of_bytes(folder.as_os_str().as_encoded_bytes());
-    Ok(Cache::locate()?.root().join("triage").join(format!("{}.db", key.short())))
+    let path = Cache::locate()?.private_folder("triage")?.join(format!("{}.db", key.short()));
+    let in_use = wait_for("`passwatch gc`", || Lock::try_shared(&path.with_extension("lock")))?;
+    Ok((path, Some(in_use)))
 }
 
 #[cfg(test)]

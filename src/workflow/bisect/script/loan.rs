@@ -24,15 +24,16 @@ impl<'a> Loan<'a> {
         Self { tree, record: tree.with_extension(name) }
     }
 
-    /// Lends each file under `folder` whose place is free, or for which `replaces` is true.
+    /// Lends each wanted file under `folder` whose place is free, or for which `replaces` is true.
     pub fn lend(
         &self,
         folder: &Path,
         date: SystemTime,
+        is_wanted: impl Fn(&Path) -> bool,
         replaces: impl Fn(&Path) -> Result<bool>,
     ) -> Result<()> {
         for name in names_under(folder) {
-            if !self.is_free(&name) && !replaces(&name)? {
+            if !is_wanted(&name) || !self.is_free(&name) && !replaces(&name)? {
                 continue;
             }
             let Some((mode, bytes)) = SourceFile::read(&folder.join(&name))? else { continue };
@@ -40,16 +41,44 @@ impl<'a> Loan<'a> {
             let (lent, mark) = (self.tree.join(&name), self.record.join(&name));
             files::make_folder(mark.parent().unwrap_or(&self.record))?;
             fs::hard_link(&lent, &mark).on_path("create", &mark)?;
-            File::open(&lent).and_then(|it| it.set_modified(date)).on_path("date", &lent)?;
+            if !lent.is_symlink() {
+                File::open(&lent).and_then(|it| it.set_modified(date)).on_path("date", &lent)?;
+            }
         }
         Ok(())
     }
 
+    pub fn is_empty(&self) -> bool {
+        !self.record.exists()
+    }
+
+    /// Returns true if nothing that was lent with this date has been moved, replaced or written.
+    pub fn is_intact(&self, date: SystemTime) -> bool {
+        names_under(&self.record).iter().all(|name| {
+            let lent = self.tree.join(name).symlink_metadata();
+            self.is_in_place(name)
+                && lent.is_ok_and(|it| it.is_symlink() || it.modified().ok() == Some(date))
+        })
+    }
+
     pub fn take_back(&self) -> Result<()> {
-        let inode = |path: &Path| path.symlink_metadata().ok().map(|metadata| metadata.ino());
+        self.remove(|name| self.is_in_place(name))
+    }
+
+    /// Also removes what has taken a lent file's place, so call it before the next checkout.
+    pub fn take_back_with_replacements(&self) -> Result<()> {
+        self.remove(|name| name.ancestors().skip(1).all(|it| !self.tree.join(it).is_symlink()))
+    }
+
+    fn is_in_place(&self, name: &Path) -> bool {
+        let inode = |folder: &Path| folder.join(name).symlink_metadata().ok().map(|it| it.ino());
+        inode(self.tree) == inode(&self.record)
+    }
+
+    fn remove(&self, is_ours: impl Fn(&Path) -> bool) -> Result<()> {
         for name in names_under(&self.record) {
             let lent = self.tree.join(&name);
-            if inode(&lent) == inode(&self.record.join(&name)) {
+            if is_ours(&name) {
                 files::remove(&lent)?;
                 // This stops at the first folder that still holds something.
                 let mut folders = lent.ancestors().skip(1).take_while(|it| *it != self.tree);
@@ -67,6 +96,6 @@ impl<'a> Loan<'a> {
 }
 
 fn names_under(folder: &Path) -> Vec<PathBuf> {
-    let files = WalkDir::new(folder).into_iter().flatten().filter(|it| it.file_type().is_file());
+    let files = WalkDir::new(folder).into_iter().flatten().filter(|it| !it.file_type().is_dir());
     files.filter_map(|file| Some(file.path().strip_prefix(folder).ok()?.to_owned())).collect()
 }

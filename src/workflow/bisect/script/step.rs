@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::loan::Loan;
+use super::products::Experiment;
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::history::tracked_files;
@@ -21,7 +22,7 @@ pub(super) const FOR_BUILD: &str = "for-build";
 pub(super) const FOR_TEST: &str = "for-test";
 /// This link in `$OUT` leads to the work tree.
 const TREE: &str = "tree";
-/// This file lies beside the work tree, and says whose files the test has been lent.
+/// This file lies beside the work tree, and says whose files a test has had there and left intact.
 const LENT_BY: &str = "lent-by";
 
 const TEST: &str = r#""$@"; code=$?
@@ -38,6 +39,8 @@ pub(super) struct Settings {
     pub read_only: Vec<OsString>,
     /// These files replace those that a commit has of the same name.
     pub replacing: Vec<OsString>,
+    /// The test gets these files unless it turns out to make them itself.
+    pub unnamed: Vec<OsString>,
 }
 
 /// Only returns if the build cannot be started. `folder` is relative to the top of the work tree.
@@ -50,7 +53,8 @@ pub fn become_build(folder: &Path, script: &str) -> Result<Error> {
     let loan = Loan::new(&tree, FOR_BUILD);
     loan.take_back()?;
     // They look new, so that the build uses them and does not make them again.
-    loan.lend(&project.join(FOR_BUILD), SystemTime::now(), |name| settings.replaces(name, &tree))?;
+    let replaces = |name: &Path| settings.replaces(name, &tree);
+    loan.lend(&project.join(FOR_BUILD), SystemTime::now(), |_| true, replaces)?;
     std::os::unix::fs::symlink(&tree, out.join(TREE)).on_path("create", &out.join(TREE))?;
     let mut command = Command::new(script, &tree.join(folder));
     files::make_folder(&command.folder)?;
@@ -68,30 +72,52 @@ pub fn become_build(folder: &Path, script: &str) -> Result<Error> {
     confinement.means.prepare().map(|()| confinement.become_command(&command))
 }
 
-/// Only returns if the test cannot be started.
-pub fn become_test(folder: &Path, words: &[String]) -> Result<Error> {
+/// Returns the test's exit code, unless this process has become the test.
+///
+/// Several runs may start at once in one tree. They take turns for as long as the test moves or
+/// changes the files that it is lent, and each gets them anew.
+pub fn run_test(folder: &Path, words: &[String]) -> Result<u8> {
     let (project, link) = (place("PROJECT")?, place("BUILD")?.join(TREE));
     let tree = link.canonicalize().on_path("resolve", &link)?;
     let settings = Settings::read(&project)?;
-    lend_to_test(&settings, &project, &tree)?;
     let command = Command { args: words.to_vec(), ..Command::new(TEST, &tree.join(folder)) };
-    let confinement = settings.confinement(vec![tree, place("TMPDIR")?]);
-    confinement.means.prepare().map(|()| confinement.become_command(&command))
-}
+    let confinement = settings.confinement(vec![tree.clone(), place("TMPDIR")?]);
+    confinement.means.prepare()?;
 
-/// Several runs may start at once in one tree, and the first of them does the work.
-fn lend_to_test(settings: &Settings, project: &Path, tree: &Path) -> Result<()> {
     let (lent_by, session) = (tree.with_extension(LENT_BY), settings.session.to_string());
-    let _alone = wait_for("another test", || Lock::try_alone(&tree.with_extension("lock")))?;
-    if std::fs::read_to_string(&lent_by).is_ok_and(|lender| lender == session) {
-        return Ok(());
-    }
-    let loan = Loan::new(tree, FOR_TEST);
-    loan.take_back()?;
+    let loan = Loan::new(&tree, FOR_TEST);
     // They look old, so that a test such as `make check` replaces any that are its products.
     let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(1);
-    loan.lend(&project.join(FOR_TEST), long_ago, |name| settings.replaces(name, tree))?;
-    files::write_whole(&lent_by, session)
+    let lend = |is_wanted: &dyn Fn(&Path) -> bool| {
+        let replaces = |name: &Path| settings.replaces(name, &tree);
+        loan.lend(&project.join(FOR_TEST), long_ago, is_wanted, replaces)
+    };
+    let alone = wait_for("another test", || Lock::try_alone(&tree.with_extension("lock")))?;
+    let is_lent = std::fs::read_to_string(&lent_by).is_ok_and(|lender| lender == session);
+    if !is_lent || !loan.is_intact(long_ago) {
+        files::remove(&lent_by)?;
+        if is_lent { loan.take_back_with_replacements() } else { loan.take_back() }?;
+        let experiment = Experiment { tree: &tree, candidates: &settings.unnamed, command: words };
+        let products = experiment.recorded_or_made(&project, |withheld| {
+            lend(&|name| !withheld.iter().any(|it| *it == name))?;
+            confinement.run_silently(&command)?;
+            loan.take_back_with_replacements()
+        })?;
+        lend(&|name| !products.contains(name))?;
+        if !loan.is_empty() {
+            let code = confinement.run_in_our_place(&command)?;
+            if loan.is_intact(long_ago) {
+                files::write_whole(&lent_by, session)?;
+            } else {
+                loan.take_back_with_replacements()?;
+            }
+            return Ok(code);
+        }
+        files::write_whole(&lent_by, session)?;
+    }
+    drop(alone);
+    crate::process::clean_up();
+    Err(confinement.become_command(&command))
 }
 
 impl Settings {

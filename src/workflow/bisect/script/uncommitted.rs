@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::build_script::started_script;
 use super::{NAME, Script};
 use crate::build::{Cache, patch_between};
 use crate::error::{Error, Result};
@@ -17,9 +18,6 @@ use crate::model::FileVersions;
 /// Beyond this, untracked files are taken for a build's products, and are not copied.
 const MOST_UNTRACKED_FILES: usize = 1000;
 const MOST_UNTRACKED_BYTES: u64 = 64 << 20;
-/// These programs start the first of their arguments that is no option.
-const STARTERS: [&str; 12] =
-    [".", "bash", "dash", "env", "exec", "nice", "node", "perl", "python", "ruby", "sh", "zsh"];
 
 /// All paths are relative to the top of the checkout.
 pub(super) struct Uncommitted {
@@ -29,10 +27,12 @@ pub(super) struct Uncommitted {
     pub whole: Vec<PathBuf>,
     /// The build gets these untracked files, where the commit has none of the same name.
     pub for_build: Vec<PathBuf>,
-    /// The test gets these untracked files, where the work tree has none of the same name.
+    /// The test gets these untracked files and links to folders, where their names are free.
     pub for_test: Vec<PathBuf>,
     /// The test's command names these among `for_test`, so they also replace a commit's files.
     pub named: Vec<PathBuf>,
+    /// These are the rest of `for_test`. Any of them may be a product of the test.
+    pub unnamed: Vec<PathBuf>,
     /// These untracked files and folders, ignored or not, are what the build does not see.
     pub left_out: Vec<PathBuf>,
 }
@@ -56,29 +56,37 @@ impl Uncommitted {
         let named: BTreeSet<_> = script.test.iter().flat_map(files_at).collect();
         let given = script.copy.iter().map(|path| given_path(checkout, &here.join(path), path));
         let given = given.collect::<Result<Vec<_>>>()?;
-        let started = script.build.and_then(started_program);
+        let mut for_test = untracked_files(checkout)?;
+        // A script that git ignores is likely to be generated, as `configure` often is.
+        let started = script.build.and_then(|build| started_script(build, here));
+        let started = started.iter().flat_map(files_at).filter(|file| for_test.contains(file));
         let for_build = given.iter().flat_map(|path| files_under(checkout, path));
-        let for_build =
-            untracked_among(for_build.chain(started.iter().flat_map(files_at)).collect())?;
+        let for_build = untracked_among(for_build.chain(started).collect())?;
         let edited = edited_files(checkout)?.into_iter().filter(is_users);
         let (whole, patched) = edited.partition(|file| {
             checkout.join(file).is_file() && (named.contains(file) || given.contains(file))
         });
         let named = untracked_among(named)?;
-        let mut for_test = untracked_files(checkout)?;
-        for_test.retain(|file| is_users(file) && checkout.join(file).is_file());
+        for_test.retain(|file| {
+            let path = checkout.join(file);
+            is_users(file) && (path.is_file() || path.is_symlink() && path.is_dir())
+        });
         if is_too_much(checkout, &for_test) {
             events::warn(
                 "too many untracked files to copy; the test gets only those that its command names or --copy gives",
             );
             for_test.clear();
         }
+        for_test.retain(|file| {
+            !named.contains(file) && !for_build.iter().any(|given| given.starts_with(file))
+        });
+        let unnamed = for_test.clone();
         for_test.extend_from_slice(&named);
         let mut left_out = untracked_tops(checkout)?;
         left_out.retain(|top| {
             is_users(top) && !given.iter().chain(&for_build).any(|path| top.starts_with(path))
         });
-        Ok(Self { patched, whole, for_build, for_test, named, left_out })
+        Ok(Self { patched, whole, for_build, for_test, named, unnamed, left_out })
     }
 
     /// Returns the edits to `patched`. They are measured against the files as a build gets them,
@@ -126,38 +134,7 @@ fn files_under(checkout: &Path, top: &Path) -> Vec<PathBuf> {
     files.filter_map(|file| Some(file.path().strip_prefix(checkout).ok()?.to_owned())).collect()
 }
 
-/// Returns the program or script that a command starts with. Any later word may name a product.
-pub(super) fn started_program(command: &str) -> Option<String> {
-    let is_starter = |word: &str| {
-        let name = word.rsplit('/').next().unwrap_or(word);
-        STARTERS.contains(&name)
-            || STARTERS
-                .contains(&name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))
-    };
-    let word = shlex::Shlex::new(command)
-        .find(|word| !word.starts_with('-') && !word.contains('=') && !is_starter(word))?;
-    word.split([';', '&', '|', '>', '<']).next().map(str::to_owned)
-}
-
 fn is_too_much(checkout: &Path, files: &[PathBuf]) -> bool {
     let sizes = files.iter().filter_map(|file| Some(checkout.join(file).metadata().ok()?.len()));
     files.len() > MOST_UNTRACKED_FILES || sizes.sum::<u64>() > MOST_UNTRACKED_BYTES
-}
-
-#[cfg(test)]
-mod tests {
-    use super::started_program;
-
-    #[test]
-    fn only_the_script_that_a_build_starts_with_is_taken() {
-        for (command, program) in [
-            ("./build.sh fast", "./build.sh"),
-            ("CC=/opt/cc sh -e 'my build.sh' && ./generator", "my build.sh"),
-            ("/usr/bin/env python3.11 tools/build.py", "tools/build.py"),
-            (". ./settings; make", "./settings"),
-            ("make product", "make"),
-        ] {
-            assert_eq!(started_program(command).as_deref(), Some(program));
-        }
-    }
 }

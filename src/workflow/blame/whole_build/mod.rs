@@ -31,10 +31,9 @@ use self::passes::Shown;
 use self::workspace::Workspace;
 use super::command_line::{Check, CommandLine, recognise};
 use super::remarks::RemarkSource;
-use super::save::Destination;
+use super::save::{Destination, refuse_secrets};
 use super::standalone::Blamed;
 use super::{Blame, Confidence};
-use crate::config::Project;
 use crate::config::case::Expect;
 use crate::dialect::Compilation;
 use crate::error::{Context, Error, Result};
@@ -118,8 +117,13 @@ pub fn blame(request: &Request) -> Result<Answer> {
         Ok((answer, case))
     })?;
     if let Some((destination, CaseToSave { line, blamed, modules })) = destination.zip(case) {
-        workspace.record.keep_for_cases_of(Project::root_above(&folder).unwrap_or(&folder))?;
-        answer.narrowed.saved = Some(destination.save_with(&line, &blamed, &modules)?);
+        // The answer is worth having even without its case.
+        if let Err(refusal) = refuse_secrets(&line) {
+            answer.blame.warnings.push(format!("no case was saved, since {refusal}"));
+        } else {
+            workspace.record.keep_for_saved_case()?;
+            answer.narrowed.saved = Some(destination.save_with(&line, &blamed, &modules)?);
+        }
     } else if let Some(name) = &request.save {
         let warning = format!("{name} was not saved, since no one command shows the failure");
         answer.blame.warnings.push(warning);

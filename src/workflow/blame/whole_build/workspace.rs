@@ -1,5 +1,6 @@
 //! The private folder of one inquiry: a copy of the project, and all that is kept beside it.
 
+use std::fs::{self, Permissions};
 use std::path::Path;
 
 use super::layout::{Layout, Outside, is_plain};
@@ -13,6 +14,8 @@ pub struct Workspace {
     pub layout: Layout,
     pub record: RecordedCopy,
     removal: Option<RemovedAtExit>,
+    /// A folder that the user made is only emptied, and gets this mode back.
+    users_mode: Option<Permissions>,
 }
 
 impl Workspace {
@@ -22,19 +25,27 @@ impl Workspace {
             let root = root.display();
             return Err(Error::usage(format!("{root} is not an empty folder; give another --out")));
         }
-        files::make_private_folder(root)?;
+        Self::take(root, original, root.metadata().ok().map(|it| it.permissions()))
+    }
+
+    fn take(root: &Path, original: &Path, users_mode: Option<Permissions>) -> Result<Self> {
+        files::make_folder(root)?;
         let root = root.canonicalize().on_path("resolve", root)?;
-        let removal = Some(RemovedAtExit::new(&root)?);
+        let removal = Some(match users_mode {
+            Some(_) => RemovedAtExit::content_of(&root)?,
+            None => RemovedAtExit::new(&root)?,
+        });
         if !is_plain(&root) {
             return Err(Error::usage(format!(
                 "a build cannot call compilers in {}; give --out a path with no space or punctuation",
                 root.display()
             )));
         }
+        files::make_private_folder(&root)?;
         let record = RecordedCopy::new(&Cache::locate()?, &root)?;
         let layout = Layout { original: original.to_owned(), root, outside: Outside::default() };
         [layout.objects(), layout.temporary()].iter().try_for_each(|it| files::make_folder(it))?;
-        Ok(Self { layout, record, removal })
+        Ok(Self { layout, record, removal, users_mode })
     }
 
     /// Takes a new folder in `parent`, or in `/var/tmp` if a build could not use that path.
@@ -42,7 +53,7 @@ impl Workspace {
         let parent = if is_plain(parent) { parent } else { Path::new("/var/tmp") };
         files::make_folder(parent)?;
         let folder = tempfile::Builder::new().prefix("passwatch-build-").tempdir_in(parent);
-        Self::at(&folder.on_path("make a folder in", parent)?.keep(), original)
+        Self::take(&folder.on_path("make a folder in", parent)?.keep(), original, None)
     }
 
     /// Keeps the tree. With no plan, the shims that its makefiles name only pass their calls on.
@@ -55,12 +66,24 @@ impl Workspace {
     pub fn stop_catching(&self) -> Result<()> {
         files::remove(&self.layout.plan())
     }
+
+    fn discard(&self, removal: RemovedAtExit) -> Result<()> {
+        let root = &self.layout.root;
+        if let Some(mode) = &self.users_mode {
+            let mut entries = fs::read_dir(root).on_path("list", root)?.flatten();
+            entries.try_for_each(|entry| files::remove(&entry.path()))?;
+            fs::set_permissions(root, mode.clone()).on_path("restore the mode of", root)?;
+        } else {
+            files::remove(root)?;
+        }
+        removal.cancel().and_then(|()| self.record.forget())
+    }
 }
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        if self.removal.is_some()
-            && let Err(error) = files::remove(&self.layout.root).and_then(|()| self.record.forget())
+        if let Some(removal) = self.removal.take()
+            && let Err(error) = self.discard(removal)
         {
             events::warn(&error.to_string());
         }
