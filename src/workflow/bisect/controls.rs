@@ -61,9 +61,10 @@ pub fn check_all(engine: &Engine, finished: &mut [WindowSearch]) -> Result<()> {
         let witnesses = witnesses(search)?;
         if witnesses.is_empty() {
             search.control = check_end(engine, search)?;
-        } else if engine
-            .archive()
-            .has_control(search.request.subject.name(), edge_key(engine, search)?)?
+        } else if search.checked_edge == build_keys(engine, &witnesses)?
+            || engine
+                .archive()
+                .has_control(search.request.subject.name(), edge_key(engine, search)?)?
         {
             search.control = Control::Held;
         } else {
@@ -240,6 +241,7 @@ fn check_edge(engine: &Engine, searches: &mut [&mut WindowSearch]) -> Result<()>
     searches[0].ledger.cost.control_builds += engine.builds() - builds_before;
     for (search, control) in searches.iter_mut().zip(controls) {
         if control == Control::Held {
+            search.checked_edge = build_keys(engine, &witnesses)?;
             engine
                 .archive()
                 .save_control(search.request.subject.name(), edge_key(engine, search)?)?;

@@ -15,6 +15,7 @@ use crate::build::BuildChoice;
 use crate::engine::{Engine, Observation, Probe};
 use crate::error::Result;
 use crate::events;
+use crate::key::Key;
 use crate::model::{Kind, Origin, Outcome, Record, Revision};
 use crate::oracle::{Baseline, Place};
 use crate::search::commits::{Availability, CommitSearch, Conclusion, NextProbe, Node, Verdict};
@@ -31,6 +32,8 @@ pub struct WindowSearch<'a> {
     pub baseline: Baseline,
     pub conclusion: Option<Conclusion>,
     pub control: Control,
+    /// The builds of the edge at which a control has held in this command.
+    pub checked_edge: Vec<Key>,
     pub ledger: Ledger,
     /// The build that each tested revision was last run on.
     pub builds: BTreeMap<Node, Record>,
@@ -86,6 +89,7 @@ impl<'a> WindowSearch<'a> {
             commits,
             conclusion: None,
             control: Control::NotRun,
+            checked_edge: Vec::new(),
             ledger,
             builds: BTreeMap::new(),
             others: BTreeMap::new(),
