@@ -117,6 +117,8 @@ pub fn with_passwatch(
     );
     bisect
         .args(["bisect", "bug", "--json", "--good", &regression.good, "--bad", &regression.bad])
+        // The stand-in reads no source, so a watched build would look fresh at no cost.
+        .args(["--launcher", "env"])
         .current_dir(project)
         .env("PASSWATCH_CACHE", project.join("cache"))
         .envs([("CULPRIT", &*regression.culprit), ("PASS", regression.pass())])

@@ -67,7 +67,7 @@ fn print_tenfold(source: &str, project: &Project, usual: Measured) {
 fn trace(project: &Project) -> Measured {
     project.forget_results();
     project.passwatch("run --no-snapshots", 0);
-    project.passwatch("run", 1)
+    project.passwatch("run --stored", 1)
 }
 
 fn project(files: usize, functions: usize) -> Project {
