@@ -119,13 +119,12 @@ pub fn judge<'a>(
     on_the_way::look_back(engine, doubtful.collect())?;
     judged.iter_mut().for_each(|it| it.finding = it.table.decide().finding);
     warnings.extend(drift::lost_passes(&judged)?);
-    let edited = pairs.iter().filter(|pair| pair.has_edited_case());
-    let names = BTreeSet::from_iter(edited.map(|pair| &*pair.head.probe.case.name));
-    warnings.extend(names.first().map(|_| {
-        let names =
-            first_lines(&Vec::from_iter(names.clone()).join("\n"), MOST_NAMED).replace('\n', ", ");
-        format!("check that these edited cases test no less: {names}")
-    }));
+    let edited = pairs.iter().filter(|pair| pair.base.probe.case.key != pair.head.probe.case.key);
+    let names = Vec::from_iter(BTreeSet::from_iter(edited.map(|it| &*it.head.probe.case.name)));
+    let listed = first_lines(&names.join("\n"), MOST_NAMED).replace('\n', ", ");
+    warnings.extend(
+        names.first().map(|_| format!("check that these edited cases test no less: {listed}")),
+    );
     Ok(judged)
 }
 

@@ -203,10 +203,6 @@ impl<'a> Pair<'a> {
         Side { probe: Probe { revision, ..self.head.probe.clone() }.now(), ..self.head }
     }
 
-    pub fn has_edited_case(&self) -> bool {
-        self.base.probe.case.key != self.head.probe.case.key
-    }
-
     pub fn is_new(&self) -> bool {
         self.edit == Edit::New
     }
