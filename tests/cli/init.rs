@@ -159,6 +159,8 @@ fn each_scheduled_job_tells_of_a_regression_once() {
     ];
     let night = |code| {
         for script in [&github, gitlab] {
+            // Each step starts with an empty summary.
+            world.write("mine/passwatch.md", "");
             run_job(&world, script, &variables).exits(code);
             assert_eq!(world.read("mine/passwatch.md").contains("Break folding"), code == 1);
         }

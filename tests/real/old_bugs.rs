@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{Project, assert_mentions, commit, list};
 
 const CYCLE: [&str; 2] = ["do_copy_propagation_elements", "do_swizzle_swizzle"];
-/// `ci/test --wide` repeats the search for every bug.
+/// `ci/test --wide` repeats the search for every bug, and finds every fix.
 const REPEATED_BY_DEFAULT: &str = "fdo-34006-crash";
 
 /// A case whose tags `CASE/culprit`, `CASE/bad` and `CASE/fix` hold the truth.
@@ -35,10 +35,10 @@ impl Bug<'_> {
             let again = project.json(&search, 0);
             self.names(&again["bisections"], "culprit");
             assert_searched_with_no_build(&again);
-        }
 
-        let fix = format!("bisect {case} --target {target} --fix --bad {case}/bad");
-        self.names(&project.json(&fix, 0)["bisections"], "fix");
+            let fix = format!("bisect {case} --target {target} --fix --bad {case}/bad");
+            self.names(&project.json(&fix, 0)["bisections"], "fix");
+        }
     }
 
     #[track_caller]

@@ -174,7 +174,7 @@ pub fn lit_without_checks(case: &Case) -> Table {
         let commands = script.lines().filter_map(|line| line.strip_prefix("{ "));
         let mut checkers: BTreeSet<_> = commands.flat_map(shell::programs).collect();
         checkers.retain(|it| shell::is_among(it, &[tools::CHECKER]) && quote(it) == *it);
-        let stand_in = |name| format!("{{ function {name} {{ cat >/dev/null; }}\n}}\n");
+        let stand_in = |name| format!("{{ function {name} {{ command -p cat >/dev/null; }}\n}}\n");
         script.insert_str(0, &checkers.iter().map(stand_in).collect::<String>());
     }
     table

@@ -51,6 +51,7 @@ fn a_test_that_greps_gives_a_lead_and_commands_that_work() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "wide-tests"), ignore = "slow by nature")]
 fn a_healthy_compile_that_needs_more_time_is_slow() {
     let project = Project::empty();
     let function = |number| {

@@ -37,6 +37,7 @@ fn a_program_with_undefined_behaviour_is_not_reduced() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "wide-tests"), ignore = "slow by nature")]
 fn a_hang_is_reduced_to_an_input_that_still_hangs() {
     let project = Project::empty();
     let source = fs::read_to_string(repro("clang-hang-select-shift.c")).unwrap();

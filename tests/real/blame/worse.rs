@@ -51,6 +51,7 @@ fn size_is_traced_to_a_vectoriser_that_gave_up_and_to_one_that_took_over() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "wide-tests"), ignore = "slow by nature")]
 fn two_back_ends_are_compared_on_the_same_ir() {
     let test = ["--test", r#"test "$(grep -c 'jmpq.*\*' "$EXE")" -gt 20"#];
     let blame = against("clang-16", test, "clang-19 -O2 -S clang-missed-dispatch.c");

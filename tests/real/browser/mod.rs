@@ -192,6 +192,7 @@ fn markup_in_ir_names_and_subjects_stays_text() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "wide-tests"), ignore = "slow by nature")]
 fn a_thousand_cases_and_a_trace_of_30_000_passes_draw_only_what_is_in_sight() {
     const LONG_PASS: &str = r#"[ -z "$dump" ] || awk 'BEGIN {
         for (step = 1; step <= 29996; step++) {

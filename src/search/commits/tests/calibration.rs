@@ -105,7 +105,7 @@ fn a_sample_of_searches_is_as_sure_as_it_says() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+#[cfg_attr(not(feature = "wide-tests"), ignore = "slow by nature")]
 fn thousands_of_searches_are_as_sure_as_they_say() {
     check(1000);
 }
