@@ -206,6 +206,7 @@ fn a_flaky_failure_is_found_and_an_older_one_has_no_culprit() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_bad_end_that_passes_is_tried_twenty_times() {
     let world = World::with_case();
     world.grow(2, &[]);

@@ -81,6 +81,7 @@ fn steps_back_start_from_the_oldest_release_that_fails() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn several_builds_a_round_find_the_same_commit() {
     let world = World::with_case();
     world.configure("dialect = \"mine\"\n", "");

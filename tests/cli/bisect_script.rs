@@ -85,6 +85,7 @@ fn an_uncommitted_edit_to_a_tracked_test_is_carried_along() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn the_cost_counts_the_runs_that_were_made_ahead() {
     let (world, _, run) = bisect(&[]);
     world.write("mine/test.sh", r#"echo >>"$WORLD/runs""#);

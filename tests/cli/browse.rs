@@ -81,6 +81,7 @@ fn the_same_ir_is_stored_once() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn every_edge_is_a_window_whatever_the_order_of_the_runs() {
     let world = World::with_case();
     let folds = [HEALTHY_FOLD, WRONG_FOLD, WRONG_FOLD, CRASH, HEALTHY_FOLD, "", WRONG_FOLD];

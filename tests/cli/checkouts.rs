@@ -31,6 +31,7 @@ fn a_filtered_source_is_bisected_and_the_repository_is_only_read() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_filter_that_fails_or_is_unknown_is_named_and_spoils_no_later_build() {
     let world = world_with_filter();
     world.git(&["config", "filter.scramble.smudge", "false"]);

@@ -25,6 +25,7 @@ fn passwatch(world: &World, line: &str) -> Ran {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn every_released_command_takes_its_released_flags() {
     let world = World::new();
     // Words are read in order, so `--help` is reached only if all before it are understood.

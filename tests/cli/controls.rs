@@ -120,6 +120,7 @@ fn a_device_that_goes_away_in_mid_search_leaves_no_verdict_behind() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_build_that_reaches_into_its_tree_is_made_again_when_the_tree_has_moved_on() {
     for link in [
         "ln -sf \"$PWD/src/fold\" \"$OUT\"",

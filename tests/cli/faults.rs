@@ -141,6 +141,7 @@ fn eight_processes_share_a_database_and_build_each_revision_once() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn the_machines_failures_are_exit_4_and_never_stored() {
     let failures = [
         ("cat src/cc \"$INPUT\" >/dev/full; exit 1", "No space left on device"),

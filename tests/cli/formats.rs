@@ -58,6 +58,7 @@ fn reported(world: &World) -> (Vec<Value>, usize) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn results_of_version_1_stay_in_log_and_report_when_their_keys_change() {
     for (file, old, new) in [
         ("passwatch.toml", "dialect = \"toy\"", "dialect = \"toy\"\nenv = { EDITED = '1' }"),
@@ -130,6 +131,7 @@ fn a_database_of_version_2_opens_whole_with_nothing_built() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn work_goes_on_from_a_database_and_snapshots_of_version_2() {
     let world = world_of_version_2();
     let bisection = &world.run(&["bisect", "--json"]).exits(0).json()["bisections"][0];

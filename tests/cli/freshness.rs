@@ -37,6 +37,7 @@ fn compiling(world: &World, args: &[&str]) -> (Ran, String) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn only_the_objects_that_read_a_changed_file_are_made_again() {
     let world = world_with_make();
     world.run(&["run"]).exits(0);
@@ -56,6 +57,7 @@ fn only_the_objects_that_read_a_changed_file_are_made_again() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn what_a_generated_file_or_a_printed_value_came_from_counts_too() {
     for generate in [
         "[ -e b.h ] || cp template b.h",

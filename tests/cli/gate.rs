@@ -98,6 +98,7 @@ fn a_failure_at_the_base_is_known_until_it_changes_or_is_fixed() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_head_that_does_not_build_fails_with_its_commit() {
     let world = World::with_case();
     let culprit = pull_request(&world, "Rename", &[("src/broken", "missing semicolon")]);

@@ -73,6 +73,7 @@ fn an_edited_command_measures_both_sides_and_is_told() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_budget_that_nothing_can_be_measured_for_is_an_error_unless_only_a_part_is_run() {
     let world = world_with("[metric.size]\nbudget = 1");
     world.git(&["checkout", "--quiet", "-b", "pull"]);

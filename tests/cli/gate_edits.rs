@@ -49,6 +49,7 @@ fn a_head_that_is_not_checked_out_is_judged_by_its_own_tests() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_head_that_is_not_checked_out_is_judged_by_its_own_project() {
     let world = world_with_snapshots();
     let inside = move_into_repository(&world);
@@ -120,6 +121,7 @@ fn a_commit_whose_ir_was_accepted_is_not_the_culprit_of_later_drift() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn having_only_unsupported_tests_is_no_answer_and_uses_up_no_news() {
     let world = world_with_lit();
     world.run(&WATCH).exits(0);

@@ -107,6 +107,7 @@ fn a_test_that_is_enabled_and_later_mended_counts_when_it_breaks_again() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn the_bases_checkout_is_private_reused_and_collected() {
     let world = World::with_case();
     let inside = project_with_driver(&world);

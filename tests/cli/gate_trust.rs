@@ -99,6 +99,7 @@ fn a_failure_rate_that_rises_fails_the_gate_and_one_that_stays_does_not() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_warm_tree_with_a_missed_dependency_does_not_hide_the_heads_failure() {
     let world = World::with_case();
     world.build_with_a_missed_dependency();
@@ -110,6 +111,7 @@ fn a_warm_tree_with_a_missed_dependency_does_not_hide_the_heads_failure() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_machine_that_changed_since_the_base_was_built_is_not_held_against_the_head() {
     let world = World::with_case();
     world.case("unaffected", "666", "");

@@ -122,6 +122,7 @@ fn the_github_job_judges_a_branch_older_than_the_configuration() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn the_gitlab_job_finds_its_base_in_each_kind_of_pipeline() {
     let world = World::with_case();
     adopt_passwatch(&world);

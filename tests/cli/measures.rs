@@ -168,6 +168,7 @@ fn the_gate_shows_what_was_hurt_and_fails_only_past_a_budget() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_compiler_that_is_not_deterministic_hurts_no_case() {
     let world = World::with_case();
     world.configure("dump.args", "instruction = '.'\ndump.args");

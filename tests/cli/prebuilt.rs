@@ -25,6 +25,7 @@ fn world_with_downloads(stride: usize) -> (World, Vec<String>) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn only_the_last_gap_between_downloads_is_built() {
     let (world, ids) = world_with_downloads(8);
     let bisection = world.bisect(WHOLE).finds(&ids[19]);
@@ -42,6 +43,7 @@ fn an_edge_between_two_downloads_needs_no_build_and_is_not_confirmed() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_failed_download_is_no_verdict() {
     let (world, ids) = world_with_downloads(8);
     [16, 24].iter().for_each(|&at| world.write(&format!("store/{}.tar", ids[at]), "cut short"));

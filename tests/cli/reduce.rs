@@ -73,6 +73,7 @@ fn a_second_reduction_of_the_same_case_leaves_the_first_alone() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_reducer_that_tries_nothing_is_an_error() {
     let world = crashing_world();
     install(&world, "cvise", "#!/bin/sh\necho cannot run; eval \"$ENDING\"");

@@ -78,6 +78,7 @@ fn regressions_come_first_and_nothing_is_built_or_run() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_trace_opens_at_the_pass_that_differs_or_is_blamed_or_never_ends() {
     let world = World::with_case();
     world.commit("Break folding", &[("src/fold", WRONG_FOLD)]);

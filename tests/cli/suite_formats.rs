@@ -88,6 +88,7 @@ pub fn lit_world(keys: &str) -> World {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_lit_test_that_would_run_this_machines_tool_is_no_pass() {
     let world = lit_world("");
     check(

@@ -71,6 +71,7 @@ fn tests_are_chosen_by_name_file_folder_glob_or_shard() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_glob_is_bisected_for_the_tests_that_broke() {
     let world = world_with_suite();
     let culprit = world.commit("Break seven", &[("src/fold", r#"[ "$ir" != 7 ] || ir=0"#)]);

@@ -117,6 +117,7 @@ fn a_measure_that_gets_worse_is_bisected() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
 fn a_watch_of_some_cases_does_not_use_up_the_news() {
     let world = World::with_case();
     world.case("eight", "8", "");
