@@ -70,14 +70,12 @@ fn kill_at_random_moments_loses_no_finished_work_and_needs_no_clean_up() {
         assert!(now >= stored);
         stored = now;
     }
-    let last = world.run(&["run", "--no-snapshots", "--json"]).exits(0).json();
-    assert_eq!(last["runs"], 12 - stored);
+    let resume = ["run", "--stored", "--no-snapshots", "--json"];
+    assert_eq!(world.run(&resume).exits(0).json()["runs"], 12 - stored);
     assert_eq!(world.query::<String>("PRAGMA integrity_check"), "ok");
     world.run(&["merge", "--db", "merged.db", ".passwatch/results.db"]).exits(0);
-    assert_eq!(
-        world.run(&["run", "--no-snapshots", "--json", "--db", "merged.db"]).exits(0).json()["runs"],
-        0
-    );
+    let from_merged = [&resume[..], &["--db", "merged.db"]].concat();
+    assert_eq!(world.run(&from_merged).exits(0).json()["runs"], 0);
 }
 
 #[test]

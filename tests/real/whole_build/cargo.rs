@@ -77,12 +77,12 @@ fn a_crate_is_found_and_saved_with_its_modules() {
 #[test]
 fn a_target_folder_outside_the_project_is_neither_trusted_nor_written() {
     let build = workspace(STACK_DEPTH, "");
-    build.write(".cargo/config.toml", "build.target-dir = '../shared'");
+    build.write(".cargo/config.toml", "build.target-dir = '../common'");
     let command = "cargo build --release --offline";
     build.shell(command, 0);
-    let contents = || build.shell("find ../shared -type f | sort | xargs cksum", 0).stdout;
+    let contents = || build.shell("find ../common -type f | sort | xargs cksum", 0).stdout;
     let before = contents();
-    let blame = build.blame(command, r#"[ "$(../shared/release/app)" -gt 16 ]"#, &[], 0);
+    let blame = build.blame(command, r#"[ "$(../common/release/app)" -gt 16 ]"#, &[], 0);
     assert_eq!(blame["files"], json!(["fault/src/lib.rs"]), "{blame:#}");
     build.shell(blame["repeat"].as_str().unwrap(), 1);
     assert_eq!(contents(), before);
