@@ -3,9 +3,12 @@
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
 
 use globset::{Glob, GlobBuilder, GlobSet};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::error::{Context, Result};
 
@@ -22,6 +25,25 @@ pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         Ok(())
     };
     write().on_path("write", path)
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_whole(path, serde_json::to_vec(value).on_path("write", path)?)
+}
+
+/// Returns nothing if the file is missing or damaged.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+/// Writes a value that is too large for JSON to be quick.
+pub fn write_binary(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_whole(path, postcard::to_allocvec(value).on_path("write", path)?)
+}
+
+/// Returns nothing if the file is missing or damaged.
+pub fn read_binary<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    postcard::from_bytes(&fs::read(path).ok()?).ok()
 }
 
 /// Changes the content of a user's file, and keeps its mode, its owner and the links to it.
@@ -108,6 +130,24 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
     let mut names = names.collect::<io::Result<Vec<_>>>().on_path("list", folder)?;
     names.sort();
     Ok(names)
+}
+
+pub fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
+}
+
+/// Takes each `..` out of a path, unless that leads out of the folder that it is relative to.
+pub fn without_parents(path: &Path) -> Option<PathBuf> {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::Normal(name) => plain.push(name),
+            Component::CurDir => {}
+            Component::ParentDir if plain.pop() => {}
+            _ => return None,
+        }
+    }
+    Some(plain)
 }
 
 /// Square brackets alone do not count, since real folders have them in their names.

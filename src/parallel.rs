@@ -37,6 +37,10 @@ pub fn map<T: Sync, R: Send>(
     done.into_iter().map(|(_, result)| result).collect()
 }
 
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// Lets only so many threads do something at once.
 pub struct Slots {
     free: Mutex<usize>,

@@ -62,6 +62,27 @@ pub fn unknown<'a>(thing: &str, typed: &str, known: impl IntoIterator<Item = &'a
     format!("unknown {thing} `{typed}`; {cure}")
 }
 
+/// A compiler's output and a commit's subject must not be able to drive the terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |letter: char| letter.is_control() && letter != '\n' && letter != '\t';
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let shown = |letter: char| {
+        if is_unsafe(letter) { letter.escape_default().collect() } else { letter.to_string() }
+    };
+    text.chars().map(shown).collect::<String>().into()
+}
+
+/// Quotes a text so that a shell reads it as one word.
+pub fn quote(word: &str) -> String {
+    // Single quotes keep a command with `$` and `"` in it readable.
+    if word.contains(['$', '"']) && !word.contains('\'') {
+        return format!("'{word}'");
+    }
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
+}
+
 /// Compiles a pattern that is part of the program.
 pub fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the tests compile each built-in pattern")

@@ -6,18 +6,18 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use super::job::blames_network;
+use super::download::STALLED;
+use super::job::{Job, JobEnd, blames_network};
 use super::recipe::{BuildRecipe, Made};
 use super::tree::{self, WorkTree};
-use super::{
-    Build, BuildChoice, Cache, Options, Plan, Start, download, links, sharing, sharing_key,
-};
+use super::{Build, BuildChoice, Cache, Options, Plan, Start, links, sharing, sharing_key};
 use crate::config::Incremental;
 use crate::error::{Error, Result};
 use crate::history::History;
 use crate::key::Key;
 use crate::model::{Origin, Record, Revision};
 use crate::parallel::lock;
+use crate::process::Command;
 use crate::{events, files};
 
 pub struct Builder {
@@ -92,12 +92,8 @@ impl Builder {
     ) -> Result<Option<Build>> {
         let unbuilt = |folder: &Path, failure: Option<&str>| {
             let record = Record { failure: failure.map(str::to_owned), ..plan.record(revision) };
-            Ok(Some(Build {
-                record,
-                folder: folder.to_owned(),
-                project_files: Default::default(),
-                locks: Vec::new(),
-            }))
+            let (project_files, locks) = Default::default();
+            Ok(Some(Build { record, folder: folder.to_owned(), project_files, locks }))
         };
         if let Origin::BuildFolder { folder, .. } = &revision.origin {
             return unbuilt(folder, None);
@@ -137,7 +133,7 @@ impl Builder {
             return Ok(build);
         }
         if revision.is_download() {
-            return download::fetch(&self.cache, revision, plan);
+            return self.download(revision, plan, &name);
         }
         if self.is_renewing(plan) && !matches!(build_choice, BuildChoice::Control(..)) {
             self.cache.remove_unless_used(plan.key)?;
@@ -148,7 +144,7 @@ impl Builder {
             (_, Start::Clean | Start::Fresh) => plan.clean_key(),
             (_, Start::Incremental) => plan.key,
         };
-        let mut tree = WorkTree::take(&self.cache, plan, self.options.parallel, &name)?;
+        let mut tree = WorkTree::take(&self.cache.trees(), plan, self.options.parallel, &name)?;
         let entry = self.cache.begin(key)?;
         let (task, started) = (events::Task::start(&format!("building {name}")), Instant::now());
         let launcher = self.options.launcher.as_deref();
@@ -210,11 +206,44 @@ impl Builder {
         self.cache.finish(entry, record, Some(tree), project_files)
     }
 
+    /// A failure is the machine's, and leaves nothing in the cache.
+    fn download(&self, revision: &Revision, plan: &Plan, name: &str) -> Result<Build> {
+        let (entry, started) = (self.cache.begin(plan.key)?, Instant::now());
+        let task = events::Task::start(&format!("downloading {name}"));
+        let command = Command::new(&plan.command, &plan.project)
+            .env("OUT", &entry.out)
+            .env("REV", &revision.id)
+            .env("PROJECT", &plan.project);
+        command.announce();
+        let job = Job { command, timeout: Some(STALLED), log: &entry.log, task: &task };
+        let cause = match job.run(None)? {
+            JobEnd::Succeeded if files::names_in(&entry.out)?.is_empty() => {
+                "`prebuilt.fetch` left $OUT empty".to_owned()
+            }
+            JobEnd::Succeeded => {
+                task.finish(&format!(
+                    "downloaded {name} in {:.1} s",
+                    started.elapsed().as_secs_f64()
+                ));
+                // One command's downloads count as made together, and never together with a build here.
+                let record = Record { session: Some(plan.recipe), ..plan.record(revision) };
+                return self.cache.finish(entry, record, None, Default::default());
+            }
+            JobEnd::Failed(cause)
+            | JobEnd::Lost(cause)
+            | JobEnd::NotLaunched(cause)
+            | JobEnd::MachineFailed(cause) => cause,
+        };
+        drop(entry);
+        self.cache.remove_unless_used(plan.key)?;
+        Err(Error::machine(format!("the download of {name} failed\n{cause}")))
+    }
+
     /// Returns the commit whose objects the next build would find, if it can be known.
     pub fn commit_at_hand(&self, plan: &Plan) -> Option<String> {
         let is_incremental = self.start(plan, BuildChoice::OwnTree) == Start::Incremental;
         (is_incremental && self.options.parallel <= 1)
-            .then(|| tree::commit_at_hand(&self.cache, plan))?
+            .then(|| tree::commit_at_hand(&self.cache.trees(), plan))?
     }
 
     fn start(&self, plan: &Plan, build_choice: BuildChoice) -> Start {

@@ -112,14 +112,10 @@ impl Cache {
             return Ok(None);
         }
         let in_use = self.hold(key)?;
-        let Ok(file) = File::open(&path) else {
-            return Ok(None);
-        };
+
         // The time of last use, for `gc`. Only the owner may set it, and others may share the cache.
-        let _ = file.set_modified(SystemTime::now());
-        let finished: Option<Finished> =
-            serde_json::from_reader(std::io::BufReader::new(file)).ok();
-        let Some(Finished { record, out, slot, project_files }) = finished else {
+        let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        let Some(Finished { record, out, slot, project_files }) = files::read_json(&path) else {
             return Ok(None);
         };
         let mut build =
@@ -136,8 +132,7 @@ impl Cache {
     /// The finished builds of a compiler, whichever project made them.
     pub fn records(&self, compiler: &str) -> Result<Vec<Record>> {
         let read = |name: &String| {
-            let json = std::fs::read(self.builds().join(name).join(RECORD)).ok()?;
-            let finished: Finished = serde_json::from_slice(&json).ok()?;
+            let finished: Finished = files::read_json(&self.builds().join(name).join(RECORD))?;
             (finished.record.compiler == compiler).then_some(finished.record)
         };
         let names = files::names_in(&self.builds())?;
@@ -199,14 +194,13 @@ impl Cache {
     pub fn pin(&self, config: &Path, compiler: &str, key: Key) -> Result<()> {
         let pin = (config.as_os_str(), key);
         let path = self.private_folder("pins")?.join(Key::of(&(pin.0, compiler)).to_string());
-        files::write_whole(&path, serde_json::to_vec(&pin).on_path("write", &path)?)
+        files::write_json(&path, &pin)
     }
 
     pub fn pinned(&self) -> Result<HashSet<Key>> {
         let folder = self.root.join("pins");
         let read = |name: &String| {
-            let (config, key): (OsString, Key) =
-                serde_json::from_slice(&std::fs::read(folder.join(name)).ok()?).ok()?;
+            let (config, key): (OsString, Key) = files::read_json(&folder.join(name))?;
             Path::new(&config).exists().then_some(key)
         };
         Ok(files::names_in(&folder)?.iter().filter_map(read).collect())

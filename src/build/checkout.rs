@@ -67,19 +67,14 @@ pub(super) fn check_out(sources: &Sources, folder: &Path, slot: &Path) -> Result
     }
     // They are listed before they are written, so that a checkout cut short leaves no unknown file.
     if has_new_paths {
-        write_manifest(slot, &manifest)?;
+        files::write_binary(&slot.join(MANIFEST), &manifest)?;
     }
     for (place, path, file) in stale {
         process::check_interrupt()?;
         write_source(folder, Path::new(path), file.mode, &sources.read(file)?)?;
         manifest[place].1.stamp = stamp(path);
     }
-    write_manifest(slot, &manifest)
-}
-
-fn write_manifest(slot: &Path, manifest: &[(&[u8], Written)]) -> Result<()> {
-    let path = slot.join(MANIFEST);
-    files::write_whole(&path, postcard::to_allocvec(manifest).on_path("write", &path)?)
+    files::write_binary(&slot.join(MANIFEST), &manifest)
 }
 
 /// Replaces whatever is at `path` under `root`, and never writes through a link.

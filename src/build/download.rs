@@ -1,18 +1,15 @@
-//! Builds that somebody else has made: which commits have one, and getting it.
+//! Builds that somebody else has made: which commits have one.
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::job::{Job, JobEnd};
-use super::{Build, Cache, Plan};
-use crate::error::{Error, Result};
-use crate::model::{Record, Revision};
+use crate::error::Result;
+use crate::events;
 use crate::process::{Command, Limits};
-use crate::{events, files};
 
 /// A command that does nothing for so long has lost its connection.
-const STALLED: Duration = Duration::from_secs(600);
+pub(super) const STALLED: Duration = Duration::from_secs(600);
 /// A shorter word could begin any commit's id.
 const SHORTEST_ID: usize = 7;
 
@@ -32,7 +29,7 @@ impl Downloads {
         }
         events::warn(&format!(
             "`prebuilt.list` of {compiler} gave no commit ids, so every commit is built here\n{}",
-            String::from_utf8_lossy(&output.stderr).trim()
+            output.complaint()
         ));
         Ok(Self::default())
     }
@@ -50,38 +47,6 @@ impl Downloads {
         (SHORTEST_ID..=id.len())
             .any(|length| id.get(..length).is_some_and(|it| self.0.contains(it)))
     }
-}
-
-/// A failure is the machine's, and leaves nothing in the cache.
-pub(super) fn fetch(cache: &Cache, revision: &Revision, plan: &Plan) -> Result<Build> {
-    let name = format!("{} at {revision}", revision.compiler);
-    let (entry, started) = (cache.begin(plan.key)?, Instant::now());
-    let task = events::Task::start(&format!("downloading {name}"));
-    let command = Command::new(&plan.command, &plan.project)
-        .env("OUT", &entry.out)
-        .env("REV", &revision.id)
-        .env("PROJECT", &plan.project);
-    command.announce();
-    let cause = match (Job { command, timeout: Some(STALLED), log: &entry.log, task: &task })
-        .run(None)?
-    {
-        JobEnd::Succeeded if files::names_in(&entry.out)?.is_empty() => {
-            "`prebuilt.fetch` left $OUT empty".to_owned()
-        }
-        JobEnd::Succeeded => {
-            task.finish(&format!("downloaded {name} in {:.1} s", started.elapsed().as_secs_f64()));
-            // One command's downloads count as made together, and never together with a build here.
-            let record = Record { session: Some(plan.recipe), ..plan.record(revision) };
-            return cache.finish(entry, record, None, Default::default());
-        }
-        JobEnd::Failed(cause)
-        | JobEnd::Lost(cause)
-        | JobEnd::NotLaunched(cause)
-        | JobEnd::MachineFailed(cause) => cause,
-    };
-    drop(entry);
-    cache.remove_unless_used(plan.key)?;
-    Err(Error::machine(format!("the download of {name} failed\n{cause}")))
 }
 
 #[cfg(test)]

@@ -44,20 +44,10 @@ impl<'a> Freshness<'a> {
         sources: Option<&'a Sources<'a>>,
     ) -> Self {
         let names = plan.reads_unlisted_files.then(|| Inputs::named_by(&plan.command));
-        let named = ProjectFiles::read(
-            &plan.project,
-            names.into_iter().flatten().map(|name| (name.into(), true)),
-        );
-        Self {
-            plan,
-            cache,
-            out,
-            sources,
-            dependencies: None,
-            read: None,
-            named,
-            sources_read: Vec::new(),
-        }
+        let names = names.into_iter().flatten().map(|name| (name.into(), true));
+        let named = ProjectFiles::read(&plan.project, names);
+        let (dependencies, read, sources_read) = Default::default();
+        Self { plan, cache, out, sources, dependencies, read, named, sources_read }
     }
 
     /// Removes what is stale, if `start` asks for that. Returns false if only a clean tree will do.
@@ -92,8 +82,8 @@ impl<'a> Freshness<'a> {
         let files = self.files(tree)?;
         let mut dependencies = self.dependencies.take();
         dependencies.iter_mut().for_each(|known| known.record(&seen, &files, session));
-        self.sources_read = files.sources_read(&seen, dependencies.as_ref());
-        self.read = Some(files.project_files(&seen, dependencies.as_ref()));
+        let (sources_read, read) = files.inputs(&seen, dependencies.as_ref());
+        (self.sources_read, self.read) = (sources_read, Some(read));
         let Some(known) = dependencies.filter(|known| files.are_accounted_for(known, &seen)) else {
             return Ok(Products::MayBeStale);
         };

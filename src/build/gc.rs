@@ -16,7 +16,7 @@ use super::cache::RECORD;
 use super::{Cache, tree};
 use crate::config::STATE_FOLDER;
 use crate::error::Result;
-use crate::files;
+use crate::files::{self, modified};
 use crate::key::Key;
 use crate::process::{self, Lock};
 use crate::text::pattern;
@@ -235,8 +235,4 @@ fn size(top: &Path) -> u64 {
         Some(metadata.blocks() * 512 / if metadata.is_file() { metadata.nlink().max(1) } else { 1 })
     };
     entries.filter_map(bytes).sum()
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }

@@ -58,40 +58,30 @@ impl Job<'_> {
         let name = format!("job-{}", Key::unique().short());
         let (script, status) =
             (self.log.with_file_name(&name), self.log.with_file_name(name + ".status"));
-        let path = |path: &Path| quote(&path.to_string_lossy());
-        let text = format!(
-            "cd {} || exit\n{} </dev/null\necho $? >{}\n",
-            path(&self.command.folder),
-            self.command.to_shell(),
-            path(&status)
-        );
-        files::write_whole(&script, text)?;
+        let [folder, status_file] =
+            [&self.command.folder, &status].map(|it| quote(&it.to_string_lossy()));
+        let arguments =
+            format!("set -- {folder} {} {status_file}\n", quote(&self.command.to_shell()));
+        files::write_whole(&script, arguments + include_str!("job.sh"))?;
         let mut launch = Command::new(&format!("{} \"$@\"", launcher.trim()), Path::new("."));
         launch.args = vec!["sh".to_owned(), script.to_string_lossy().into_owned()];
         let launched = self.run_logged(&launch, Limits::default());
         // The script spells the command out, with any secret that the configuration puts in it.
         files::remove(&script)?;
         let (ending, log_end) = launched?;
-        Ok(
-            match (
-                std::fs::read_to_string(&status).ok().and_then(|code| code.trim().parse().ok()),
-                ending,
-            ) {
-                // A cancelled job's build tool can report its killed children as an ordinary failure.
-                (Some(code), Ending::Exited(0)) | (Some(code @ 0), _) => {
-                    judge(Ending::Exited(code), &log_end)
-                }
-                (_, Ending::Stopped(_)) => judge(ending, &log_end),
-                (None, Ending::Exited(126 | 127)) => JobEnd::NotLaunched(format!(
-                    "the launcher cannot be started\n{}",
-                    last_lines(&log_end)
-                )),
-                _ => JobEnd::Lost(format!(
-                    "the launcher's job was killed or lost\n{}",
-                    last_lines(&log_end)
-                )),
-            },
-        )
+        let code = std::fs::read_to_string(&status).ok().and_then(|code| code.trim().parse().ok());
+        let shown = last_lines(&log_end);
+        Ok(match (code, ending) {
+            // A cancelled job's build tool can report its killed children as an ordinary failure.
+            (Some(code), Ending::Exited(0)) | (Some(code @ 0), _) => {
+                judge(Ending::Exited(code), &log_end)
+            }
+            (_, Ending::Stopped(_)) => judge(ending, &log_end),
+            (None, Ending::Exited(126 | 127)) => {
+                JobEnd::NotLaunched(format!("the launcher cannot be started\n{shown}"))
+            }
+            _ => JobEnd::Lost(format!("the launcher's job was killed or lost\n{shown}")),
+        })
     }
 
     fn run_logged(&self, command: &Command, limits: Limits) -> Result<(Ending, String)> {

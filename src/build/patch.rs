@@ -35,12 +35,8 @@ impl Patch {
         let mut text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec();
         // A patch to a CRLF file has LF on its own header lines, and is left as it is.
         if text.split_inclusive(|&byte| byte == b'\n').all(|line| line.ends_with(b"\r\n")) {
-            text = text
-                .split_inclusive(|&byte| byte == b'\n')
-                .flat_map(|line| [&line[..line.len() - 2], b"\n"])
-                .flatten()
-                .copied()
-                .collect();
+            let lines = text.split_inclusive(|&byte| byte == b'\n');
+            text = lines.flat_map(|line| [&line[..line.len() - 2], b"\n"].concat()).collect();
         }
         Ok(Self {
             path: path.to_owned(),
@@ -93,7 +89,7 @@ impl Patch {
                 return Err(Error::usage(format!(
                     "{} is no patch that git can read ({}); make it with `git diff`",
                     self.path.display(),
-                    String::from_utf8_lossy(&listing.stderr).trim()
+                    listing.complaint()
                 )));
             }
             let entries = listing.stdout.split(|&byte| byte == 0);
@@ -126,17 +122,8 @@ pub fn patch_between(before: &FileVersions, after: &FileVersions) -> Result<Vec<
             write_source(&folder, path, *mode, bytes)?;
         }
     }
-    let words = [
-        "diff",
-        "--no-index",
-        "--no-prefix",
-        "--no-renames",
-        "--no-ext-diff",
-        "--binary",
-        "a",
-        "b",
-    ];
-    Ok(git(scratch.path(), &words)?.stdout)
+    let words = "diff --no-index --no-prefix --no-renames --no-ext-diff --binary a b";
+    Ok(git(scratch.path(), &Vec::from_iter(words.split(' ')))?.stdout)
 }
 
 fn git_apply(folder: &Path, flags: &[&str]) -> Result<Captured> {

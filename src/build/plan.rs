@@ -25,7 +25,7 @@ const TOOLCHAIN_LIMITS: Limits = Limits {
     output_bytes: Some(16 << 20),
 };
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Plan {
     /// Names the build of this very tree.
     pub key: Key,
@@ -115,18 +115,10 @@ impl Plan {
             key,
             shared_key: key,
             recipe: key,
-            broken: false,
             incremental: Incremental::Trusted,
-            uses_work_tree: false,
             compiler: revision.compiler.clone(),
             tree_key: key,
-            command: String::new(),
-            project: PathBuf::new(),
-            inputs: Arc::default(),
-            reads_unlisted_files: false,
-            timeout: None,
-            resumable: false,
-            patches: Vec::new(),
+            ..Self::default()
         }
     }
 }
@@ -261,7 +253,7 @@ impl Planner {
             return Err(Error::machine(format!(
                 "the `toolchain` command of {} failed at {revision}; install what it lacks\n  {script}\n  {}",
                 self.compiler.name,
-                String::from_utf8_lossy(&output.stderr).trim()
+                output.complaint()
             )));
         }
         let key = Key::of_bytes(&[output.stdout, output.stderr].concat());

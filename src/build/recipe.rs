@@ -73,19 +73,16 @@ impl BuildRecipe<'_> {
             let may_watch = self.launcher.is_none() && !has_failed;
             let end = self.run_in(tree, &freshness, may_watch);
             let products = freshness.conclude(tree, self.session)?;
+            let clean = began_clean || products != Products::MayBeStale;
             let made = |failure| Made {
                 failure,
-                clean: began_clean || products != Products::MayBeStale,
+                clean,
                 has_older_products: products == Products::FreshButOlder,
                 project_files: freshness.project_files(),
                 sources_read: freshness.sources_read.clone(),
             };
             match end? {
-                JobEnd::Succeeded
-                    if self.start == Start::Fresh
-                        && !began_clean
-                        && products == Products::MayBeStale =>
-                {
+                JobEnd::Succeeded if self.start == Start::Fresh && !clean => {
                     stale_builds += 1;
                     if stale_builds == MOST_STALE_BUILDS {
                         tree.wipe()?;

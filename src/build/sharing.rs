@@ -1,15 +1,17 @@
 //! Which commits may share a build: those that agree under `paths`, and in whatever else builds have read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use super::{Cache, Plan};
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::files;
 use crate::history::History;
 use crate::key::Key;
 use crate::model::Revision;
+use crate::parallel::lock;
 
 /// Returns a key that is equal for revisions whose builds cannot differ, as far as is known.
 pub fn sharing_key(
@@ -18,18 +20,24 @@ pub fn sharing_key(
     revision: &Revision,
     plan: &Plan,
 ) -> Result<Key> {
-    let beyond: Vec<PathBuf> = read_beyond_paths(cache, plan).into_iter().map(Into::into).collect();
-    match history.git() {
-        Some(git) if !beyond.is_empty() && revision.is_commit() => {
-            let versions = git.versions_at(revision, &beyond)?.into_iter();
-            let keys = versions.map(|(file, version)| {
-                (file.into_os_string(), version.map(|(mode, bytes)| (mode, Key::of_bytes(&bytes))))
-            });
-            Ok(Key::of(&(plan.shared_key, keys.collect::<Vec<_>>())))
-        }
-        Some(_) if !beyond.is_empty() => Ok(plan.key),
-        _ => Ok(plan.shared_key),
+    // A search asks about each commit many times, and reading the files is slow.
+    static KNOWN: Mutex<BTreeMap<Key, Key>> = Mutex::new(BTreeMap::new());
+    let beyond = read_beyond_paths(cache, plan);
+    let git = match history.git().filter(|_| !beyond.is_empty()) {
+        Some(git) if revision.is_commit() => git,
+        Some(_) => return Ok(plan.key),
+        None => return Ok(plan.shared_key),
+    };
+    let question = Key::of(&(plan.shared_key, &revision.id, &beyond));
+    if let Some(known) = lock(&KNOWN).get(&question) {
+        return Ok(*known);
     }
+    let versions = git.versions_at(revision, &Vec::from_iter(beyond.iter().map(PathBuf::from)))?;
+    let keys = versions.into_iter().map(|(file, version)| {
+        (file.into_os_string(), version.map(|(mode, bytes)| (mode, Key::of_bytes(&bytes))))
+    });
+    let key = Key::of(&(plan.shared_key, keys.collect::<Vec<_>>()));
+    Ok(*lock(&KNOWN).entry(question).or_insert(key))
 }
 
 /// Remembers those of the sources that a build has read which `paths` leaves out.
@@ -46,13 +54,12 @@ pub(super) fn note_sources_read(
     if beyond.len() == known {
         return Ok(());
     }
-    let path = list(cache, plan);
-    files::write_whole(&path, postcard::to_allocvec(&beyond).on_path("write", &path)?)
+    files::write_binary(&list(cache, plan), &beyond)
 }
 
+/// The list is read each time, since a build in another process may have added to it.
 fn read_beyond_paths(cache: &Cache, plan: &Plan) -> BTreeSet<OsString> {
-    let bytes = std::fs::read(list(cache, plan)).unwrap_or_default();
-    postcard::from_bytes(&bytes).unwrap_or_default()
+    files::read_binary(&list(cache, plan)).unwrap_or_default()
 }
 
 fn list(cache: &Cache, plan: &Plan) -> PathBuf {

@@ -1,15 +1,14 @@
 //! Private work trees, kept between builds so that those are incremental.
 
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::dependencies::Dependencies;
-use super::{Cache, Plan, checkout};
-use crate::error::{Context, Result};
-use crate::files;
+use super::{Plan, checkout};
+use crate::error::Result;
+use crate::files::{self, read_json};
 use crate::history::Sources;
 use crate::process::{Lock, wait_for};
 
@@ -43,9 +42,9 @@ struct State {
 }
 
 impl WorkTree {
-    /// Takes the first of `slots` trees that is free. Waiting for one beats a cold build.
-    pub fn take(cache: &Cache, plan: &Plan, slots: usize, name: &str) -> Result<Self> {
-        let home = home(cache, plan);
+    /// Takes the first of `slots` trees under `trees` that is free. Waiting for one beats a cold build.
+    pub fn take(trees: &Path, plan: &Plan, slots: usize, name: &str) -> Result<Self> {
+        let home = home(trees, plan);
         files::make_private_folder(&home)?;
         let (slot, lock) = wait_for(&format!("a work tree for {name}"), || {
             for slot in (0..slots.max(1)).map(|number| home.join(number.to_string())) {
@@ -59,7 +58,7 @@ impl WorkTree {
         let is_known = state.is_some();
         let mut tree = Self { slot, state: state.unwrap_or_default(), lock };
         if tree.state.holds.take().is_some() {
-            write_json(&tree.slot.join(STATE), &tree.state)?;
+            tree.save()?;
         }
         if tree.state.busy {
             tree.abandon()?;
@@ -80,7 +79,7 @@ impl WorkTree {
     /// Marks the tree as holding the build in `out`. No build starts here while the lock is held.
     pub fn keep_for(mut self, out: &str) -> Result<Lock> {
         self.state.holds = Some(out.to_owned());
-        write_json(&self.slot.join(STATE), &self.state)?;
+        self.save()?;
         self.lock.share()
     }
 
@@ -94,7 +93,7 @@ impl WorkTree {
             return Ok(self.state.first_out.clone().filter(was_written));
         }
         self.state.first_out.get_or_insert_with(|| out.to_owned());
-        write_json(&self.slot.join(STATE), &self.state).map(|()| None)
+        self.save().map(|()| None)
     }
 
     pub fn is_clean(&self) -> bool {
@@ -104,14 +103,13 @@ impl WorkTree {
     /// Takes what is known of the products here. It is lost unless [`Self::keep_dependencies`] follows.
     pub fn take_dependencies(&self) -> Result<Option<Dependencies>> {
         let path = self.slot.join(DEPENDENCIES);
-        let known = fs::read(&path).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        let known = files::read_binary(&path);
         files::remove(&path)?;
         Ok(if self.is_clean() { Some(Dependencies::default()) } else { known })
     }
 
     pub fn keep_dependencies(&self, dependencies: &Dependencies) -> Result<()> {
-        let path = self.slot.join(DEPENDENCIES);
-        files::write_whole(&path, postcard::to_allocvec(dependencies).on_path("write", &path)?)
+        files::write_binary(&self.slot.join(DEPENDENCIES), dependencies)
     }
 
     pub fn wipe(&mut self) -> Result<()> {
@@ -138,7 +136,7 @@ impl WorkTree {
 
     pub fn mark_busy(&mut self) -> Result<()> {
         (self.state.busy, self.state.used) = (true, true);
-        write_json(&self.slot.join(STATE), &self.state)
+        self.save()
     }
 
     /// Leaves the wiping to the next build, so that the user can look at what failed.
@@ -149,18 +147,22 @@ impl WorkTree {
 
     pub fn mark_idle(&mut self) -> Result<()> {
         self.state.busy = false;
-        write_json(&self.slot.join(STATE), &self.state)
+        self.save()
     }
 
     pub fn check_out(&mut self, sources: &Sources, commit: &str) -> Result<()> {
         self.state.commit = Some(commit.to_owned());
         checkout::check_out(sources, &self.folder(), &self.slot)
     }
+
+    fn save(&self) -> Result<()> {
+        files::write_json(&self.slot.join(STATE), &self.state)
+    }
 }
 
 /// Returns the commit whose objects the plan's first work tree holds, if it holds any.
-pub(super) fn commit_at_hand(cache: &Cache, plan: &Plan) -> Option<String> {
-    let state: State = read_json(&home(cache, plan).join("0").join(STATE))?;
+pub(super) fn commit_at_hand(trees: &Path, plan: &Plan) -> Option<String> {
+    let state: State = read_json(&home(trees, plan).join("0").join(STATE))?;
     state.commit.filter(|_| state.used && !state.busy && !state.spoiled)
 }
 
@@ -169,8 +171,8 @@ fn changed_at(path: &Path) -> Option<(i64, i64)> {
     path.symlink_metadata().ok().map(|it| (it.ctime(), it.ctime_nsec()))
 }
 
-fn home(cache: &Cache, plan: &Plan) -> PathBuf {
-    cache.trees().join(format!("{}-{}", plan.compiler.replace(' ', "_"), plan.tree_key.short()))
+fn home(trees: &Path, plan: &Plan) -> PathBuf {
+    trees.join(format!("{}-{}", plan.compiler.replace(' ', "_"), plan.tree_key.short()))
 }
 
 /// Returns a lock that keeps the tree as it is, if it still holds the build in `out`.
@@ -178,12 +180,4 @@ pub(super) fn keep_if_holding(slot: &Path, out: &str) -> Result<Option<Lock>> {
     let holds = |state: State| state.holds.as_deref() == Some(out);
     Ok(Lock::try_shared(&slot.join(LOCK))?
         .filter(|_| read_json(&slot.join(STATE)).is_some_and(holds)))
-}
-
-fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    files::write_whole(path, serde_json::to_vec(value).on_path("write", path)?)
-}
-
-fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
 }

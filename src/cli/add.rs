@@ -3,8 +3,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::Exit;
-use super::options::{At, Global, Work};
+use super::options::{At, Exit, Global, Work};
 use crate::build::BuildChoice;
 use crate::config::case::{self, Expect, Table};
 use crate::config::{Case, Filter, Subject, Target};

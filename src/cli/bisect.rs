@@ -2,11 +2,9 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::Exit;
-use super::options::{Global, Work};
+use super::options::{Exit, Global, Work};
 use crate::build::Patch;
-use crate::config::Case;
-use crate::config::Incremental;
+use crate::config::{Case, Incremental};
 use crate::engine::{self, Engine};
 use crate::error::{Error, Result};
 use crate::history::Lineage;

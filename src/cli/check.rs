@@ -1,10 +1,9 @@
 use std::path::{Path, PathBuf};
 
-use super::Exit;
-use super::options::{At, Global, Reuse, Work};
-use crate::build::BuildChoice;
+use super::options::{At, Exit, Global, Reuse, Work};
+
 use crate::config::{Case, Subject};
-use crate::engine::{Engine, Probe};
+use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::history::WORKTREE;
 use crate::report::run::Findings;
@@ -54,13 +53,7 @@ impl Args {
             };
             corpus::compilers_of(&subjects).into_iter().map(checked_out).collect::<Result<_>>()?
         };
-        let run = |subjects| {
-            let probes = corpus::probes(subjects, &revisions).into_iter();
-            corpus::run(
-                &engine,
-                probes.map(|probe: Probe| probe.with_build_choice(BuildChoice::Clean)).collect(),
-            )
-        };
+
         let scratch = process::scratch_folder()?;
         let variant = self
             .input
@@ -71,7 +64,7 @@ impl Args {
             .iter()
             .map(|it| Subject { case: variant.as_ref().unwrap_or(&case), ..*it })
             .collect();
-        let mut items = run(&tested)?;
+        let mut items = corpus::run_clean(&engine, &tested, &revisions)?;
         if !self.reuse.fresh {
             corpus::recheck_flaky(&engine, &mut items)?;
         }
@@ -87,15 +80,12 @@ impl Args {
         engine.place_revisions()?;
         let fails = |item: &Item| item.observation.outcome.kind().is_failure();
         if self.cvise {
+            let originals = corpus::run_clean(&engine, &subjects, &revisions)?;
             let fails_alike = |(original, item): (&Item, &Item)| {
-                fails(item)
-                    && item
-                        .observation
-                        .outcome
-                        .signature
-                        .matches(&original.observation.outcome.signature)
+                let [original, seen] = [original, item].map(|it| &it.observation.outcome.signature);
+                fails(item) && seen.matches(original)
             };
-            return Ok(Exit::clean_if(run(&subjects)?.iter().zip(&items).any(fails_alike)));
+            return Ok(Exit::clean_if(originals.iter().zip(&items).any(fails_alike)));
         }
         let is_untested = items.iter().any(|item| !item.observation.outcome.kind().is_verdict());
         Ok(if is_untested && !items.iter().any(fails) {

@@ -1,17 +1,18 @@
 use serde_json::json;
 
-use super::Exit;
-use super::options::{Global, Measures, Work};
+use super::options::{Exit, Global, Measures, Work};
 use super::show::first_traceable;
 use crate::build::BuildChoice;
-use crate::engine::Probe;
+use crate::engine::{Engine, Probe};
 use crate::error::{Error, Result};
-use crate::model::Kind;
 use crate::model::trace::Comparison;
+use crate::model::{Kind, Metric};
+use crate::oracle::MeasuredSide;
+use crate::report;
 use crate::report::run::subject_title;
-use crate::text::field;
+use crate::text::{count, field};
 use crate::workflow::blame::difference_past_spelling;
-use crate::workflow::corpus;
+use crate::workflow::{corpus, measures};
 
 /// Find the first pass whose IR differs between two revisions; with no case, what was helped and hurt
 #[derive(clap::Args)]
@@ -40,7 +41,7 @@ impl Args {
         let Some(name) = named.first().filter(|_| self.measures.metric.is_empty()) else {
             let (chosen, metrics) =
                 ((named, self.target.as_slice()), self.measures.metrics(&engine.project)?);
-            return super::diff_corpus::compare(global, &engine, chosen, [rev_a, rev_b], &metrics);
+            return compare_corpus(global, &engine, chosen, [rev_a, rev_b], &metrics);
         };
         let case = engine.project.case(name)?;
         let subjects = global.subjects_of(&engine, &case, self.target.as_slice())?;
@@ -92,17 +93,59 @@ impl Args {
                         Some(why) => format!("the IR cannot be compared, since {why}\n"),
                         None => "the IR is the same after every pass that both reach\n".to_owned(),
                     },
-                    (None, Some(found)) if found.unit.is_empty() => {
-                        format!("the IR first differs after {}\n{}", found.pass, found.diff())
+                    (None, Some(found)) => {
+                        let on = if found.unit.is_empty() { "" } else { " on " };
+                        format!(
+                            "the IR first differs after {}{on}{}\n{}",
+                            found.pass,
+                            found.unit,
+                            found.diff()
+                        )
                     }
-                    (None, Some(found)) => format!(
-                        "the IR first differs after {} on {}\n{}",
-                        found.pass,
-                        found.unit,
-                        found.diff()
-                    ),
                 })
         })?;
         Ok(Exit::clean_if(unbuilt.is_none() && unknown.is_none()))
     }
+}
+
+/// Compares the measures of `cases`, or with no name there those of all.
+fn compare_corpus(
+    global: &Global,
+    engine: &Engine,
+    (cases, targets): (&[String], &[String]),
+    [old, new]: [&str; 2],
+    metrics: &[Metric],
+) -> Result<Exit> {
+    let cases = engine.project.cases(cases)?;
+    let subjects = engine.project.subjects(&cases, &global.filter(targets))?;
+    let mut olds = engine.resolve_in(corpus::compilers_of(&subjects), old)?;
+    let news = engine.resolve_in(olds.iter().map(|revision| &*revision.compiler), new)?;
+    olds.retain(|old| news.iter().any(|new| new.compiler == old.compiler));
+    let before = corpus::run_clean(engine, &subjects, &olds)?;
+    let after = corpus::run_clean(engine, &subjects, &news)?;
+    let passing = before
+        .iter()
+        .zip(&after)
+        .filter(|(old, new)| old.observation.outcome.passed() && new.observation.outcome.passed());
+    let pairs: Vec<[MeasuredSide; 2]> =
+        passing.map(|(old, new)| [(engine, &old.probe), (engine, &new.probe)]).collect();
+    let mut summaries = Vec::new();
+    for metric in metrics {
+        let table = engine.project.config.metrics.get(metric.name()).cloned().unwrap_or_default();
+        summaries.extend(measures::compare(&pairs, metric, &table)?.summaries);
+    }
+    engine.place_revisions()?;
+    let left_out = after.len() - pairs.len();
+    if summaries.is_empty() {
+        return Err(Error::usage(format!(
+            "no case that passes at both {old} and {new} has such a measure; give its target a dialect that counts \
+             instructions, or choose another --metric"
+        )));
+    }
+    global.print(&json!({"measures": summaries, "left_out": left_out}), || {
+        let note = (left_out > 0)
+            .then(|| format!("left out: {} that fail on either side\n", count(left_out, "run")));
+        Ok(report::measures::summaries(&summaries) + &note.unwrap_or_default())
+    })?;
+    Ok(Exit::Clean)
 }

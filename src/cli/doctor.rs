@@ -1,7 +1,6 @@
 use serde_json::json;
 
-use super::Exit;
-use super::options::{At, Global, Work};
+use super::options::{At, Exit, Global, Work};
 use crate::config::{Project, Target};
 use crate::engine::{Engine, check_database};
 use crate::error::Result;

@@ -1,8 +1,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::Exit;
-use super::options::{Global, Measures, Reuse, Work};
+use super::options::{Exit, Global, Measures, Reuse, Work};
 use crate::build::BuildChoice;
 use crate::config::Subject;
 use crate::engine::{Engine, Probe};

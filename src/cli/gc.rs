@@ -1,7 +1,6 @@
 use bytesize::ByteSize;
 
-use super::Exit;
-use super::options::Global;
+use super::options::{Exit, Global};
 use crate::build::{Cache, Collected, collect_garbage};
 use crate::config::Project;
 use crate::error::Result;
@@ -27,38 +26,27 @@ impl Args {
         }
         let cache = Cache::locate()?;
         let collected = collect_garbage(&cache, self.max_size.as_u64())?;
-        global.print(&collected, || {
-            let Collected {
-                removed_builds,
-                removed_trees,
-                removed_copies,
-                removed_databases,
-                ref saved_copies,
-                freed_bytes,
-                kept_bytes,
-                pinned_or_in_use,
-            } = collected;
-            let held = if kept_bytes > self.max_size.as_u64() {
-                format!("; {pinned_or_in_use} pinned or in use")
-            } else {
-                String::new()
-            };
-            let saved = saved_copies.iter().map(|copy| {
-                format!("kept {}; delete it once no saved case needs it\n", copy.display())
-            });
-            let saved = saved.collect::<Vec<_>>().concat();
-            Ok(format!(
-                "removed {}, {}, {} and {} ({}); {} holds {}{held}\n{saved}",
-                count(removed_builds, "build"),
-                count(removed_trees, "work tree"),
-                count(removed_databases, "database"),
-                count(removed_copies, "other folder"),
-                ByteSize(freed_bytes),
-                cache.root().display(),
-                ByteSize(kept_bytes),
-            ))
-        })?;
-        Ok(Exit::Clean)
+        global.print(&collected, || Ok(self.text(&cache, &collected))).map(|()| Exit::Clean)
+    }
+
+    fn text(&self, cache: &Cache, collected: &Collected) -> String {
+        let mut text = format!(
+            "removed {}, {}, {} and {} ({}); {} holds {}",
+            count(collected.removed_builds, "build"),
+            count(collected.removed_trees, "work tree"),
+            count(collected.removed_databases, "database"),
+            count(collected.removed_copies, "other folder"),
+            ByteSize(collected.freed_bytes),
+            cache.root().display(),
+            ByteSize(collected.kept_bytes),
+        );
+        if collected.kept_bytes > self.max_size.as_u64() {
+            text += &format!("; {} pinned or in use", collected.pinned_or_in_use);
+        }
+        for copy in &collected.saved_copies {
+            text += &format!("\nkept {}; delete it once no saved case needs it", copy.display());
+        }
+        text + "\n"
     }
 }
 

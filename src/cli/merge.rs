@@ -2,8 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::Exit;
-use super::options::Global;
+use super::options::{Exit, Global};
 use crate::engine;
 use crate::error::Result;
 use crate::text::count;

@@ -4,18 +4,15 @@ mod add;
 mod bisect;
 mod blame;
 mod check;
-mod confined;
 mod diff;
-mod diff_corpus;
 mod doctor;
 mod forget;
 mod gate;
 mod gc;
+mod hidden;
 mod init;
-mod intercept;
 mod log;
 mod merge;
-mod observe;
 mod options;
 mod reduce;
 mod report;
@@ -24,14 +21,13 @@ mod settle;
 mod show;
 mod triage;
 mod watch;
-mod watch_files;
 mod whole_build;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::options::Global;
+use self::options::{Exit, Global};
 use crate::error::{Error, Result};
 use crate::report::progress::Verbosity;
 use crate::report::{print, progress};
@@ -74,17 +70,8 @@ enum Command {
     Forget(forget::Args),
     Gc(gc::Args),
     Doctor(doctor::Args),
-    #[command(hide = true)]
-    Intercept(intercept::Args),
-    #[command(hide = true)]
-    InWorkTree(confined::Args),
-    /// Exit 0 if a command can be confined by mounts here
-    #[command(hide = true, name = process::TRY_MOUNTS)]
-    TryMounts,
-    #[command(hide = true)]
-    Observe(observe::Args),
-    #[command(hide = true, name = process::file_use::SUBCOMMAND)]
-    WatchFiles(watch_files::Args),
+    #[command(flatten)]
+    Hidden(hidden::Hidden),
     /// Print completions for a shell
     #[command(
         after_help = "Example:\n  passwatch completions bash > ~/.local/share/bash-completion/completions/passwatch"
@@ -92,24 +79,6 @@ enum Command {
     Completions {
         shell: clap_complete::Shell,
     },
-}
-
-/// How a command that did its job ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Exit {
-    Clean,
-    /// A case failed, a snapshot is new or changed, or there is a regression.
-    Findings,
-    /// A search ended without a single answer.
-    NoAnswer,
-    /// What another program expects of us.
-    Code(u8),
-}
-
-impl Exit {
-    fn clean_if(condition: bool) -> Self {
-        if condition { Self::Clean } else { Self::Findings }
-    }
 }
 
 pub fn main() -> ExitCode {
@@ -150,15 +119,7 @@ fn failure_code(usual: u8) -> u8 {
 fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
     let verbosity = if global.verbose { Verbosity::Commands } else { Verbosity::Usual };
     events::listen(progress::listener(verbosity));
-    let keeps_no_output = matches!(
-        command,
-        Command::Intercept(_)
-            | Command::InWorkTree(_)
-            | Command::TryMounts
-            | Command::Observe(_)
-            | Command::WatchFiles(_)
-            | Command::Completions { .. }
-    );
+    let keeps_no_output = matches!(command, Command::Hidden(_) | Command::Completions { .. });
     if !keeps_no_output {
         config::list_nearest_secrets()?;
     }
@@ -182,11 +143,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Merge(args) => args.execute(&global),
         Command::Forget(args) => args.execute(&global),
         Command::Doctor(args) => args.execute(&global),
-        Command::Intercept(args) => args.execute(),
-        Command::InWorkTree(args) => args.execute(),
-        Command::TryMounts => process::try_mounts().map(|()| Exit::Clean),
-        Command::Observe(args) => args.execute(),
-        Command::WatchFiles(args) => args.execute(),
+        Command::Hidden(command) => command.execute().map(Exit::Code),
         Command::Gc(args) => args.execute(&global),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,4 +1,4 @@
-//! Flags that several commands have, and the engine that they describe.
+//! What commands have in common: flags, the engine that those describe, and the ways to end.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use crate::engine::{self, Engine, HandedOver};
 use crate::error::{Error, Result};
 use crate::model::{Metric, Revision};
 use crate::workflow::corpus;
-use crate::{build, report};
+use crate::{build, parallel, report};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every command")]
@@ -80,6 +80,24 @@ pub struct Measures {
     no_instructions: bool,
 }
 
+/// How a command that did its job ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Clean,
+    /// A case failed, a snapshot is new or changed, or there is a regression.
+    Findings,
+    /// A search ended without a single answer.
+    NoAnswer,
+    /// What another program expects of us.
+    Code(u8),
+}
+
+impl Exit {
+    pub fn clean_if(condition: bool) -> Self {
+        if condition { Self::Clean } else { Self::Findings }
+    }
+}
+
 impl Measures {
     pub fn metrics(&self, project: &Project) -> Result<Vec<Metric>> {
         if self.metric.is_empty() && !self.no_instructions {
@@ -102,16 +120,12 @@ impl Reuse {
 
 impl Work {
     pub fn options(&self) -> engine::Options {
-        let jobs = jobs_or_cores(self.jobs);
+        let jobs = self.jobs.map_or_else(parallel::cores, usize::from);
         let parallel = self.parallel.map_or(1, usize::from);
         let build =
             build::Options { rebuild: self.rebuild, launcher: self.launcher.clone(), parallel };
         engine::Options { jobs, build, ..engine::Options::default() }
     }
-}
-
-pub fn jobs_or_cores(jobs: Option<NonZeroUsize>) -> usize {
-    jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
 }
 
 impl Global {

@@ -3,9 +3,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::Exit;
 use super::blame::first_failing;
-use super::options::{At, Global, Work};
+use super::options::{At, Exit, Global, Work};
 use crate::error::{Context, Result};
 use crate::report::progress;
 use crate::text::{count, field};

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use bytesize::ByteSize;
 use serde_json::json;
 
-use super::Exit;
-use super::options::Global;
+use super::options::{Exit, Global};
 use crate::engine;
 use crate::error::{Error, Result};
 use crate::report::{file, html};

@@ -1,8 +1,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::Exit;
-use super::options::{At, Global, Reuse, Work};
+use super::options::{At, Exit, Global, Reuse, Work};
 use crate::config::Subject;
 use crate::engine::Engine;
 use crate::error::Result;

@@ -1,5 +1,4 @@
-use super::Exit;
-use super::options::Global;
+use super::options::{Exit, Global};
 use crate::config::Project;
 use crate::error::Result;
 use crate::snapshot::{Folder, Settled};

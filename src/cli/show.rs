@@ -1,8 +1,7 @@
 use globset::{Glob, GlobMatcher};
 use serde_json::json;
 
-use super::Exit;
-use super::options::{At, Global, Work};
+use super::options::{At, Exit, Global, Work};
 use crate::engine::{Engine, Probe};
 use crate::error::{Error, Result};
 use crate::model::Kind;

@@ -3,12 +3,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::Exit;
-use super::options::{Global, Reuse, jobs_or_cores};
+use super::options::{Exit, Global, Reuse};
 use crate::error::{Context, Error, Result};
 use crate::report::run::stored_results_notice;
 use crate::workflow::triage::{self, GroupKind, Request, Triage};
-use crate::{engine, files, report};
+use crate::{engine, files, parallel, report};
 
 /// Sort a folder of programs by cause: compiler bugs, their own faults, and healthy ones
 ///
@@ -49,7 +48,7 @@ impl Args {
         if let Some(out) = self.out.as_ref().filter(|out| out.exists() && !out.is_dir()) {
             return Err(Error::usage(format!("--out {} is no folder; name one", out.display())));
         }
-        let jobs = jobs_or_cores(self.jobs);
+        let jobs = self.jobs.map_or_else(parallel::cores, usize::from);
         let triage = triage::triage(&Request {
             folder: &self.folder,
             compilers: &self.cc,

@@ -1,6 +1,5 @@
-use super::Exit;
 use super::gate::{Outputs, exit, tell};
-use super::options::{Global, Measures, Work};
+use super::options::{Exit, Global, Measures, Work};
 use crate::error::{Error, Result};
 use crate::process::Lock;
 use crate::report::gate::{GateReport, Occasion};

@@ -10,8 +10,8 @@ use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
 pub use super::expect::Expect;
-use crate::config::{Config, Document, check_environment};
-use crate::error::{Error, Result};
+use crate::config::{Document, Target, check_environment};
+use crate::error::Result;
 use crate::key::Key;
 use crate::model::{STAGE_RUN, Signature};
 use crate::parallel::lock;
@@ -103,30 +103,27 @@ impl<T> ByTarget<T> {
     }
 }
 
+pub(super) type Targets = BTreeMap<String, Target>;
+
 type Complaint = (&'static [&'static str], String);
 
 impl Case {
-    pub fn load(folder: &Path, name: &str, config: &Config) -> Result<Self> {
+    pub fn load(folder: &Path, name: &str, targets: &Targets) -> Result<Self> {
         let document = Document::read(&folder.join(FILE_NAME))?;
         check_name(name)
             .map_err(|cause| document.error(&[], format!("rename the folder: {cause}")))?;
-        Self::checked(name, folder, document.parse()?, config)
+        Self::checked(name, folder, document.parse()?, targets)
             .map(|case| Self { is_in_corpus: true, ..case })
             .map_err(|(keys, message)| document.error(keys, message))
     }
 
-    /// A case that has no `case.toml`. Its files are in `folder`.
-    pub fn new(name: &str, folder: &Path, table: Table, config: &Config) -> Result<Self> {
-        Self::checked(name, folder, table, config).map_err(|(_, message)| Error::usage(message))
-    }
-
-    fn checked(
+    pub(super) fn checked(
         name: &str,
         folder: &Path,
         table: Table,
-        config: &Config,
+        targets: &Targets,
     ) -> Result<Self, Complaint> {
-        table.check(config)?;
+        table.check(targets)?;
         secrets::learn(&table.env);
         let mut contents = vec![key_of_input(folder, &table.input).map_err(at(&["input"]))?];
         for file in &table.files {
@@ -209,8 +206,8 @@ impl Case {
 
 impl Table {
     /// Checks all but the files and the patterns.
-    pub(super) fn check(&self, config: &Config) -> Result<(), Complaint> {
-        self.check_targets(config)?;
+    pub(super) fn check(&self, targets: &Targets) -> Result<(), Complaint> {
+        self.check_targets(targets)?;
         self.check_values()?;
         for target in self.targets.iter().filter(|_| self.passes.is_some()) {
             self.globs(target)
@@ -228,13 +225,13 @@ impl Table {
         GlobSet::new(patterns.iter().map(|text| Glob::new(text)).collect::<Result<Vec<_>, _>>()?)
     }
 
-    fn check_targets(&self, config: &Config) -> Result<(), Complaint> {
-        let configured = || config.targets.keys().map(String::as_str);
+    fn check_targets(&self, targets: &Targets) -> Result<(), Complaint> {
+        let configured = || targets.keys().map(String::as_str);
         if self.targets.is_empty() {
             return Err((&["targets"], "the case has no target; list at least one".to_owned()));
         }
         for (index, target) in self.targets.iter().enumerate() {
-            if !config.targets.contains_key(target) {
+            if !targets.contains_key(target) {
                 return Err((&["targets"], unknown("target", target, configured())));
             }
             if self.targets[..index].contains(target) {
@@ -257,7 +254,7 @@ impl Table {
         let Some(reference) = &self.expect.same_as else {
             return Ok(());
         };
-        let message = match config.targets.get(reference) {
+        let message = match targets.get(reference) {
             None => unknown("target", reference, configured()),
             Some(target) if target.compile_only => {
                 format!("`{reference}` is compile-only; name a target that runs the case")

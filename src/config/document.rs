@@ -11,6 +11,7 @@ use toml::de::{DeTable, DeValue};
 use crate::error::{Error, Result};
 use crate::text::unknown;
 
+pub const FILE_NAME: &str = "passwatch.toml";
 const MOST_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Debug)]

@@ -9,6 +9,7 @@ use regex::Regex;
 
 use super::FILE_NAME;
 use crate::error::{Error, Result};
+use crate::files::modified;
 use crate::key::Key;
 use crate::text::pattern;
 
@@ -100,10 +101,6 @@ impl Inputs {
             .find(is_edited)
             .map_or(Ok(()), |input| Err(Error::edited_meanwhile(&input.path)))
     }
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 fn is_program(path: &Path) -> bool {

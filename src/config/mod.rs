@@ -8,29 +8,32 @@ mod expect;
 mod inputs;
 mod metric;
 mod project;
+mod rules;
 mod suite;
 mod target;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 pub use self::case::Case;
 pub use self::case_filter::CaseFilter;
 pub use self::compiler::{Compiler, Era, Incremental};
-pub use self::document::Document;
+pub use self::document::{Document, FILE_NAME};
 pub use self::inputs::Inputs;
 pub use self::metric::MetricTable;
-pub use self::project::{Filter, Project, SNAPSHOT_FOLDER, STATE_FOLDER, Subject};
+pub use self::project::{
+    Filter, Project, SNAPSHOT_FOLDER, STATE_FOLDER, Subject, list_nearest_secrets,
+};
+pub use self::rules::Limits;
+use self::rules::{check_environment, check_name, list_secrets};
 pub use self::suite::{Suite, SuiteTable, lit_by_hand, lit_without_checks, lone_test};
 pub use self::target::{DialectNames, Exits, Role, Target, TargetTable};
 use crate::dialect::Definition;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::process::secrets;
 use crate::text::unknown;
-
-pub const FILE_NAME: &str = "passwatch.toml";
 
 pub struct Config {
     pub compilers: BTreeMap<String, Compiler>,
@@ -39,21 +42,6 @@ pub struct Config {
     pub metrics: BTreeMap<String, MetricTable>,
     pub limits: Limits,
     pub document: Document,
-}
-
-/// The `[limits]` table: what one command of a case may use, beside its `timeout`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Limits {
-    pub memory_mib: u32,
-    pub output_mib: u32,
-    pub trace_mib: u32,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { memory_mib: 4096, output_mib: 16, trace_mib: 4096 }
-    }
 }
 
 /// A configuration before it is checked. A file is parsed into this, and a command line fills it in.
@@ -78,12 +66,7 @@ pub struct Tables {
 }
 
 impl Config {
-    /// `root` is the folder that the document's paths are relative to.
-    pub fn parse(document: Document, root: &Path) -> Result<Self> {
-        Self::checked(document.parse()?, document, root)
-    }
-
-    /// Errors point into `document`.
+    /// Errors point into `document`, whose paths are relative to `root`.
     fn checked(tables: Tables, document: Document, root: &Path) -> Result<Self> {
         let Tables {
             secrets: secret_names,
@@ -122,66 +105,15 @@ impl Config {
             let target = Target::new(&name, table, &dialect, limits, root, &document)?;
             targets.insert(name, target);
         }
-        let config = Self { compilers, targets, suites, metrics, limits, document };
-        config.suites.values().try_for_each(|suite| suite.check(&config))?;
-        Ok(config)
+        suites.values().try_for_each(|suite| suite.check(&targets))?;
+        Ok(Self { compilers, targets, suites, metrics, limits, document })
     }
 }
 
-/// Names of compilers and targets become parts of file names.
-fn check_name(table: &str, name: &str, document: &Document) -> Result<()> {
-    let allowed = |letter: char| letter.is_alphanumeric() || "-_.+ ".contains(letter);
-    if name.starts_with(char::is_alphanumeric) && name.len() <= 48 && name.chars().all(allowed) {
-        return Ok(());
-    }
-    let message = format!(
-        "`{name}` cannot name a {table}; start with a letter or digit, go on with those, \
-         spaces and `-_.+`, and stay within 48 bytes"
-    );
-    Err(document.error(&[table, name], message))
-}
-
-/// Applies `secrets` of the nearest configuration, for a command that may read nothing else of it.
-pub fn list_nearest_secrets() -> Result<()> {
-    #[derive(Deserialize)]
-    struct OnlySecrets {
-        #[serde(default)]
-        secrets: Vec<String>,
-    }
-    let start = std::env::current_dir().unwrap_or_default();
-    let Some(path) = Project::root_above(&start).map(|root| root.join(FILE_NAME)) else {
-        return Ok(());
-    };
-    // A broken file only stops such a command if it may list secrets.
-    if !std::fs::read(&path).is_ok_and(|it| String::from_utf8_lossy(&it).contains("secrets")) {
-        return Ok(());
-    }
-    let document = Document::read(&path)?;
-    list_secrets(&document.parse::<OnlySecrets>()?.secrets, &document)
-}
-
-fn list_secrets(names: &[String], document: &Document) -> Result<()> {
-    // An entry that is no name may be a value, so the message does not repeat it.
-    if !names.iter().all(|name| is_variable_name(name)) {
-        let message = "list the names of variables, with no `$`, `*` or value";
-        return Err(document.error(&["secrets"], message));
-    }
-    secrets::list(names);
-    Ok(())
-}
-
-fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|letter: char| !letter.is_ascii_digit())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-}
-
-/// Refuses what the system cannot pass to a process.
-pub fn check_environment(env: &BTreeMap<String, String>) -> Result<(), String> {
-    match env.iter().find(|(name, value)| !is_variable_name(name) || value.contains('\0')) {
-        Some((name, _)) => Err(format!(
-            "`{name}` cannot be set; name a variable with letters, digits and `_`, \
-             and keep NUL out of its value"
-        )),
-        None => Ok(()),
+impl Case {
+    /// A case that has no `case.toml`. Its files are in `folder`.
+    pub fn new(name: &str, folder: &Path, table: case::Table, config: &Config) -> Result<Self> {
+        Self::checked(name, folder, table, &config.targets)
+            .map_err(|(_, cause)| Error::usage(cause))
     }
 }

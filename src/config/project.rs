@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::Tables;
+use serde::Deserialize;
+
+use super::{Tables, list_secrets};
 use crate::config::{self, Case, CaseFilter, Compiler, Config, Document, Suite, Target, case};
 use crate::error::{Context, Error, Result};
 use crate::model::{Metric, SubjectName};
@@ -61,12 +63,7 @@ impl Project {
     }
 
     pub fn new(root: &Path, document: Document) -> Result<Self> {
-        Ok(Self {
-            root: root.to_owned(),
-            home: root.to_owned(),
-            config: Config::parse(document, root)?,
-            suite_homes: BTreeMap::new(),
-        })
+        Self::checked(root, document.parse()?, document)
     }
 
     /// Reads the copy of this project in `root`. Its repositories are still those of this one.
@@ -84,12 +81,12 @@ impl Project {
 
     /// Serves a command that needs no configuration. Its tables get every check that a file's do.
     pub fn from_tables(root: &Path, tables: Tables) -> Result<Self> {
-        Ok(Self {
-            root: root.to_owned(),
-            home: root.to_owned(),
-            config: Config::checked(tables, Document::command_line(), root)?,
-            suite_homes: BTreeMap::new(),
-        })
+        Self::checked(root, tables, Document::command_line())
+    }
+
+    fn checked(root: &Path, tables: Tables, document: Document) -> Result<Self> {
+        let config = Config::checked(tables, document, root)?;
+        Ok(Self { root: root.into(), home: root.into(), config, suite_homes: BTreeMap::new() })
     }
 
     pub fn default_database(&self) -> PathBuf {
@@ -156,7 +153,7 @@ impl Project {
         let mut names = files::names_in(&self.root.join(case::FOLDER))?;
         names.retain(|name| !name.starts_with('.') && self.case_folder(name).is_dir());
         for suite in suites {
-            names.extend(suite.case_names(&self.config)?);
+            names.extend(suite.case_names()?);
         }
         names.sort();
         Ok(names)
@@ -203,8 +200,8 @@ impl Project {
     /// Loads one of [`Self::case_names`].
     pub fn listed_case(&self, name: &str) -> Result<Case> {
         match self.in_suite(name) {
-            Some((suite, path)) => suite.case(path, &self.config),
-            None => Case::load(&self.case_folder(name), name, &self.config),
+            Some((suite, path)) => suite.case(path, &self.config.targets, &self.config.compilers),
+            None => Case::load(&self.case_folder(name), name, &self.config.targets),
         }
     }
 
@@ -219,8 +216,7 @@ impl Project {
         }
         names.sort();
         names.dedup();
-        let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        parallel::map(&names, threads, |name| self.listed_case(name))
+        parallel::map(&names, parallel::cores(), |name| self.listed_case(name))
     }
 
     fn names_matching(&self, pattern: &String) -> Result<Vec<String>> {
@@ -295,6 +291,25 @@ impl Project {
             _ => Ok(subjects),
         }
     }
+}
+
+/// Applies `secrets` of the nearest configuration, for a command that may read nothing else of it.
+pub fn list_nearest_secrets() -> Result<()> {
+    #[derive(Deserialize)]
+    struct OnlySecrets {
+        #[serde(default)]
+        secrets: Vec<String>,
+    }
+    let start = std::env::current_dir().unwrap_or_default();
+    let Some(path) = Project::root_above(&start).map(|root| root.join(config::FILE_NAME)) else {
+        return Ok(());
+    };
+    // A broken file only stops such a command if it may list secrets.
+    if !std::fs::read(&path).is_ok_and(|it| String::from_utf8_lossy(&it).contains("secrets")) {
+        return Ok(());
+    }
+    let document = Document::read(&path)?;
+    list_secrets(&document.parse::<OnlySecrets>()?.secrets, &document)
 }
 
 fn unknown_case(typed: &str, known: &[String]) -> Error {

@@ -7,19 +7,21 @@ mod files;
 mod listing;
 mod lit;
 mod piglit;
+mod table;
 mod test_file;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use globset::GlobMatcher;
-use serde::Deserialize;
 
 use self::listing::Listing;
 pub use self::lit::{lit_by_hand, lit_without_checks, lone_test};
+pub use self::table::SuiteTable;
+use self::table::{Complaint, Format, Unsupported, host_triple};
 use self::test_file::TestFile;
-use super::case::{ByTarget, Table};
-use super::{Case, Config, DialectNames, Document, Target, TargetTable, check_name};
+use super::case::{ByTarget, Table, Targets};
+use super::{Case, Compiler, Document, TargetTable, check_name};
 use crate::error::{Error, Result};
 
 /// Tests that were written for other runners expect more time than a repro does.
@@ -34,72 +36,8 @@ pub struct Suite {
     common: Table,
     listing: Listing,
     known_failures: Vec<(GlobMatcher, String)>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Format {
-    #[default]
-    Lit,
-    Dejagnu,
-    Piglit,
-    Files,
-}
-
-/// A suite as it is written.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SuiteTable {
-    format: Format,
-    root: PathBuf,
-    include: Option<Vec<String>>,
-    #[serde(default)]
-    exclude: Vec<String>,
-    targets: Option<Vec<String>>,
-    compiler: Option<String>,
-    dialect: Option<DialectNames>,
-    tool: Option<String>,
-    substitutions: Option<BTreeMap<String, String>>,
-    features: Option<Vec<String>>,
-    triple: Option<String>,
-    link_flags: Option<Vec<String>>,
-    expect: Option<String>,
-    #[serde(default)]
-    files: Vec<String>,
-    flags: Option<Vec<String>>,
-    args: Option<Vec<String>>,
-    #[serde(default)]
-    env: BTreeMap<String, String>,
-    timeout: Option<f64>,
-    passes: Option<ByTarget<Vec<String>>>,
-    #[serde(default)]
-    known_failures: BTreeMap<String, String>,
-}
-
-/// This says why a test cannot be run, as a sentence about "it".
-type Unsupported = String;
-
-/// The key of a suite's table that is at fault, and what to do about it.
-type Complaint = (&'static str, String);
-
-impl Format {
-    fn default_include(self) -> &'static [&'static str] {
-        match self {
-            Self::Lit => lit::INCLUDE,
-            Self::Dejagnu => dejagnu::INCLUDE,
-            Self::Piglit => piglit::INCLUDE,
-            Self::Files => files::INCLUDE,
-        }
-    }
-
-    /// Returns globs of the files that serve tests, and are none themselves.
-    fn helpers(self, table: &SuiteTable) -> Vec<String> {
-        match self {
-            Self::Lit => vec![lit::HELPERS.to_owned()],
-            Self::Files => vec![files::expectations(table)],
-            Self::Dejagnu | Self::Piglit => Vec::new(),
-        }
-    }
+    /// Errors point into it.
+    document: Document,
 }
 
 impl Suite {
@@ -113,7 +51,7 @@ impl Suite {
     ) -> Result<Self> {
         check_name("suite", name, document)?;
         let at = |(key, message): Complaint| document.error(&["suite", name, key], message);
-        table.check_keys().map_err(at)?;
+        table.check_keys().and_then(|()| files::check(&table)).map_err(at)?;
         if table.format == Format::Lit {
             if targets.insert(name.to_owned(), lit::target(&table).map_err(at)?).is_some() {
                 let message = "a lit suite makes a target of its own name; rename it or the target";
@@ -138,21 +76,21 @@ impl Suite {
                 passes: table.passes.clone().or(Some(ByTarget::All(Vec::new()))),
                 ..Table::default()
             },
-            listing: Listing::new(&table).map_err(at)?,
+            listing: listing(&table).map_err(at)?,
             known_failures: known_failures.collect::<Result<_>>()?,
+            document: document.clone(),
             table,
         })
     }
 
     /// Checks the keys that a suite has in common with a case.
-    pub(super) fn check(&self, config: &Config) -> Result<()> {
-        self.common.check(config).map_err(|(keys, message)| self.error(config, keys[0], message))
+    pub(super) fn check(&self, targets: &Targets) -> Result<()> {
+        self.common.check(targets).map_err(|(keys, message)| self.error(keys[0], message))
     }
 
     /// Returns the names of its cases. This reads no test.
-    pub fn case_names(&self, config: &Config) -> Result<Vec<String>> {
-        let paths =
-            self.listing.walk(&self.root).map_err(|(key, cause)| self.error(config, key, cause))?;
+    pub fn case_names(&self) -> Result<Vec<String>> {
+        let paths = self.listing.walk(&self.root).map_err(|(key, cause)| self.error(key, cause))?;
         Ok(paths.iter().map(|path| format!("{}/{path}", self.name)).collect())
     }
 
@@ -168,15 +106,29 @@ impl Suite {
         inside.join(file.file_name()?).to_str().map(str::to_owned)
     }
 
-    pub fn case(&self, path: &str, config: &Config) -> Result<Case> {
+    pub(super) fn case(
+        &self,
+        path: &str,
+        targets: &Targets,
+        compilers: &BTreeMap<String, Compiler>,
+    ) -> Result<Case> {
         let test = TestFile::read(&self.root, path)?;
         let common = Table { input: path.to_owned(), ..self.common.clone() };
         let listed = self.known_failures.iter().find(|(tests, _)| tests.is_match(path));
         let (mut described, mut known, mut unsupported) = (None, BTreeMap::new(), BTreeMap::new());
         let mut excused = BTreeMap::new();
         for name in &common.targets {
-            let mut table = common.clone();
-            match self.describe(&test, &config.targets[name], config, &mut table) {
+            let (mut table, suite, target) = (common.clone(), &self.table, &targets[name]);
+            // A format fills in what the test says of itself. Only its reasons for failing may differ by target.
+            let filled_in = match suite.format {
+                Format::Lit => {
+                    lit::describe(&test, suite, &compilers[&target.compiler], &mut table)
+                }
+                Format::Dejagnu => dejagnu::describe(&test, suite, target, &mut table),
+                Format::Piglit => piglit::describe(&test, target, targets, &mut table),
+                Format::Files => files::describe(&test, suite, &mut table),
+            };
+            match filled_in {
                 Ok(()) => {
                     let own = table.known_failure.as_ref().and_then(|reason| reason.on(name));
                     let reason = own.or(listed.map(|(_, reason)| reason));
@@ -198,76 +150,24 @@ impl Suite {
         table.files.sort();
         table.files.dedup();
         table.files.retain(|file| file != path);
-        let case = Case::new(&format!("{}/{path}", self.name), &self.root, table, config)
-            .map_err(|cause| self.error(config, "files", format!("{path}: {cause}")))?;
+        let case = Case::checked(&format!("{}/{path}", self.name), &self.root, table, targets)
+            .map_err(|(_, cause)| self.error("files", format!("{path}: {cause}")))?;
         Ok(Case { is_in_corpus: true, ..case })
     }
 
-    /// Fills in what the test says of itself. Only its reasons for failing may differ by target.
-    fn describe(
-        &self,
-        test: &TestFile,
-        target: &Target,
-        config: &Config,
-        case: &mut Table,
-    ) -> Result<(), Unsupported> {
-        match self.table.format {
-            Format::Lit => {
-                lit::describe(test, &self.table, &config.compilers[&target.compiler], case)
-            }
-            Format::Dejagnu => dejagnu::describe(test, &self.table, target, case),
-            Format::Piglit => piglit::describe(test, target, config, case),
-            Format::Files => files::describe(test, &self.table, case),
-        }
-    }
-
-    fn error(&self, config: &Config, key: &str, message: String) -> Error {
-        config.document.error(&["suite", &self.name, key], message)
+    fn error(&self, key: &str, message: String) -> Error {
+        self.document.error(&["suite", &self.name, key], message)
     }
 }
 
-impl SuiteTable {
-    fn check_keys(&self) -> Result<(), Complaint> {
-        use Format::{Dejagnu, Files, Lit, Piglit};
-        let on_targets = &[Dejagnu, Piglit, Files][..];
-        let keys = [
-            ("targets", self.targets.is_some(), on_targets),
-            ("flags", self.flags.is_some(), on_targets),
-            ("args", self.args.is_some(), on_targets),
-            ("compiler", self.compiler.is_some(), &[Lit]),
-            ("dialect", self.dialect.is_some(), &[Lit]),
-            ("tool", self.tool.is_some(), &[Lit]),
-            ("substitutions", self.substitutions.is_some(), &[Lit]),
-            ("features", self.features.is_some(), &[Lit, Dejagnu]),
-            ("triple", self.triple.is_some(), &[Lit, Dejagnu]),
-            ("link_flags", self.link_flags.is_some(), &[Dejagnu]),
-            ("expect", self.expect.is_some(), &[Files]),
-        ];
-        let stray = keys.iter().find(|(_, is_set, of)| *is_set && !of.contains(&self.format));
-        if let Some((key, ..)) = stray {
-            let instead = if self.format == Lit { "names a `compiler`" } else { "lists `targets`" };
-            return Err((key, format!("this format has no `{key}`, and {instead}; remove it")));
-        }
-        if self.format != Lit && self.targets.is_none() {
-            return Err(("targets", "the key `targets` is missing; add it".to_owned()));
-        }
-        files::check(self)
-    }
-
-    /// Returns what `features` says of `name`, where `!name` denies it.
-    fn stated(&self, name: &str) -> Option<bool> {
-        self.features.iter().flatten().find_map(|feature| match feature.strip_prefix('!') {
-            Some(denied) => (denied == name).then_some(false),
-            None => (feature == name).then_some(true),
-        })
-    }
-
-    /// Returns the machine that the tests are compiled for, which is this one unless it is stated.
-    fn triple(&self) -> String {
-        self.triple.clone().unwrap_or_else(host_triple)
-    }
-}
-
-fn host_triple() -> String {
-    format!("{}-unknown-linux-gnu", std::env::consts::ARCH)
+fn listing(table: &SuiteTable) -> Result<Listing, Complaint> {
+    // A helper is a file that serves tests, and is none itself.
+    let (usual, helpers) = match table.format {
+        Format::Lit => (lit::INCLUDE, Some(lit::HELPERS.to_owned())),
+        Format::Dejagnu => (dejagnu::INCLUDE, None),
+        Format::Piglit => (piglit::INCLUDE, None),
+        Format::Files => (files::INCLUDE, Some(files::expectations(table))),
+    };
+    let include = table.include.clone().unwrap_or_else(|| vec![usual.to_owned()]);
+    Listing::new(&include, &[&table.exclude[..], helpers.as_slice()].concat())
 }

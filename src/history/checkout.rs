@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use git2::{ObjectType, Oid, Repository};
 
 use super::Git;
-use super::sources::list;
+use crate::process::Command;
+
 use crate::error::{Context, Error, Result};
 use crate::files;
 
@@ -118,7 +119,16 @@ pub fn untracked_tops(checkout: &Path) -> Result<Vec<PathBuf>> {
     listed(checkout, &["--others", "--directory", "--no-empty-directory"])
 }
 
-fn listed(checkout: &Path, options: &[&str]) -> Result<Vec<PathBuf>> {
+/// The NUL-separated output of a git command, which is not allowed to refresh the index.
+pub(super) fn list(folder: &Path, arguments: &[&str]) -> Result<Vec<Vec<u8>>> {
+    let words = ["git", "--no-optional-locks"].iter().chain(arguments).copied();
+    let printed = Command::program(words, folder).stdout_or(|stderr| {
+        Error::machine(format!("git cannot list the edits in {}: {stderr}", folder.display()))
+    })?;
+    Ok(printed.split(|&byte| byte == 0).filter(|it| !it.is_empty()).map(<[u8]>::to_vec).collect())
+}
+
+pub(super) fn listed(checkout: &Path, options: &[&str]) -> Result<Vec<PathBuf>> {
     let names = list(checkout, &[&["ls-files", "-z"], options].concat())?;
     Ok(names.iter().map(|name| OsStr::from_bytes(name).into()).collect())
 }

@@ -29,21 +29,15 @@ impl Git {
                 [committed.whole, committed.shared].map(|key| Key::of(&(key, abilities)));
             committed = ContentKeys { whole, shared };
         }
-        Ok(match &revision.origin {
+        let whole = match &revision.origin {
             Origin::Worktree { edits, .. } if !edits.is_empty() => {
-                let whole = Key::of(&(committed.whole, edits.key()));
-                ContentKeys { whole, shared: whole }
+                Key::of(&(committed.whole, edits.key()))
             }
-            Origin::Submodule { path, .. } => {
-                let whole = Key::of(&(committed.whole, path, &revision.id));
-                ContentKeys { whole, shared: whole }
-            }
-            Origin::Altered { .. } => {
-                let whole = Key::of(&(committed.whole, &revision.id));
-                ContentKeys { whole, shared: whole }
-            }
-            _ => committed,
-        })
+            Origin::Submodule { path, .. } => Key::of(&(committed.whole, path, &revision.id)),
+            Origin::Altered { .. } => Key::of(&(committed.whole, &revision.id)),
+            _ => return Ok(committed),
+        };
+        Ok(ContentKeys { whole, shared: whole })
     }
 
     /// One tree gives other sources once a filter is set up, or a submodule is cloned.
@@ -103,7 +97,7 @@ impl Git {
         path: &Path,
     ) -> Result<Option<Key>, git2::Error> {
         if let Some(glob) = self.globs.get(path) {
-            return glob.key_in(self, repository, root, Path::new(""));
+            return glob.key_in(&self.own_files, repository, root, Path::new(""));
         }
         let mut tree = root.clone();
         for (depth, name) in path.iter().enumerate() {
@@ -151,12 +145,8 @@ impl Git {
             if entry.kind() == Some(ObjectType::Tree)
                 && self.own_files.iter().any(|own| own.starts_with(&path))
             {
-                self.list_less_own_files(
-                    repository,
-                    &repository.find_tree(entry.id())?,
-                    &path,
-                    listing,
-                )?;
+                let inner = repository.find_tree(entry.id())?;
+                self.list_less_own_files(repository, &inner, &path, listing)?;
             } else {
                 listing.extend(path.as_os_str().as_bytes());
                 listing.push(0);

@@ -14,7 +14,7 @@ use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::key::Key;
 use crate::model::Mode;
-use crate::process::{self, Command, Limits};
+use crate::process::{self, Command};
 
 pub(super) const ATTRIBUTES_FILE: &str = ".gitattributes";
 const ATTRIBUTES: [&str; 4] = ["filter", "eol", "ident", "working-tree-encoding"];
@@ -169,23 +169,20 @@ impl PrivateIndex {
         let input_file = self.scratch.path().join("input");
         files::write_whole(&input_file, input)?;
         let settings = self.settings.iter().flat_map(|setting| ["-c", setting]);
-        let mut command = Command::new(r#"git "$@" <"$INPUT""#, &self.work_tree)
-            .env("INPUT", input_file)
+        let words = ["git"].into_iter().chain(settings).chain(arguments.iter().copied());
+        let command = Command::program(words, &self.work_tree)
+            .reading(&input_file)
             .env("GIT_DIR", &self.git_folder)
             .env("GIT_WORK_TREE", &self.work_tree)
             .env("GIT_OBJECT_DIRECTORY", &self.objects)
             .env("GIT_INDEX_FILE", self.scratch.path().join("index"))
             .env("GIT_TERMINAL_PROMPT", "0");
-        command.args = settings.chain(arguments.iter().copied()).map(str::to_owned).collect();
-        let output = command.capture(&Limits::default())?;
-        if !output.succeeded() {
-            return Err(Error::machine(format!(
+        command.stdout_or(|stderr| {
+            Error::machine(format!(
                 "git cannot check out the files of {}; make `git checkout` work there without a prompt, \
-                 and run the command again\n{}",
-                self.git_folder.display(),
-                String::from_utf8_lossy(&output.stderr).trim()
-            )));
-        }
-        Ok(output.stdout)
+                 and run the command again\n{stderr}",
+                self.git_folder.display()
+            ))
+        })
     }
 }

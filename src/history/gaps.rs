@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use git2::Oid;
 
+use super::git::Gap;
 use super::{Git, Revision};
 use crate::error::{Error, Result};
 use crate::events;
@@ -13,12 +14,6 @@ use crate::process::quote;
 
 /// Each gap has the id of the commit or the stored file that stands there.
 pub(super) type Gaps = BTreeMap<PathBuf, (Gap, Oid)>;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Gap {
-    UnclonedSubmodule,
-    UnknownFilter(String),
-}
 
 impl Git {
     /// Refuses a change that no build can see, unless the compiler's `paths` say that none needs to.

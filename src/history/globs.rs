@@ -9,7 +9,6 @@ use std::sync::Mutex;
 use git2::{ObjectType, Oid, Repository, Tree};
 use globset::GlobMatcher;
 
-use super::Git;
 use crate::files;
 use crate::key::Key;
 use crate::parallel::lock;
@@ -44,7 +43,7 @@ impl PathGlob {
     /// Returns a key of all that it matches in `tree`, which is at `folder`, if it matches anything.
     pub fn key_in(
         &self,
-        git: &Git,
+        own_files: &[PathBuf],
         repository: &Repository,
         tree: &Tree,
         folder: &Path,
@@ -60,9 +59,9 @@ impl PathGlob {
                 && self.depth.is_none_or(|depth| path.iter().count() < depth);
             let whole = || Some(Key::of(&(entry.id().as_bytes(), entry.filemode())));
             let key = match entry.kind() {
-                _ if git.is_own_file(&path) => None,
+                _ if own_files.iter().any(|own| path.starts_with(own)) => None,
                 Some(ObjectType::Tree) if is_on_the_way || self.covers(&path) => {
-                    self.key_in(git, repository, &repository.find_tree(entry.id())?, &path)?
+                    self.key_in(own_files, repository, &repository.find_tree(entry.id())?, &path)?
                 }
                 // A submodule may hold a match.
                 Some(ObjectType::Commit) if is_on_the_way => whole(),

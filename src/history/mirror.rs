@@ -4,12 +4,12 @@ use std::path::Path;
 
 use git2::RepositoryInitOptions;
 
-use super::objects::init_borrowing;
+use super::objects::{init_borrowing, references};
 use super::{Git, Revision};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::parallel::lock;
-use crate::process::{Command, Limits};
+use crate::process::Command;
 
 impl Git {
     /// Makes `tree` look like a checkout of `revision`. It borrows the user's objects and
@@ -23,35 +23,25 @@ impl Git {
         files::write_whole(&folder.join("packed-refs"), self.packed_references())?;
         // git2 takes several times as long over a large index. The paths are all given, since a
         // hook that starts passwatch has them set to the user's repository.
-        let indexed = Command::program(["git", "read-tree", "HEAD"], tree)
+        Command::program(["git", "read-tree", "HEAD"], tree)
             .env("GIT_DIR", &folder)
             .env("GIT_COMMON_DIR", &folder)
             .env("GIT_INDEX_FILE", folder.join("index"))
             .env("GIT_OBJECT_DIRECTORY", folder.join("objects"))
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
-            .capture(&Limits::default())?;
-        if !indexed.succeeded() {
-            let cause = String::from_utf8_lossy(&indexed.stderr);
-            return Err(Error::machine(format!(
-                "cannot set up {}: {}",
-                folder.display(),
-                cause.trim()
-            )));
-        }
-        Ok(())
+            .stdout_or(|stderr| {
+                Error::machine(format!("cannot set up {}: {stderr}", folder.display()))
+            })
+            .map(drop)
     }
 
     /// An annotated tag must stay one, or `git describe` passes it over.
     fn packed_references(&self) -> String {
         let repository = lock(&self.repository);
-        let globs = ["refs/replace/*", "refs/tags/*"].into_iter();
-        let references =
-            globs.flat_map(|glob| repository.references_glob(glob)).flatten().flatten();
-        references
-            .filter_map(|reference| {
-                let name = String::from_utf8_lossy(reference.name_bytes());
-                Some(format!("{} {name}\n", reference.target()?))
-            })
-            .collect()
+        let lines = |prefix| {
+            references(&repository, prefix)
+                .filter_map(move |(name, it)| Some(format!("{} {prefix}{name}\n", it.target()?)))
+        };
+        ["refs/replace/", "refs/tags/"].into_iter().flat_map(lines).collect()
     }
 }

@@ -9,6 +9,7 @@ mod checkout;
 mod content;
 mod conversion;
 mod gaps;
+mod git;
 mod globs;
 mod mirror;
 mod objects;
@@ -19,7 +20,7 @@ mod undoing;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
 use git2::{ErrorClass, ErrorCode, Oid, Repository};
 
@@ -29,8 +30,8 @@ pub use self::checkout::{
     work_trees,
 };
 pub use self::content::ContentKeys;
+pub use self::git::Git;
 use self::globs::PathGlob;
-use self::objects::Supplement;
 pub use self::sources::{SourceFile, Sources};
 pub use self::span::Lineage;
 pub use self::undoing::EditedLines;
@@ -46,27 +47,6 @@ pub const WORKTREE: &str = "WORKTREE";
 pub enum History {
     Git(Box<Git>),
     Releases { compiler: String, names: Vec<String> },
-}
-
-pub struct Git {
-    compiler: String,
-    /// The top of the user's work tree, or their bare repository.
-    pub folder: PathBuf,
-    repository: Mutex<Repository>,
-    supplement: Supplement,
-    /// The folder in our cache for what repositories lack.
-    home: PathBuf,
-    paths: Vec<PathBuf>,
-    globs: HashMap<PathBuf, PathGlob>,
-    /// passwatch's own files, where they are inside this repository.
-    own_files: Vec<PathBuf>,
-    tags: OnceLock<HashMap<Oid, String>>,
-    /// For each commit asked about, which others descend from it.
-    descendants: Mutex<HashMap<Oid, HashMap<Oid, bool>>>,
-    /// The kinds of gap that the user has been warned of.
-    told_gaps: Mutex<Vec<gaps::Gap>>,
-    /// For the top attribute and submodule files of a tree, the key of what this clone can check out.
-    abilities: Mutex<HashMap<[Option<Oid>; 2], Option<Key>>>,
 }
 
 /// Returns the revision that stands for a build which the user has.
@@ -103,18 +83,10 @@ impl History {
         let folder = folder.canonicalize().on_path("resolve", folder)?;
         let inside = |file: &PathBuf| file.strip_prefix(&folder).ok().map(Path::to_owned);
         Ok(Self::Git(Box::new(Git {
-            compiler: compiler.to_owned(),
             own_files: own_files.iter().filter_map(inside).collect(),
-            folder,
-            supplement: Supplement::of(&repository, home)?,
-            home: home.to_owned(),
-            repository: Mutex::new(repository),
             paths: paths.to_vec(),
             globs: paths.iter().filter_map(|it| Some((it.clone(), PathGlob::new(it)?))).collect(),
-            tags: OnceLock::new(),
-            descendants: Mutex::default(),
-            told_gaps: Mutex::default(),
-            abilities: Mutex::default(),
+            ..Git::new(compiler, folder.clone(), repository, home)?
         })))
     }
 
@@ -169,15 +141,6 @@ impl History {
 }
 
 impl Git {
-    pub fn is_shallow(&self) -> bool {
-        lock(&self.repository).is_shallow()
-    }
-
-    /// A git command in the user's repository, for advice.
-    pub fn command(&self, arguments: &str) -> String {
-        format!("`git -C {} {arguments}`", crate::process::quote(&self.folder.to_string_lossy()))
-    }
-
     fn find(&self, name: &str) -> Result<Option<Revision>> {
         if let Some(steps) = name.find(['~', '^']).filter(|_| self.supplement.has_grafts()) {
             return self.find_across_grafts(name.split_at(steps));
@@ -256,18 +219,6 @@ impl Git {
         let origin = Origin::Worktree { head: head.id, edits: Arc::new(self.edits()?) };
         Ok(Some(Revision::named(&self.compiler, WORKTREE, origin)))
     }
-
-    fn unreadable(&self, cause: &git2::Error) -> Error {
-        let problem = format!("cannot read {}: {}", self.folder.display(), cause.message());
-        if cause.code() != ErrorCode::NotFound {
-            return Error::machine(problem);
-        }
-        Error::usage(format!(
-            "{problem}; {} shows what it lacks, and {} gets it again",
-            self.command("fsck"),
-            self.command("fetch --refetch --no-filter")
-        ))
-    }
 }
 
 /// Tells a name that stands for no commit from a repository that cannot be read. A reference that
@@ -285,22 +236,10 @@ fn names_nothing(repository: &Repository, name: &str, cause: &git2::Error) -> bo
 
 /// Where a commit has several tags, the shortest. One with a `/` is some tool's mark, and no name.
 fn tags_by_commit(repository: &Repository) -> HashMap<Oid, String> {
-    let mut tags: Vec<(Oid, String)> = tag_references(repository)
-        .into_iter()
-        .filter_map(|(name, commit)| Some((commit, name.strip_prefix("refs/tags/")?.to_owned())))
-        .filter(|(_, name)| !name.contains('/'))
+    let mut tags: Vec<(Oid, String)> = objects::references(repository, "refs/tags/")
+        .filter(|(name, _)| !name.contains('/'))
+        .filter_map(|(name, tag)| Some((tag.peel_to_commit().ok()?.id(), name)))
         .collect();
     tags.sort_by(|(_, a), (_, b)| (b.len(), b).cmp(&(a.len(), a)));
     tags.into_iter().collect()
-}
-
-/// Each tag's full name, with the commit that it leads to.
-fn tag_references(repository: &Repository) -> Vec<(String, Oid)> {
-    let references = repository.references_glob("refs/tags/*").into_iter().flatten().flatten();
-    references
-        .filter_map(|reference| {
-            let name = String::from_utf8_lossy(reference.name_bytes()).into_owned();
-            Some((name, reference.peel_to_commit().ok()?.id()))
-        })
-        .collect()
 }

@@ -1,26 +1,19 @@
-//! Reads commits, trees and files as git does: through replace refs, and from a partial clone's remote.
+//! What git reads beside a repository's own objects: replace refs, and what a partial clone fetches.
 //!
-//! What that takes is kept in a bare repository of our own, so the user's is only read.
+//! That is kept in a bare repository of our own, so the user's is only read.
 
 use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 
-use git2::{ObjectFormat, ObjectType, OdbLookupFlags, Oid, Repository, RepositoryInitOptions};
+use git2::{ObjectFormat, Oid, Reference, Repository, RepositoryInitOptions};
 
-use super::Git;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
+use crate::files;
 use crate::key::Key;
 use crate::model::Mode;
-use crate::parallel::lock;
-use crate::process::{self, Command, Limits, Lock, wait_for};
-use crate::{events, files};
-
-/// This is the request that git itself makes for a missing object.
-const FETCH: &str = r#"git -c fetch.negotiationAlgorithm=noop -c fetch.writeCommitGraph=false \
-    fetch --quiet --no-tags --no-write-fetch-head --no-auto-gc --recurse-submodules=no \
-    --filter=blob:none --stdin -- "$REMOTE" <"$WANTED""#;
+use crate::process::{Lock, wait_for};
 
 /// What a repository needs beyond its own objects. Most need nothing.
 #[derive(Default)]
@@ -28,10 +21,10 @@ pub(super) struct Supplement {
     /// Our bare repository, which borrows the user's objects and holds those that were fetched.
     folder: Option<PathBuf>,
     /// The remote that has what a partial clone lacks.
-    promisor: Option<String>,
-    replacements: HashMap<Oid, Oid>,
+    pub promisor: Option<String>,
+    pub replacements: HashMap<Oid, Oid>,
     /// Our repository, in which replaced commits have the parents of their replacements.
-    grafted: Option<Mutex<Repository>>,
+    pub grafted: Option<Mutex<Repository>>,
     /// This keeps `gc` from removing `folder`.
     _in_use: Option<Lock>,
 }
@@ -47,6 +40,15 @@ pub(super) fn mode_of(file_mode: i32) -> Mode {
         0o100_755 => Mode::Executable,
         _ => Mode::Plain,
     }
+}
+
+/// Returns the references under a prefix such as `refs/tags/`, each with the rest of its name.
+pub(super) fn references<'a>(
+    repository: &'a Repository,
+    prefix: &'a str,
+) -> impl Iterator<Item = (String, Reference<'a>)> {
+    let all = repository.references_glob(&format!("{prefix}*")).into_iter().flatten().flatten();
+    all.map(|it| (String::from_utf8_lossy(&it.name_bytes()[prefix.len()..]).into_owned(), it))
 }
 
 /// Makes an empty repository at `folder` that can read the objects of `lender`.
@@ -125,101 +127,7 @@ fn replacements(repository: &Repository) -> HashMap<Oid, Oid> {
     if setting == Ok(false) || std::env::var_os("GIT_NO_REPLACE_OBJECTS").is_some() {
         return HashMap::new();
     }
-    let references = repository.references_glob("refs/replace/*").into_iter().flatten().flatten();
-    references
-        .filter_map(|reference| {
-            let name = String::from_utf8_lossy(reference.name_bytes()).into_owned();
-            Some((parse_id(name.strip_prefix("refs/replace/")?).ok()?, reference.target()?))
-        })
+    references(repository, "refs/replace/")
+        .filter_map(|(name, it)| Some((parse_id(&name).ok()?, it.target()?)))
         .collect()
-}
-
-impl Git {
-    /// Returns the repository in which commits have the parents that git shows.
-    pub(super) fn graph(&self) -> MutexGuard<'_, Repository> {
-        lock(self.supplement.grafted.as_ref().unwrap_or(&self.repository))
-    }
-
-    pub(super) fn replaced(&self, id: Oid) -> Oid {
-        self.supplement.replacements.get(&id).copied().unwrap_or(id)
-    }
-
-    pub(super) fn parents_of(&self, commit: Oid) -> Result<Vec<Oid>> {
-        let parents = self.graph().find_commit(commit).map(|it| it.parent_ids().collect());
-        parents.map_err(|cause| self.unreadable(&cause))
-    }
-
-    pub(super) fn commit_id(&self, id: &str) -> Result<Oid> {
-        parse_id(id).map_err(|cause| self.unreadable(&cause))
-    }
-
-    /// Returns the trees of `commits`, which can then be read to any depth.
-    pub(super) fn trees_of(&self, commits: &[Oid]) -> Result<Vec<Oid>> {
-        let tree = |&commit: &Oid| {
-            let tree =
-                lock(&self.repository).find_commit(self.replaced(commit)).map(|it| it.tree_id());
-            tree.map_err(|cause| self.unreadable(&cause))
-        };
-        let trees = commits.iter().map(tree).collect::<Result<Vec<_>>>()?;
-        self.fetch_missing(trees.iter().copied())?;
-        Ok(trees)
-    }
-
-    pub(super) fn tree_of(&self, commit: &str) -> Result<Oid> {
-        Ok(self.trees_of(&[self.commit_id(commit)?])?[0])
-    }
-
-    /// Returns the mode and the blob of the file at `path`, if the tree has one there.
-    pub(super) fn file_in(&self, tree: Oid, path: &Path) -> Result<Option<(Mode, Oid)>> {
-        let repository = lock(&self.repository);
-        let tree = repository.find_tree(tree).map_err(|cause| self.unreadable(&cause))?;
-        let entry = tree.get_path(path).ok().filter(|it| it.kind() == Some(ObjectType::Blob));
-        Ok(entry.map(|entry| (mode_of(entry.filemode()), entry.id())))
-    }
-
-    pub(super) fn blob(&self, id: Oid) -> Result<Vec<u8>> {
-        self.fetch_missing([id])?;
-        let content = lock(&self.repository).find_blob(id).map(|blob| blob.content().to_vec());
-        content.map_err(|cause| self.unreadable(&cause))
-    }
-
-    pub fn is_partial(&self) -> bool {
-        self.supplement.promisor.is_some()
-    }
-
-    /// Gets those of `ids` that a partial clone lacks, in one request.
-    pub(super) fn fetch_missing(&self, ids: impl IntoIterator<Item = Oid>) -> Result<()> {
-        let (Some(remote), Some(objects)) = (&self.supplement.promisor, self.supplement.objects())
-        else {
-            return Ok(());
-        };
-        let repository = lock(&self.repository);
-        let database = repository.odb().map_err(|cause| self.unreadable(&cause))?;
-        // Looking for new packs at each miss would take longer than the fetch.
-        let lacks = |id: &Oid| !database.exists_ext(*id, OdbLookupFlags::NO_REFRESH);
-        let missing: String = ids.into_iter().filter(lacks).map(|id| format!("{id}\n")).collect();
-        if missing.is_empty() {
-            return Ok(());
-        }
-        let _task = events::Task::start(&format!("fetching from {remote}"));
-        let scratch = process::scratch_folder()?;
-        let wanted = scratch.path().join("wanted");
-        files::write_whole(&wanted, missing)?;
-        let fetched = Command::new(FETCH, &self.folder)
-            .env("REMOTE", remote)
-            .env("WANTED", wanted)
-            .env("GIT_OBJECT_DIRECTORY", objects)
-            .env("GIT_TERMINAL_PROMPT", "0")
-            .capture(&Limits::default())?;
-        if !fetched.succeeded() {
-            return Err(Error::machine(format!(
-                "{} is a partial clone, and its remote `{remote}` did not send what it lacks; \
-                 make {} work without a prompt, and run the command again\n{}",
-                self.folder.display(),
-                self.command(&format!("fetch {}", process::quote(remote))),
-                String::from_utf8_lossy(&fetched.stderr).trim()
-            )));
-        }
-        database.refresh().map_err(|cause| self.unreadable(&cause))
-    }
 }

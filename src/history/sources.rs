@@ -9,15 +9,16 @@ use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, Oid, Repository};
 
+use super::checkout::{hidden_edits, list, listed};
 use super::conversion::{self, ATTRIBUTES_FILE, Conversion, StoredFile};
-use super::gaps::{Gap, Gaps};
+use super::gaps::Gaps;
+use super::git::Gap;
 use super::objects::mode_of;
 use super::{Git, Origin, Revision};
 use crate::error::{Context, Error, Result};
 use crate::key::Key;
 use crate::model::{Edits, Mode};
 use crate::parallel::lock;
-use crate::process::{Command, Limits};
 
 #[derive(Clone, Debug)]
 pub struct SourceFile {
@@ -149,10 +150,6 @@ impl Git {
         Ok(sources)
     }
 
-    pub fn is_own_file(&self, path: &Path) -> bool {
-        self.own_files.iter().any(|own| path.starts_with(own))
-    }
-
     /// Asks the git program, since git2 cannot read a sparse or split index.
     pub(super) fn edits(&self) -> Result<Edits> {
         let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"];
@@ -162,7 +159,7 @@ impl Git {
             .filter_map(|entry| entry.get(3..))
             .map(|path| OsStr::from_bytes(path).into())
             .collect();
-        pending.extend(super::checkout::hidden_edits(&self.folder)?);
+        pending.extend(hidden_edits(&self.folder)?);
         let mut edits = Edits::default();
         while let Some(path) = pending.pop() {
             if self.is_own_file(&path) {
@@ -170,11 +167,8 @@ impl Git {
             }
             let on_disk = self.folder.join(&path);
             if on_disk.join(".git").exists() {
-                let inside = list(
-                    &on_disk,
-                    &["ls-files", "-z", "--cached", "--others", "--exclude-standard"],
-                )?;
-                pending.extend(inside.iter().map(|name| path.join(OsStr::from_bytes(name))));
+                let inside = listed(&on_disk, &["--cached", "--others", "--exclude-standard"])?;
+                pending.extend(inside.iter().map(|name| path.join(name)));
             }
             let file =
                 SourceFile::read(&on_disk)?.map(|(mode, bytes)| Ok((mode, key_of_bytes(&bytes)?)));
@@ -182,26 +176,6 @@ impl Git {
         }
         Ok(edits)
     }
-}
-
-/// The NUL-separated output of a git command, which is not allowed to refresh the index.
-pub(super) fn list(folder: &Path, arguments: &[&str]) -> Result<Vec<Vec<u8>>> {
-    let words = ["git", "--no-optional-locks"].iter().chain(arguments).copied();
-    let output = Command::program(words, folder).capture(&Limits::default())?;
-    if !output.succeeded() {
-        let cause = String::from_utf8_lossy(&output.stderr);
-        return Err(Error::machine(format!(
-            "git cannot list the edits in {}: {}",
-            folder.display(),
-            cause.trim()
-        )));
-    }
-    Ok(output
-        .stdout
-        .split(|&byte| byte == 0)
-        .filter(|entry| !entry.is_empty())
-        .map(<[u8]>::to_vec)
-        .collect())
 }
 
 impl Sources<'_> {
@@ -339,36 +313,22 @@ impl Sources<'_> {
         commit: Oid,
         prefix: &Path,
     ) -> Result<()> {
-        let Some(submodule) = self.open_submodule(parent, path, commit)? else {
+        // One that the user has not cloned is left out, as in their own checkout: many are optional.
+        let Some(submodule) = super::submodule::open(&self.repositories[parent], path) else {
             self.gaps.insert(prefix.join(path), (Gap::UnclonedSubmodule, commit));
             return Ok(());
         };
-        let tree = submodule.find_commit(commit).map(|it| it.tree_id());
-        let tree = tree.map_err(|cause| self.git.unreadable(&cause))?;
-        self.repositories.push(submodule);
-        self.prefixes.push(prefix.join(path));
-        self.add_tree(self.repositories.len() - 1, tree, &prefix.join(path))
-    }
-
-    /// One that the user has not cloned is left out, as in their own checkout: many are optional.
-    fn open_submodule(
-        &self,
-        parent: usize,
-        path: &Path,
-        commit: Oid,
-    ) -> Result<Option<Repository>> {
-        let Some(submodule) = super::submodule::open(&self.repositories[parent], path) else {
-            return Ok(None);
-        };
-        if submodule.find_commit(commit).is_err() {
+        let Ok(tree) = submodule.find_commit(commit).map(|it| it.tree_id()) else {
             let folder = submodule.workdir().unwrap_or(submodule.path()).to_string_lossy();
             return Err(Error::usage(format!(
                 "the submodule {} lacks commit {commit}; get it with `git -C {} fetch origin {commit}`",
                 path.display(),
                 crate::process::quote(&folder)
             )));
-        }
-        Ok(Some(submodule))
+        };
+        self.repositories.push(submodule);
+        self.prefixes.push(prefix.join(path));
+        self.add_tree(self.repositories.len() - 1, tree, &prefix.join(path))
     }
 }
 

@@ -1,11 +1,10 @@
 //! A submodule's commits as revisions of the compiler that holds it.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock};
 
 use git2::Repository;
 
-use super::{Git, History, Supplement};
+use super::{Git, History};
 use crate::error::Result;
 use crate::parallel::lock;
 
@@ -13,20 +12,9 @@ impl Git {
     /// The history of the submodule at `path`, if the user has cloned it.
     pub fn submodule(&self, path: &Path) -> Result<Option<History>> {
         let Some(repository) = open(&lock(&self.repository), path) else { return Ok(None) };
-        Ok(Some(History::Git(Box::new(Self {
-            compiler: self.compiler.clone(),
-            folder: repository.workdir().unwrap_or(repository.path()).to_owned(),
-            supplement: Supplement::of(&repository, &self.home)?,
-            home: self.home.clone(),
-            repository: Mutex::new(repository),
-            paths: Vec::new(),
-            globs: Default::default(),
-            own_files: Vec::new(),
-            tags: OnceLock::new(),
-            descendants: Mutex::default(),
-            told_gaps: Mutex::default(),
-            abilities: Mutex::default(),
-        }))))
+        let folder = repository.workdir().unwrap_or(repository.path()).to_owned();
+        let git = Self::new(&self.compiler, folder, repository, &self.home)?;
+        Ok(Some(History::Git(Box::new(git))))
     }
 }
 

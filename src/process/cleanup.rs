@@ -20,14 +20,7 @@ use crate::error::{Context, Result};
 use crate::parallel::lock;
 use crate::text::pattern;
 
-// SIGTERM comes first so that a launcher can cancel its job.
-const SCRIPT: &str = r#"
-while read -r line; do groups=$line; done
-if [ -n "$groups" ]; then kill -s TERM -- $groups; sleep 1; kill -s KILL -- $groups; fi
-[ ! -d "$1/emptied" ] || { chmod -R u+rwx "$1/emptied/"; find "$1/emptied/" -mindepth 1 -delete; }
-set -- "$(readlink "$1/also")" "$1"
-chmod -R u+rwx -- "$@"; rm -rf -- "$@"
-"#;
+const SCRIPT: &str = include_str!("cleanup.sh");
 /// This link in the scratch root leads to one more folder to remove.
 const ALSO: &str = "also";
 /// This one leads to a folder that is only emptied.

@@ -3,13 +3,14 @@
 mod by_landlock;
 mod by_mounts;
 
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Command, Limits, scratch_folder};
+use super::in_place::end_like;
+use super::{Command, Limits, own_program, scratch_folder};
 use crate::error::{Context, Error, Result};
 
 /// The hidden subcommand that calls [`try_mounts`].
@@ -46,7 +47,7 @@ pub enum Elsewhere {
 impl Means {
     /// Another process tries the mounts, since there is no way back out of a user namespace.
     pub fn available() -> Result<Self> {
-        let program = std::env::current_exe().doing("find passwatch's own program")?;
+        let program = own_program()?;
         let scratch = scratch_folder()?;
         let words = [&*program.to_string_lossy(), TRY_MOUNTS];
         let trial = Command::program(words, scratch.path()).capture(&Limits::default())?;
@@ -57,7 +58,7 @@ impl Means {
             Error::machine(format!(
                 "the kernel offers no way to keep the build from writing your files, so nothing was run; \
                  allow user namespaces, or use Linux 5.19 or later with Landlock\n  mounts: {}\n  Landlock: {cause}",
-                String::from_utf8_lossy(&trial.stderr).trim()
+                trial.complaint()
             ))
         })
     }
@@ -103,12 +104,7 @@ impl Confinement {
     }
 
     fn wait_for(&self, command: &Command, shell: &mut std::process::Command) -> Result<u8> {
-        let status = self.run(|| shell.status().map_err(|cause| cannot_start(command, &cause)))?;
-        let code = status.code().or(status.signal().map(|signal| 128 + signal));
-        if let Some(signal) = status.signal() {
-            let _ = signal_hook::low_level::emulate_default_handler(signal);
-        }
-        Ok(code.and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX))
+        self.run(|| shell.status().map_err(|cause| cannot_start(command, &cause))).map(end_like)
     }
 
     /// Returns true if a new file can be made in `folder`, and lasts.
@@ -130,9 +126,18 @@ impl Confinement {
 
     /// Confines the calling thread. Writes that are to be discarded are mounted on `layers`.
     fn enter(&self, layers: &Path) -> Result<()> {
-        match self.means {
-            Means::Mounts => by_mounts::enter(self, layers),
-            Means::Landlock => by_landlock::enter(self),
+        let Self { means, read_only, writable, elsewhere } = self;
+        match (means, elsewhere) {
+            (Means::Mounts, Elsewhere::Lasts) => by_mounts::enter(read_only, writable, None),
+            (Means::Mounts, Elsewhere::Discarded { replaced }) => {
+                by_mounts::enter(read_only, writable, Some((layers, replaced)))
+            }
+            (Means::Landlock, Elsewhere::Lasts) => {
+                by_landlock::enter(writable, by_landlock::all_but(read_only, Path::new("/")))
+            }
+            (Means::Landlock, Elsewhere::Discarded { .. }) => {
+                by_landlock::enter(writable, by_landlock::devices())
+            }
         }
     }
 }

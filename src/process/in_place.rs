@@ -1,8 +1,8 @@
-//! Runs a program for a caller that passwatch stands in for.
+//! Runs a program for a caller that passwatch stands in for, and ends as that program does.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use crate::error::{Context, Result};
 
@@ -10,7 +10,18 @@ use crate::error::{Context, Result};
 /// other programs. Returns its exit code as a shell would give it.
 pub fn run_in_place(program: &OsStr, args: &[impl AsRef<OsStr>], path: &OsString) -> Result<u8> {
     let status = Command::new(program).args(args).env("PATH", path).status();
-    let status = status.doing(format_args!("start {}", program.display()))?;
+    status.map(exit_code).doing(format_args!("start {}", program.display()))
+}
+
+/// Dies of the signal that ended a child, if one did. Otherwise returns the child's exit code.
+pub(super) fn end_like(child: ExitStatus) -> u8 {
+    if let Some(signal) = child.signal() {
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
+    exit_code(child)
+}
+
+fn exit_code(status: ExitStatus) -> u8 {
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    Ok(code.and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX))
+    code.and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX)
 }

@@ -16,6 +16,7 @@ mod wiring;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::ops::ControlFlow;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -28,11 +29,12 @@ pub use self::in_place::run_in_place;
 pub use self::interrupt::{check_interrupt, prepare};
 pub use self::lock::{Lock, wait_for};
 pub use self::machine::{full_disk, killed_from_outside, machine_trouble, missing_program};
-use self::secrets::StreamRedactor;
-pub use self::supervise::run_verbatim;
-pub use self::wiring::Wiring;
-use crate::error::Result;
+
+pub use self::supervise::{run, run_verbatim};
+pub use self::wiring::{Stream, Wiring};
+use crate::error::{Context, Result};
 use crate::events::{self, Event};
+pub use crate::text::quote;
 
 /// A command is shell text, with values that reach it without ever being part of it.
 #[derive(Clone, Debug)]
@@ -70,12 +72,6 @@ pub enum Stop {
     Output,
     /// The reader of its output had seen enough.
     Requested,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    Stdout,
-    Stderr,
 }
 
 /// A sink takes output as it comes, and may stop the command.
@@ -127,38 +123,18 @@ impl Command {
         self
     }
 
+    /// Gives the command a file as its input.
+    pub fn reading(self, input: &Path) -> Self {
+        let script = format!(r#"{} <"$PASSWATCH_INPUT""#, self.script);
+        Self { script, ..self }.env("PASSWATCH_INPUT", input)
+    }
+
     /// Returns true if the script only starts one program, by its path. That program can then
     /// replace the shell, which saves a process and shows us its signal itself.
     fn replaces_shell(&self) -> bool {
         let script = self.script.trim();
         ["\"$", "./", "/"].iter().any(|start| script.starts_with(start))
             && !script.contains([';', '&', '|', '\n', '(', '`'])
-    }
-
-    /// Runs to the end and keeps all output, so `limits` should bound that. Stdout is the answer
-    /// that was asked for, and stays as it is. Stderr is redacted.
-    pub fn capture(&self, limits: &Limits) -> Result<Captured> {
-        let (captured, _) = self.capture_verbatim(limits)?;
-        Ok(Captured { stderr: secrets::redact_bytes(&captured.stderr).into_owned(), ..captured })
-    }
-
-    /// Keeps all output of a command that is only asked how it ends, redacted.
-    pub fn capture_counting(&self, limits: &Limits) -> Result<(Captured, Resources)> {
-        self.capture_verbatim(limits).map(|(captured, used)| (captured.redacted(), used))
-    }
-
-    /// Serves a verdict, which must not depend on what is secret. The caller redacts what it keeps.
-    pub fn capture_verbatim(&self, limits: &Limits) -> Result<(Captured, Resources)> {
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let (ending, resources) =
-            supervise::run_counting(self, limits, Wiring::Apart, &mut |stream, bytes| {
-                match stream {
-                    Stream::Stdout => stdout.extend_from_slice(bytes),
-                    Stream::Stderr => stderr.extend_from_slice(bytes),
-                }
-                Ok(ControlFlow::Continue(()))
-            })?;
-        Ok((Captured { ending, stdout, stderr }, resources))
     }
 
     /// Sends the command, with its folder, to whoever follows the commands that are run.
@@ -188,6 +164,11 @@ impl Captured {
         self.ending == Ending::Exited(0)
     }
 
+    /// Returns stderr as text for a message.
+    pub fn complaint(&self) -> String {
+        String::from_utf8_lossy(&self.stderr).trim().to_owned()
+    }
+
     pub fn redacted(&self) -> Self {
         let [stdout, stderr] =
             [&self.stdout, &self.stderr].map(|bytes| secrets::redact_bytes(bytes).into_owned());
@@ -195,27 +176,6 @@ impl Captured {
     }
 }
 
-/// Runs a command, and gives `sink` its output as it comes, redacted.
-pub fn run(command: &Command, limits: &Limits, wiring: Wiring, sink: Sink) -> Result<Ending> {
-    let (mut stdout, mut stderr) = (StreamRedactor::new(), StreamRedactor::new());
-    let ending = run_verbatim(command, limits, wiring, &mut |stream, bytes| {
-        let redactor = if stream == Stream::Stdout { &mut stdout } else { &mut stderr };
-        sink(stream, &redactor.push(bytes))
-    })?;
-    for (stream, rest) in [(Stream::Stdout, stdout.finish()), (Stream::Stderr, stderr.finish())] {
-        // A command that was stopped may have been cut off in the middle of a value.
-        if !rest.is_empty() && !matches!(ending, Ending::Stopped(_)) {
-            let _ = sink(stream, &rest)?;
-        }
-    }
-    Ok(ending)
-}
-
-/// Quotes a text so that a shell reads it as one word.
-pub fn quote(word: &str) -> String {
-    // Single quotes keep a command with `$` and `"` in it readable.
-    if word.contains(['$', '"']) && !word.contains('\'') {
-        return format!("'{word}'");
-    }
-    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
+pub fn own_program() -> Result<PathBuf> {
+    std::env::current_exe().doing("find passwatch's own program")
 }

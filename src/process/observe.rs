@@ -7,7 +7,7 @@ mod calls;
 mod supply;
 
 use std::ffi::OsString;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -18,8 +18,10 @@ use nix::unistd::Pid;
 
 use self::calls::Call;
 use self::supply::Supply;
-use super::quote;
+use super::in_place::end_like;
+use super::{own_program, quote};
 use crate::error::{Context, Result};
+use crate::files;
 use crate::model::ProgramRequests;
 
 const FINDINGS: &str = ".passwatch-requests";
@@ -32,7 +34,7 @@ const CALLS_PER_SECOND: f64 = 5000.0;
 pub fn observing(script: &str, folder: Option<&Path>, seconds: f64) -> Result<String> {
     let calls = (seconds.max(1.0) * CALLS_PER_SECOND) as usize;
     let path = |path: &Path| quote(&path.to_string_lossy());
-    let own = std::env::current_exe().doing("find passwatch's own program")?;
+    let own = own_program()?;
     let from = folder.map(|folder| format!(" --files-from {}", path(folder))).unwrap_or_default();
     Ok(format!(
         r#"exec {} observe --most-calls {calls}{from} -- /bin/sh -c {} sh "$@""#,
@@ -43,7 +45,7 @@ pub fn observing(script: &str, folder: Option<&Path>, seconds: f64) -> Result<St
 
 /// Returns what was seen of a program that ran in `scratch`, if it was observed.
 pub fn findings_in(scratch: &Path) -> Option<ProgramRequests> {
-    serde_json::from_slice(&std::fs::read(scratch.join(FINDINGS)).ok()?).ok()
+    files::read_json(&scratch.join(FINDINGS))
 }
 
 /// Runs a command in the current folder, and returns its exit code or dies of its signal.
@@ -64,14 +66,10 @@ pub fn run(command: &[OsString], files_from: Option<&Path>, most_calls: usize) -
     });
     let status: std::io::Result<_> = traced.and_then(|mut child| child.wait());
     let status = status.doing("start the program")?;
-    let findings = serde_json::to_vec(&supply.requests).doing("write JSON")?;
+
     // With no findings, the program counts as not observed.
-    let _ = std::fs::write(scratch.join(FINDINGS), findings);
-    if let Some(signal) = status.signal() {
-        let _ = signal_hook::low_level::emulate_default_handler(signal);
-    }
-    let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    Ok(code.and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX))
+    let _ = files::write_json(&scratch.join(FINDINGS), &supply.requests);
+    Ok(end_like(status))
 }
 
 /// Turns this process into `command`, traced by its parent if the system allows that.

@@ -11,9 +11,8 @@ use std::sync::{Arc, LazyLock, Mutex};
 use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Regex;
 
-use super::quote;
 use crate::parallel::lock;
-use crate::text::pattern;
+use crate::text::{pattern, quote};
 
 /// A shorter value turns up in ordinary output, so it is hidden only where it follows `NAME=`.
 const SHORTEST_VALUE: usize = 6;

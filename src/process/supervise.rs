@@ -1,6 +1,7 @@
 //! Runs one command in its own process group until it ends or meets a limit.
 
 use std::io;
+use std::ops::ControlFlow;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Stdio};
@@ -12,9 +13,12 @@ use rustix::process::{Pid, PidfdFlags, Signal, kill_process, kill_process_group,
 use wait4::{ResUse, Wait4};
 
 use super::cleanup::{self, RegisteredGroup};
+use super::secrets::{self, StreamRedactor};
 use super::usage::{Usage, pipe_holders};
-use super::{Command, Ending, Limits, Resources, Sink, Stop, Stream, Wiring, check_interrupt};
-use crate::error::{Context, Result};
+use super::{
+    Captured, Command, Ending, Limits, Resources, Sink, Stop, Stream, Wiring, check_interrupt,
+};
+use crate::error::{Context, Error, Result};
 
 const TICK: Duration = Duration::from_millis(100);
 /// After SIGTERM, `make` needs time to remove half-written files, and a launcher to cancel its job.
@@ -30,6 +34,56 @@ const MOST_BYTES_A_ROUND: usize = 2 << 20;
 /// git sets these for hooks and `git bisect run`. They would point a build at the user's repository.
 const GIT_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
+impl Command {
+    /// Runs with no limits, and returns stdout. If the command fails, `error` is given its stderr.
+    pub fn stdout_or(&self, error: impl FnOnce(&str) -> Error) -> Result<Vec<u8>> {
+        let output = self.capture(&Limits::default())?;
+        if output.succeeded() { Ok(output.stdout) } else { Err(error(&output.complaint())) }
+    }
+
+    /// Runs to the end and keeps all output, so `limits` should bound that. Stdout is the answer
+    /// that was asked for, and stays as it is. Stderr is redacted.
+    pub fn capture(&self, limits: &Limits) -> Result<Captured> {
+        let (captured, _) = self.capture_verbatim(limits)?;
+        Ok(Captured { stderr: secrets::redact_bytes(&captured.stderr).into_owned(), ..captured })
+    }
+
+    /// Keeps all output of a command that is only asked how it ends, redacted.
+    pub fn capture_counting(&self, limits: &Limits) -> Result<(Captured, Resources)> {
+        self.capture_verbatim(limits).map(|(captured, used)| (captured.redacted(), used))
+    }
+
+    /// Serves a verdict, which must not depend on what is secret. The caller redacts what it keeps.
+    pub fn capture_verbatim(&self, limits: &Limits) -> Result<(Captured, Resources)> {
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let (ending, resources) =
+            run_counting(self, limits, Wiring::Apart, &mut |stream, bytes| {
+                match stream {
+                    Stream::Stdout => stdout.extend_from_slice(bytes),
+                    Stream::Stderr => stderr.extend_from_slice(bytes),
+                }
+                Ok(ControlFlow::Continue(()))
+            })?;
+        Ok((Captured { ending, stdout, stderr }, resources))
+    }
+}
+
+/// Runs a command, and gives `sink` its output as it comes, redacted.
+pub fn run(command: &Command, limits: &Limits, wiring: Wiring, sink: Sink) -> Result<Ending> {
+    let (mut stdout, mut stderr) = (StreamRedactor::new(), StreamRedactor::new());
+    let ending = run_verbatim(command, limits, wiring, &mut |stream, bytes| {
+        let redactor = if stream == Stream::Stdout { &mut stdout } else { &mut stderr };
+        sink(stream, &redactor.push(bytes))
+    })?;
+    for (stream, rest) in [(Stream::Stdout, stdout.finish()), (Stream::Stderr, stderr.finish())] {
+        // A command that was stopped may have been cut off in the middle of a value.
+        if !rest.is_empty() && !matches!(ending, Ending::Stopped(_)) {
+            let _ = sink(stream, &rest)?;
+        }
+    }
+    Ok(ending)
+}
+
 /// Serves a parser, which must not depend on what is secret. The caller redacts what it keeps.
 pub fn run_verbatim(
     command: &Command,
@@ -40,7 +94,7 @@ pub fn run_verbatim(
     run_counting(command, limits, wiring, sink).map(|(ending, _)| ending)
 }
 
-pub(super) fn run_counting(
+fn run_counting(
     command: &Command,
     limits: &Limits,
     wiring: Wiring,
@@ -185,7 +239,7 @@ impl Running {
         self.outside_group = Usage::of_group(self.leader).outside_group;
         self.signal(Signal::TERM);
         let deadline = Instant::now() + grace;
-        let mut discard = |_: Stream, _: &[u8]| Ok(std::ops::ControlFlow::Continue(()));
+        let mut discard = |_: Stream, _: &[u8]| Ok(ControlFlow::Continue(()));
         // Open pipes mean that someone is still cleaning up, even if the shell has gone.
         while Instant::now() < deadline {
             let ended = self.wait(TICK);

@@ -12,13 +12,13 @@ pub mod run;
 pub mod triage;
 pub mod whole_build;
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
 use serde::Serialize;
 
 use crate::error::{Context, Result};
 use crate::process::secrets;
+use crate::text::printable;
 
 /// Writes findings. A reader that has gone, like `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
@@ -40,18 +40,6 @@ fn write_stdout(bytes: &[u8]) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other.doing("write to stdout"),
     }
-}
-
-/// A compiler's output and a commit's subject must not be able to drive the terminal.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |letter: char| letter.is_control() && letter != '\n' && letter != '\t';
-    if !text.contains(is_unsafe) {
-        return text.into();
-    }
-    let shown = |letter: char| {
-        if is_unsafe(letter) { letter.escape_default().collect() } else { letter.to_string() }
-    };
-    text.chars().map(shown).collect::<String>().into()
 }
 
 /// Cuts `text` to about `most` bytes, and says so.

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::printable;
 use crate::events::{Event, Listener};
 use crate::parallel::lock;
 use crate::process::secrets;
+use crate::text::printable;
 
 static LINES: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
-use crate::model::Metric;
-use crate::model::{Kind, Origin, Outcome, RunDetails, Signature};
+
+use crate::model::{Kind, Metric, Origin, Outcome, RunDetails, Signature};
 use crate::process::quote;
 use crate::snapshot::{Change, Status};
 use crate::text::{count, field, first_lines};
@@ -232,12 +232,7 @@ fn entry<'a>(item: &'a Item, measures: &'a [(Metric, f64)]) -> Entry<'a> {
         reused: observation.reused,
         built_from: &observation.build.made_from,
         measures: measures.iter().map(|(metric, value)| (metric.name(), *value)).collect(),
-        changed_passes: match &item.snapshots {
-            Snapshots::Compared(checked) => {
-                checked.changes.iter().map(|change| &*change.pass).collect()
-            }
-            _ => Vec::new(),
-        },
+        changed_passes: item.snapshots.changed_passes(),
         evidence: (!observation.outcome.passed()).then_some(evidence),
         unread: match &item.snapshots {
             Snapshots::Untraceable(traced) => traced.evidence.unread.as_deref(),

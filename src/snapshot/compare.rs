@@ -1,51 +1,20 @@
 //! The snapshots that a trace gives, held against the accepted ones.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 
 use globset::GlobSet;
 use serde::Serialize;
 
-use super::Folder;
 use super::folder::{pass_in_file_name, snapshot_name};
+use super::{Change, Checked, Folder, Status};
 use crate::error::Result;
 use crate::key::Key;
 use crate::model::SubjectName;
-use crate::model::trace::{Effect, Step, unified_diff};
+use crate::model::trace::{Effect, Step};
 
 /// Nobody reviews more. Later runs of the pass count through one hash.
 const MOST_BYTES: usize = 512 << 10;
 const HEADING: &str = "==== ";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    Match,
-    New,
-    Changed,
-    /// There was nothing to compare.
-    None,
-}
-
-#[derive(Clone, Debug)]
-pub struct Checked {
-    pub status: Status,
-    /// In the order in which the run first departed from each.
-    pub changes: Vec<Change>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
-    pub pass: String,
-    /// insta's name for it.
-    pub name: String,
-    /// The accepted file, relative to the project.
-    pub path: PathBuf,
-    /// Empty for a new snapshot.
-    pub old: String,
-    /// Empty where nothing produces the snapshot any more.
-    pub new: String,
-}
 
 #[derive(Serialize)]
 pub struct Produced {
@@ -57,15 +26,6 @@ pub struct Produced {
     departs_at: Option<usize>,
     #[serde(skip)]
     left_out: Option<(usize, Key)>,
-}
-
-impl Change {
-    pub fn diff(&self) -> String {
-        let with_end = |text: &str| {
-            if text.is_empty() { String::new() } else { format!("{text}\n") }
-        };
-        unified_diff(&with_end(&self.old), &with_end(&self.new))
-    }
 }
 
 /// The text of each snapshot that `steps` give.

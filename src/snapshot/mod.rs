@@ -7,6 +7,50 @@ mod compare;
 mod folder;
 mod public_values;
 
-pub use self::compare::{Change, Checked, Status, check, produce};
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+pub use self::compare::{check, produce};
 pub use self::folder::{Folder, Settled};
 pub use self::public_values::restore_public_values;
+use crate::model::trace::unified_diff;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Match,
+    New,
+    Changed,
+    /// There was nothing to compare.
+    None,
+}
+
+#[derive(Clone, Debug)]
+pub struct Checked {
+    pub status: Status,
+    /// In the order in which the run first departed from each.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub pass: String,
+    /// insta's name for it.
+    pub name: String,
+    /// The accepted file, relative to the project.
+    pub path: PathBuf,
+    /// Empty for a new snapshot.
+    pub old: String,
+    /// Empty where nothing produces the snapshot any more.
+    pub new: String,
+}
+
+impl Change {
+    pub fn diff(&self) -> String {
+        let with_end = |text: &str| {
+            if text.is_empty() { String::new() } else { format!("{text}\n") }
+        };
+        unified_diff(&with_end(&self.old), &with_end(&self.new))
+    }
+}

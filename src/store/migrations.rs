@@ -2,8 +2,6 @@
 
 use rusqlite::Connection;
 
-use super::Sql;
-
 /// The first takes version 1 to version 2, and so on. A released step is never edited.
 const STEPS: [&str; 2] = [include_str!("migrations/2.sql"), include_str!("migrations/3.sql")];
 
@@ -11,7 +9,7 @@ const STEPS: [&str; 2] = [include_str!("migrations/2.sql"), include_str!("migrat
 pub(super) const VERSION: i32 = STEPS.len() as i32 + 1;
 
 /// Runs inside a transaction, so the version that it reads is not one that another process has left behind.
-pub(super) fn migrate(db: &Connection) -> Sql<()> {
+pub(super) fn migrate(db: &Connection) -> rusqlite::Result<()> {
     let version: i32 =
         db.query_row("SELECT user_version FROM pragma_user_version", [], |row| row.get(0))?;
     for (step, reached) in STEPS.iter().zip(2..).filter(|(_, reached)| *reached > version) {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
+use crate::build::BuildChoice;
 use crate::config::{Case, Project, Subject};
 use crate::engine::{Engine, Observation, Probe};
 use crate::error::Result;
@@ -63,6 +64,12 @@ impl Snapshots {
             Self::Untraceable(_) => Status::Changed,
         }
     }
+
+    /// Returns the passes whose snapshots differ, in the order in which the run departed from them.
+    pub fn changed_passes(&self) -> Vec<&str> {
+        let Self::Compared(checked) = self else { return Vec::new() };
+        checked.changes.iter().map(|change| &*change.pass).collect()
+    }
 }
 
 pub fn compilers_of<'a>(subjects: &[Subject<'a>]) -> BTreeSet<&'a str> {
@@ -89,6 +96,16 @@ pub fn run<'a>(engine: &Engine, probes: Vec<Probe<'a>>) -> Result<Vec<Item<'a>>>
         flaky,
     };
     Ok(probes.into_iter().zip(observations).zip(flaky).map(item).collect())
+}
+
+/// Runs on builds that are the revisions' own, and can hold no stale object.
+pub fn run_clean<'a>(
+    engine: &Engine,
+    subjects: &[Subject<'a>],
+    revisions: &'a [Revision],
+) -> Result<Vec<Item<'a>>> {
+    let probes = probes(subjects, revisions).into_iter();
+    run(engine, probes.map(|probe| probe.with_build_choice(BuildChoice::Clean)).collect())
 }
 
 /// Repeats each run that disagrees with a stored one. If all of today's runs agree, then most
@@ -122,7 +139,10 @@ pub fn compare_snapshots(engine: &Engine, items: &mut [Item]) -> Result<()> {
     };
     let mut chosen: Vec<&mut Item> = items.iter_mut().filter(takes_them).collect();
     let bar = events::Count::start("comparing snapshots", chosen.len());
-    let compare = |item: &&mut Item| snapshots_of(engine, &item.probe).inspect(|_| bar.advance());
+    let folder = Folder::of(&engine.project);
+    let compare = |item: &&mut Item| {
+        snapshots_against(&folder, engine, &item.probe).inspect(|_| bar.advance())
+    };
     let compared = parallel::map(&chosen, engine.options().jobs, compare)?;
     for (item, snapshots) in chosen.iter_mut().zip(compared) {
         item.snapshots = snapshots;
@@ -131,10 +151,6 @@ pub fn compare_snapshots(engine: &Engine, items: &mut [Item]) -> Result<()> {
 }
 
 /// Holds the IR of a probe that passes against the accepted snapshots.
-pub fn snapshots_of(engine: &Engine, probe: &Probe) -> Result<Snapshots> {
-    snapshots_against(&Folder::of(&engine.project), engine, probe)
-}
-
 pub fn snapshots_against(folder: &Folder, engine: &Engine, probe: &Probe) -> Result<Snapshots> {
     let Some(passes) = probe.case.snapshot_passes(&probe.target.name) else {
         return Ok(Snapshots::NotTaken);

@@ -25,6 +25,7 @@ mod gate_trust;
 mod gc;
 mod init;
 mod layers;
+mod layers_circles;
 mod log;
 mod machines;
 mod measures;

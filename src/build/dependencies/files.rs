@@ -69,38 +69,34 @@ impl<'a> BuildFiles<'a> {
             && entries.filter(|entry| !entry.file_type().is_dir()).all(|it| is_known(it.path()))
     }
 
-    /// Returns the sources that the build read, now or for the products that it kept.
-    pub fn sources_read(&self, seen: &FileUse, kept: Option<&Dependencies>) -> Vec<PathBuf> {
-        let reads = seen.accesses.iter().filter(|access| access.kind == AccessKind::Reads);
-        let read: HashSet<u32> = reads.map(|access| access.path).collect();
-        let now = read.into_iter().filter_map(|path| self.name(seen.paths[path as usize].as_ref()));
-        let earlier =
-            kept.into_iter().flat_map(Dependencies::inputs).filter(|(_, is_read)| *is_read);
-        let source = |name| match name {
-            Name::Tree(inside) if self.is_source(&inside) => Some(inside.into()),
-            _ => None,
-        };
-        now.chain(earlier.map(|(name, _)| name.clone())).filter_map(source).collect()
-    }
-
-    /// Returns what the build used of the project, now or for the products that it kept.
-    pub fn project_files(&self, seen: &FileUse, kept: Option<&Dependencies>) -> ProjectFiles {
-        let mut is_read: Vec<Option<bool>> = vec![None; seen.paths.len()];
+    /// Returns the sources that the build read and what it used of the project, now or for the
+    /// products that it kept.
+    pub fn inputs(
+        &self,
+        seen: &FileUse,
+        kept: Option<&Dependencies>,
+    ) -> (Vec<PathBuf>, ProjectFiles) {
+        let mut uses = vec![None; seen.paths.len()];
         for access in &seen.accesses {
-            *is_read[access.path as usize].get_or_insert(false) |= access.kind == AccessKind::Reads;
+            let (is_read, is_written) = uses[access.path as usize].get_or_insert((false, false));
+            *is_read |= access.kind == AccessKind::Reads;
+            *is_written |= access.is_write();
         }
-        let written = seen.accesses.iter().filter(|access| access.is_write());
-        written.for_each(|access| is_read[access.path as usize] = None);
-        let now = seen.paths.iter().zip(is_read);
-        let now = now.filter_map(|(path, is_read)| self.name(path.as_ref()).zip(is_read));
+        let now =
+            seen.paths.iter().zip(uses).filter_map(|(path, it)| self.name(path.as_ref()).zip(it));
         let earlier = kept.into_iter().flat_map(Dependencies::inputs);
-        let mut used: HashMap<OsString, bool> = HashMap::new();
-        for (name, is_read) in now.chain(earlier.map(|(name, is_read)| (name.clone(), is_read))) {
-            if let Name::Project(inside) = name {
-                *used.entry(inside).or_default() |= is_read;
+        let earlier = earlier.map(|(name, is_read)| (name.clone(), (is_read, false)));
+        let (mut sources, mut used) = (Vec::new(), HashMap::<OsString, bool>::new());
+        for (name, (is_read, is_written)) in now.chain(earlier) {
+            match name {
+                Name::Tree(inside) if is_read && self.is_source(&inside) => {
+                    sources.push(inside.into())
+                }
+                Name::Project(inside) if !is_written => *used.entry(inside).or_default() |= is_read,
+                _ => {}
             }
         }
-        ProjectFiles::read(&self.project, used)
+        (sources, ProjectFiles::read(&self.project, used))
     }
 
     /// Returns the last part of each prerequisite that is not known to lie elsewhere, if make would

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::build::Cache;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::files;
 use crate::key::Key;
 use crate::process::{Lock, wait_for};
@@ -40,23 +40,18 @@ impl RecordedCopy {
         let record = CopyRecord { folder: folder.into(), is_saved: false };
         files::make_private_folder(&records(cache))?;
         let copy = Self { path: records(cache).join(id), record, _in_use };
-        copy.write().map(|()| copy)
+        files::write_json(&copy.path, &copy.record).map(|()| copy)
     }
 
     /// Keeps the copy from `gc` for good. A case that seems gone may be in a stash or on a branch.
     pub fn keep_for_saved_case(&mut self) -> Result<()> {
         self.record.is_saved = true;
-        self.write()
+        files::write_json(&self.path, &self.record)
     }
 
     /// After this, `gc` knows nothing of the folder.
     pub fn forget(&self) -> Result<()> {
         files::remove(&self.path)
-    }
-
-    fn write(&self) -> Result<()> {
-        let json = serde_json::to_vec(&self.record).on_path("write", &self.path)?;
-        files::write_whole(&self.path, json)
     }
 }
 
@@ -66,11 +61,8 @@ pub(super) fn find(cache: &Cache) -> Result<Vec<FoundCopy>> {
     let mut found = Vec::new();
     for id in files::names_in(&records(cache))? {
         let record = records(cache).join(&id);
-        let json = Key::try_from(id.clone()).ok().and_then(|_| std::fs::read(&record).ok());
-        let Ok(CopyRecord { folder, is_saved }) = serde_json::from_slice(&json.unwrap_or_default())
-        else {
-            continue;
-        };
+        let read = Key::try_from(id.clone()).ok().and_then(|_| files::read_json(&record));
+        let Some(CopyRecord { folder, is_saved }) = read else { continue };
         let folder = PathBuf::from(folder);
         let lock = lock_in(&folder, &id);
         if lock.is_file() {

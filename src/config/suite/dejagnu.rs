@@ -11,7 +11,7 @@ use std::sync::{LazyLock, Mutex};
 
 use regex::Regex;
 
-use self::selector::Machine;
+use self::selector::{Machine, unreadable};
 use super::{SuiteTable, TestFile, Unsupported};
 use crate::config::case::{ByTarget, Excused, Table};
 use crate::config::{Role, Target};
@@ -19,7 +19,7 @@ use crate::files;
 use crate::parallel::lock;
 use crate::text::pattern;
 
-pub const INCLUDE: &[&str] = &["**/*.{c,C,cc}"];
+pub const INCLUDE: &str = "**/*.{c,C,cc}";
 /// DejaGnu adds the library after the input. Here the flags may come before it.
 const LINK_FLAGS: [&str; 2] = ["-Wl,--no-as-needed", "-lm"];
 /// These change nothing for a program that runs on a Linux machine, when warnings are not judged.
@@ -208,8 +208,4 @@ impl Reading<'_> {
             && !condition.get(2).is_some_and(has_one_set)
             && self.machine.is(selector)?)
     }
-}
-
-fn unreadable(what: &str) -> Unsupported {
-    format!("its {what} cannot be read")
 }

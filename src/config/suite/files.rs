@@ -3,7 +3,7 @@
 use super::{Complaint, SuiteTable, TestFile, Unsupported};
 use crate::config::case::Table;
 
-pub const INCLUDE: &[&str] = &["**/*"];
+pub const INCLUDE: &str = "**/*";
 const DEFAULT_EXPECT: &str = "{stem}.expect";
 const MOST_EXPECTED_BYTES: u64 = 16 << 20;
 

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use globset::GlobSet;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Complaint, SuiteTable};
+use super::Complaint;
 use crate::{events, files};
 
 pub struct Listing {
@@ -17,14 +17,11 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn new(suite: &SuiteTable) -> Result<Self, Complaint> {
-        let usual = suite.format.default_include().iter().map(|glob| (*glob).to_owned());
-        let include = suite.include.clone().unwrap_or_else(|| usual.collect());
-        let exclude = [&suite.exclude[..], &suite.format.helpers(suite)].concat();
+    pub fn new(include: &[String], exclude: &[String]) -> Result<Self, Complaint> {
         Ok(Self {
             tops: include.iter().map(|glob| files::top_of_glob(Path::new(glob))).collect(),
-            include: files::glob_set(&include).map_err(|cause| ("include", cause))?,
-            exclude: files::glob_set(&exclude).map_err(|cause| ("exclude", cause))?,
+            include: files::glob_set(include).map_err(|cause| ("include", cause))?,
+            exclude: files::glob_set(exclude).map_err(|cause| ("exclude", cause))?,
         })
     }
 

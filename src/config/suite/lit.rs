@@ -23,28 +23,13 @@ use crate::error::{Context, Error, Result};
 use crate::process::quote;
 use crate::text::pattern;
 
-pub const INCLUDE: &[&str] = &["**/*.{ll,mir,mlir,test,s,c,cpp}"];
+pub const INCLUDE: &str = "**/*.{ll,mir,mlir,test,s,c,cpp}";
 pub const HELPERS: &str = "**/Inputs";
 /// Linux takes no longer value for a variable.
 const MOST_SCRIPT_BYTES: usize = 120 << 10;
 const SCRIPT: &str = "LIT_SCRIPT";
+const RUNNER: &str = include_str!("lit/runner.sh");
 const NOT_RUN: &str = "^lit: unsupported: (?<reason>.*)";
-
-/// A pipeline's own exit code is that of its last failure, which would hide a crash before it.
-/// SIGPIPE is no crash: it comes of a check that has stopped reading.
-const RUNNER: &str = r#"exec bash -o pipefail -c 'exec 9>&1
-PATH=$BUILD/bin:$PATH lit_test=$PWD/$INPUT lit_name=${INPUT##*/}
-lit_folder=${lit_test%/*} lit_tmp=$PWD/$lit_name.tmp lit_output=$PWD/Output
-lit_unsupported() { echo "lit: unsupported: $1" >&9; exit 1; }
-command_not_found_handle() { lit_unsupported "there is no program $1"; }
-lit_built() {
-  for lit_tool; do [[ -f $BUILD/bin/$lit_tool && -x $BUILD/bin/$lit_tool ]] && return; done; false
-}
-lit_failed() {
-  echo "the RUN at line $2 failed (RUN $1)" >&2; shift 2
-  for code; do ((code <= 128 || code == 141)) || exit "$code"; done; exit 1
-}
-eval "$LIT_SCRIPT"' lit "$@""#;
 
 static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(RUN:|REQUIRES:|UNSUPPORTED:|XFAIL:|REDEFINE:|DEFINE:|END\.)([^\n]*)")
@@ -76,7 +61,7 @@ pub fn target(suite: &SuiteTable) -> Result<TargetTable, Complaint> {
     Ok(TargetTable {
         compiler,
         dialect: suite.dialect.clone(),
-        run: Some(RUNNER.to_owned()),
+        run: Some(runner_command()),
         // With no tool named, the dialect would look for one in the runner's text.
         tool: steered.iter().find_map(|tool| Driver::named(tool)).map(|it| it.tool.to_owned()),
         env: BTreeMap::from(tools::ENVIRONMENT.map(|(name, value)| (name.into(), value.into()))),
@@ -85,6 +70,11 @@ pub fn target(suite: &SuiteTable) -> Result<TargetTable, Complaint> {
         checks_text: true,
         ..TargetTable::default()
     })
+}
+
+fn runner_command() -> String {
+    let lines: Vec<_> = RUNNER.lines().filter(|line| !line.starts_with('#')).collect();
+    format!(r#"exec bash -o pipefail -c '{}' lit "$@""#, lines.join("\n"))
 }
 
 /// Returns a suite that holds `file`, with its path there. The tool and the dialect are those of
@@ -283,4 +273,17 @@ fn local_conditions(test: &TestFile) -> Result<Vec<Directive>, Unsupported> {
         }
     }
     Ok(required)
+}
+
+#[cfg(test)]
+mod tests {
+    use sha2::{Digest, Sha256};
+
+    #[test]
+    fn the_runner_keeps_the_text_that_is_in_the_keys_of_released_results() {
+        assert_eq!(
+            Sha256::digest(super::runner_command())[..8],
+            0x4259_889f_e9fb_f4b0_u64.to_be_bytes()
+        );
+    }
 }

@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{TestFile, Unsupported};
-use crate::config::case::Table;
-use crate::config::{Config, Target};
+use crate::config::Target;
+use crate::config::case::{Table, Targets};
 use crate::text::pattern;
 
-pub const INCLUDE: &[&str] = &["**/*.shader_test"];
+pub const INCLUDE: &str = "**/*.shader_test";
 const RUNNER: &str = "shader_runner";
 /// Without these the runner opens a window, and waits for a key.
 const UNATTENDED: [&str; 2] = ["-auto", "-fbo"];
@@ -22,7 +22,7 @@ static NEEDS_ES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^GL(SL)? ES *[
 pub fn describe(
     test: &TestFile,
     target: &Target,
-    config: &Config,
+    targets: &Targets,
     case: &mut Table,
 ) -> Result<(), Unsupported> {
     let is_for_desktop = target.compiling.contains(RUNNER) && !target.compiling.contains("_gles");
@@ -31,7 +31,7 @@ pub fn describe(
     }
     case.expect.unsupported_matches = Some(NOT_RUN.to_owned());
     // Another runner may take other flags, and give its verdict only as an exit code.
-    let mut commands = case.targets.iter().map(|name| &config.targets[name].compiling);
+    let mut commands = case.targets.iter().map(|name| &targets[name].compiling);
     if commands.clone().all(|command| command.contains(RUNNER)) {
         case.expect.stdout_matches = Some(PASSED.to_owned());
         if case.args.is_empty() && !commands.any(|command| command.contains(UNATTENDED[0])) {

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::Unsupported;
 use crate::error::{Context, Result};
+use crate::files;
 use crate::text::pattern;
 
 /// Directives are looked for this far into a file.
@@ -76,7 +77,7 @@ impl<'a> TestFile<'a> {
         if !self.root.join(&named).exists() {
             return Ok(Vec::new());
         }
-        let top = within_root(&named)
+        let top = files::without_parents(&named)
             .ok_or_else(|| format!("it reads {name}, which is outside the suite's `root`"))?;
         let entries = walkdir::WalkDir::new(self.root.join(top)).follow_links(true).into_iter();
         let shown = entries.filter_entry(|entry| {
@@ -98,18 +99,4 @@ fn read_text(path: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MOST_BYTES).read_to_end(&mut bytes)?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}
-
-/// Takes each `..` out of a path, unless that leads out of the folder that it is relative to.
-fn within_root(path: &Path) -> Option<PathBuf> {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::Normal(name) => plain.push(name),
-            Component::CurDir => {}
-            Component::ParentDir if plain.pop() => {}
-            _ => return None,
-        }
-    }
-    Some(plain)
 }

@@ -8,7 +8,6 @@ use landlock::{
 };
 use walkdir::os::unix::FileTypeExt;
 
-use super::{Confinement, Elsewhere};
 use crate::error::{Context, Result};
 
 /// Before this version, no confined command could move a file to another folder.
@@ -22,12 +21,8 @@ pub(super) fn check() -> Result<(), RulesetError> {
     trial.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-pub(super) fn enter(confinement: &Confinement) -> Result<()> {
-    let mut allowed = confinement.writable.clone();
-    match confinement.elsewhere {
-        Elsewhere::Lasts => allowed.extend(all_but(&confinement.read_only, Path::new("/"))),
-        Elsewhere::Discarded { .. } => allowed.extend(devices()),
-    }
+pub(super) fn enter(writable: &[PathBuf], also_writable: Vec<PathBuf>) -> Result<()> {
+    let allowed = writable.iter().chain(&also_writable);
     let rules = path_beneath_rules(allowed, AccessFs::from_write(WANTED));
     let restricted = ruleset().and_then(|ruleset| ruleset.add_rules(rules)?.restrict_self());
     restricted.map(drop).doing("confine the build with Landlock")
@@ -44,7 +39,7 @@ fn ruleset() -> Result<RulesetCreated, RulesetError> {
 
 /// A rule holds for everything beneath its folder, so the folders above `read_only` get none, and
 /// their other entries get one each.
-fn all_but(read_only: &[PathBuf], path: &Path) -> Vec<PathBuf> {
+pub(super) fn all_but(read_only: &[PathBuf], path: &Path) -> Vec<PathBuf> {
     if path.is_symlink() || read_only.iter().any(|place| place == path) {
         return Vec::new();
     }
@@ -56,8 +51,8 @@ fn all_but(read_only: &[PathBuf], path: &Path) -> Vec<PathBuf> {
 }
 
 /// Returns `/dev/null`, the terminals, the GPUs and their like.
-fn devices() -> impl Iterator<Item = PathBuf> {
+pub(super) fn devices() -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new("/dev").same_file_system(true).into_iter().flatten();
     let devices = entries.filter(|entry| entry.file_type().is_char_device());
-    devices.map(walkdir::DirEntry::into_path).chain(["/dev/pts".into()])
+    devices.map(walkdir::DirEntry::into_path).chain(["/dev/pts".into()]).collect()
 }

@@ -17,7 +17,6 @@ use rustix::mount::{
 };
 use rustix::process::{getegid, geteuid};
 
-use super::{Confinement, Elsewhere};
 use crate::error::{Context, Result};
 
 /// These hold devices, sockets and the kernel's own files, which do not work through an overlay.
@@ -38,16 +37,22 @@ pub(super) fn gain_right_to_mount() -> Result<()> {
         .doing("set up a user namespace")
 }
 
-pub(super) fn enter(confinement: &Confinement, layers: &Path) -> Result<()> {
+/// With `discarding`, writes to other places go to layers in its folder, and the first folder of each
+/// of its pairs shows the second.
+pub(super) fn enter(
+    read_only: &[PathBuf],
+    writable: &[PathBuf],
+    discarding: Option<(&Path, &[(PathBuf, PathBuf)])>,
+) -> Result<()> {
     unshare(CloneFlags::CLONE_NEWNS).doing("make a mount namespace")?;
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
         .doing("make a mount namespace private")?;
     // Each place is taken as it is now, and put back over whatever has been mounted above it.
     let mut places = BTreeMap::new();
-    for place in confinement.read_only.iter().chain(&confinement.writable) {
+    for place in read_only.iter().chain(writable) {
         places.insert(place, detached_mount_of(place)?);
     }
-    if let Elsewhere::Discarded { replaced } = &confinement.elsewhere {
+    if let Some((layers, replaced)) = discarding {
         let replacements = replaced.iter().map(|(_, by)| detached_mount_of(by));
         let replacements = replacements.collect::<Result<Vec<_>>>()?;
         make_read_only(Path::new("/"))?;
@@ -61,7 +66,7 @@ pub(super) fn enter(confinement: &Confinement, layers: &Path) -> Result<()> {
     }
     for (place, detached) in places {
         attach(&detached, place)?;
-        if !confinement.is_writable(place) {
+        if !writable.contains(place) {
             make_read_only(place)?;
         }
     }

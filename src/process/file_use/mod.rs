@@ -20,8 +20,8 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(target_arch = "x86_64")]
 pub use self::tracer::watch;
-use super::Command;
-use crate::error::{Context, Error, Result};
+use super::{Command, own_program};
+use crate::error::{Error, Result};
 use crate::files;
 
 /// The hidden subcommand that does the watching.
@@ -80,7 +80,7 @@ pub enum AccessKind {
 impl Command {
     /// Returns a command that does the same, and leaves its use of the files in `folders` in `report`.
     pub fn watched(&self, folders: &[&Path], report: &Path) -> Result<Self> {
-        let passwatch = std::env::current_exe().doing("find passwatch's own program")?;
+        let passwatch = own_program()?;
         let mut command = Self {
             script: format!(r#""$PASSWATCH_PROGRAM" {SUBCOMMAND} -- "$@""#),
             args: vec![self.script.clone()],
@@ -106,7 +106,7 @@ impl Access {
 impl FileUse {
     /// Reads and removes a report. There is none if any part of the command could not be watched.
     pub fn take(report: &Path) -> Result<Option<Self>> {
-        let found = std::fs::read(report).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        let found = files::read_binary(report);
         files::remove(report).map(|()| found)
     }
 }

@@ -36,7 +36,7 @@ pub fn watch(script: &str, is_watched: bool) -> Result<u8> {
         Tracer { shell, log: Log::new(shell, folders), new: HashSet::new(), early: HashSet::new() };
     let ending = tracer.follow().doing("watch a build")?;
     if let Some(file_use) = tracer.log.finish() {
-        files::write_whole(report, postcard::to_allocvec(&file_use).on_path("write", report)?)?;
+        files::write_binary(report, &file_use)?;
     }
     match ending {
         WaitStatus::Signaled(_, signal, _) => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use nix::libc::{O_CREAT, O_TRUNC};
@@ -10,6 +10,7 @@ use regex::Regex;
 use rustix::fs::{Access, access};
 
 use super::calls::FileRequest;
+use crate::files::without_parents;
 use crate::model::ProgramRequests;
 use crate::process::secrets;
 use crate::text::pattern;
@@ -109,19 +110,6 @@ impl<'a> Supply<'a> {
         }
         Some(())
     }
-}
-
-/// Returns nothing for a path that leaves its folder.
-fn without_parents(path: &Path) -> Option<PathBuf> {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::Normal(name) => plain.push(name),
-            Component::ParentDir if !plain.pop() => return None,
-            _ => {}
-        }
-    }
-    Some(plain)
 }
 
 fn holds_programs(folder: &Path) -> bool {

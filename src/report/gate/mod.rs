@@ -187,11 +187,11 @@ impl<'a> GateReport<'a> {
             "regressions": regressions.collect::<Vec<_>>(),
         });
         for (_, key, list) in self.remarks() {
-            let is_searched = self.occasion == Occasion::Nightly && key == "fixes";
-            let entry = |it: &Judged| {
-                if is_searched { searched_entry(it, it.fix.as_ref()) } else { entry(it) }
-            };
             document[key] = list.into_iter().map(entry).collect();
+        }
+        if self.occasion == Occasion::Nightly {
+            let fixes = self.judged.iter().filter(|it| it.is_fix());
+            document["fixes"] = fixes.map(|it| searched_entry(it, it.fix.as_ref())).collect();
         }
         document
     }
@@ -260,10 +260,7 @@ fn searched_entry(it: &Judged, search: Option<&Bisection>) -> Value {
 }
 
 fn first_changed_pass<'a>(it: &'a Judged) -> Option<&'a str> {
-    let Snapshots::Compared(checked) = &it.head.snapshots else {
-        return None;
-    };
-    checked.changes.first().map(|change| &*change.pass)
+    it.head.snapshots.changed_passes().first().copied()
 }
 
 fn passes<'a>(it: &'a Judged) -> Vec<&'a str> {

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
+use super::cells::Cell;
 use super::counts::{CountedTrace, count_passes};
 use super::document::PagePart;
 use super::focus::{BlamedPasses, Focus, Outline, digest};
-use super::overview::{CaseRow, Cell};
+use super::overview::CaseRow;
 use super::pool::{LineSpan, Names, Pool};
 use crate::engine::Engine;
 use crate::error::Result;

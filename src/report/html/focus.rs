@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::overview::Cell;
+use super::cells::Cell;
 use crate::error::Result;
 use crate::key::Key;
 use crate::model::Signature;

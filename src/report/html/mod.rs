@@ -4,10 +4,11 @@
 //! `page/data.js` describes it from the other side.
 
 mod bisections;
+mod cells;
 mod counts;
 mod detail;
 mod document;
-mod edges;
+
 mod focus;
 mod measures;
 mod overview;
@@ -15,14 +16,13 @@ mod pool;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bytesize::ByteSize;
 use serde_json::json;
 
 use self::counts::Counts;
 use self::detail::{Depth, MOST_TRACES};
 use self::document::{PageFile, PagePart};
+pub use self::overview::PageContents;
 use self::overview::{CaseRow, Overview};
-use crate::config::Filter;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::parallel;
@@ -30,14 +30,6 @@ use crate::text::count;
 
 /// Few enough that little is packed in vain once the budget is spent.
 const ROWS_AT_ONCE: usize = 32;
-
-pub struct PageContents {
-    /// All of them when empty.
-    pub cases: Vec<String>,
-    pub filter: Filter,
-    pub revisions: usize,
-    pub trace_budget: ByteSize,
-}
 
 pub struct Page {
     pub html: String,
@@ -89,14 +81,13 @@ fn add_details(
     scope: &PageContents,
     document: &mut PageFile,
 ) -> Result<(BTreeMap<String, Counts>, Omissions)> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let bar = crate::events::Count::start("reading traces", rows.len());
     let (mut counts, mut omissions) = (BTreeMap::<_, Counts>::new(), Omissions::default());
     let mut room = scope.trace_budget.as_u64() as usize;
     for batch in rows.chunks_mut(ROWS_AT_ONCE) {
         let depth = if omissions.rows == 0 { Depth::Everything } else { Depth::Counts };
         let gather = |row: &CaseRow| detail::gather(engine, row, depth).inspect(|_| bar.advance());
-        let gathered = parallel::map(batch, threads, gather)?;
+        let gathered = parallel::map(batch, parallel::cores(), gather)?;
         for (row, gathered) in batch.iter_mut().zip(gathered) {
             if !gathered.counted.is_empty() {
                 counts.entry(row.target.clone()).or_default().add(&row.case, gathered.counted);

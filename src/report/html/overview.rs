@@ -2,20 +2,29 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use bytesize::ByteSize;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::edges::{Logged, RegressionEnds, without_repeats};
+use super::bisections;
+use super::cells::{Cell, Logged, RegressionEnds, without_repeats};
 use super::focus::BlamedPasses;
 use super::pool::Names;
-use super::{PageContents, bisections};
-use crate::config::{Case, CaseFilter};
+use crate::config::{Case, CaseFilter, Filter};
 use crate::engine::{Engine, setup_key};
 use crate::error::{Error, Result};
-use crate::key::Key;
+
 use crate::model::Kind;
 use crate::store::{StoredResult, StoredRevision};
 use crate::workflow::log::log;
+
+pub struct PageContents {
+    /// All of them when empty.
+    pub cases: Vec<String>,
+    pub filter: Filter,
+    pub revisions: usize,
+    pub trace_budget: ByteSize,
+}
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -73,24 +82,6 @@ enum RowStanding {
     Unbuilt,
     Unsupported,
     Passing,
-}
-
-#[derive(Serialize)]
-pub struct Cell {
-    pub revision: usize,
-    kind: Kind,
-    signature: usize,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    flaky: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    shared: Option<String>,
-    /// The case or the target has been edited since.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub outdated: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    traced: bool,
-    #[serde(skip)]
-    pub stored: StoredResult,
 }
 
 impl Overview {
@@ -205,26 +196,6 @@ impl CaseRow {
         self.detail = Some(part);
         for cell in &mut self.cells {
             cell.traced = traced.contains(&cell.revision);
-        }
-    }
-}
-
-impl Cell {
-    fn new(
-        stored: StoredResult,
-        revision: usize,
-        setup: Option<Key>,
-        signatures: &mut Names,
-    ) -> Self {
-        Self {
-            revision,
-            kind: stored.signature.kind,
-            signature: signatures.number(&stored.signature.to_string()),
-            flaky: stored.flaky,
-            shared: stored.shared.clone(),
-            outdated: setup.is_some_and(|current| current != stored.setup),
-            traced: false,
-            stored,
         }
     }
 }

@@ -32,8 +32,7 @@ pub fn blame(Request { test, build, good }: Request) -> Result<Blame> {
     let folder = std::env::current_dir().doing("read the current folder")?;
     let options = engine::Options { jobs: 1, ..engine::Options::default() };
     let engine = Engine::in_memory(Project::from_tables(&folder, tables)?, options)?;
-    let config = &engine.project.config;
-    let case = config.suites[NAME].case(&path, config)?;
+    let case = engine.project.listed_case(&format!("{NAME}/{path}"))?;
     let subject = Subject { case: &case, target: engine.project.target(NAME)? };
 
     // Tools from PATH would stand in for those of a mistyped folder.

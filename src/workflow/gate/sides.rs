@@ -121,7 +121,7 @@ fn usable_version(engine: &Engine, base: &Revision) -> Result<Option<Version>> {
     // A suite whose tests are all new must not cost the base its other tests.
     let Project { config, suite_homes, .. } = &mut own.project;
     for name in suite_homes.keys() {
-        if config.suites[name].case_names(config).is_err() {
+        if config.suites[name].case_names().is_err() {
             config.suites.remove(name);
         }
     }

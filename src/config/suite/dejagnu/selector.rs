@@ -5,7 +5,7 @@
 
 use globset::Glob;
 
-use super::{tcl, unreadable};
+use super::tcl;
 use crate::config::suite::{SuiteTable, Unsupported};
 
 const MOST_BYTES: usize = 2000;
@@ -121,6 +121,10 @@ pub fn matches(glob: &str, text: &str) -> bool {
     // Making a matcher is slow, and most globs are settled by the text before their first wildcard.
     text.starts_with(glob.split(['*', '?', '[', '{', '\\']).next().unwrap_or_default())
         && Glob::new(glob).is_ok_and(|glob| glob.compile_matcher().is_match(text))
+}
+
+pub fn unreadable(what: &str) -> Unsupported {
+    format!("its {what} cannot be read")
 }
 
 #[cfg(test)]

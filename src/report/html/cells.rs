@@ -1,10 +1,31 @@
-//! The revisions between which a case began to fail, told apart as `passwatch log` does.
+//! A case's result at each revision, and the revisions between which it began to fail, told apart
+//! as `passwatch log` does.
 
 use serde::Serialize;
 
-use super::overview::Cell;
-use crate::store::Window;
+use super::pool::Names;
+use crate::key::Key;
+use crate::model::Kind;
+use crate::store::{StoredResult, Window};
 use crate::workflow::log::Log;
+
+#[derive(Serialize)]
+pub struct Cell {
+    pub revision: usize,
+    pub kind: Kind,
+    signature: usize,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub flaky: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shared: Option<String>,
+    /// The case or the target has been edited since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub outdated: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub traced: bool,
+    #[serde(skip)]
+    pub stored: StoredResult,
+}
 
 /// A window that `log` lists.
 pub struct Logged {
@@ -24,6 +45,26 @@ pub struct RegressionEnds {
     /// The case only fails in another way than before, which is no regression.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub never_passed: bool,
+}
+
+impl Cell {
+    pub fn new(
+        stored: StoredResult,
+        revision: usize,
+        setup: Option<Key>,
+        signatures: &mut Names,
+    ) -> Self {
+        Self {
+            revision,
+            kind: stored.signature.kind,
+            signature: signatures.number(&stored.signature.to_string()),
+            flaky: stored.flaky,
+            shared: stored.shared.clone(),
+            outdated: setup.is_some_and(|current| current != stored.setup),
+            traced: false,
+            stored,
+        }
+    }
 }
 
 impl Logged {
