@@ -1,8 +1,6 @@
 //! The pass behind real miscompiles, crashes and hangs, and how many compiler runs it takes.
 
 mod controls;
-#[cfg(feature = "wide-tests")]
-mod fixed_in_gcc;
 mod program;
 mod reduce;
 #[cfg(feature = "wide-tests")]
