@@ -60,7 +60,7 @@ impl<'a> Trials<'a> {
             trials.compile(&trials.unoptimised())?;
             trials.reference = Some(trials.limited(&trials.output).output()?);
         }
-        // Only a bug that is a hang keeps its short timeout. A slow build is then no failure.
+        // A short timeout is kept only where something hangs, so that a slow program is no failure.
         trials.seconds = bug.timeout.unwrap_or(SECONDS);
         if !trials.hangs()? {
             trials.seconds = SECONDS;
@@ -88,7 +88,8 @@ impl<'a> Trials<'a> {
         if status.success() && matches!(self.check, Check::Run | Check::Expect(_)) {
             status = self.limited(&self.output).output()?.status;
         }
-        Ok(status.signal() == Some(SIGKILL))
+        let mut statuses = self.reference.iter().map(|ran| ran.status).chain([status]);
+        Ok(statuses.any(|status| status.signal() == Some(SIGKILL)))
     }
 
     fn judge(&mut self, arguments: &[String]) -> Result<(Verdict, String)> {
