@@ -156,7 +156,7 @@ impl Args {
         } else {
             (Vec::new(), selection.requests()?)
         };
-        Ok((surveys, Vec::new(), bisect::bisect(selection.engine, requests, selection.settings)?))
+        Ok((surveys, Vec::new(), bisect::bisect(selection.engine, &requests, selection.settings)?))
     }
 
     fn open(&self, global: &Global) -> Result<(Engine, Vec<Case>, Option<Session>)> {

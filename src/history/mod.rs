@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use git2::{ErrorClass, ErrorCode, Oid, Repository};
 
-pub use self::changes::{Change, Changes};
+pub use self::changes::Changes;
 pub use self::checkout::{
     checkout_around, edited_files, git_folders, tracked_files, untracked_files, untracked_tops,
     work_trees,

@@ -22,10 +22,6 @@ impl Oracle for AnyFailure {
         })
     }
 
-    fn judges_cases(&self) -> bool {
-        true
-    }
-
     fn pass_evidence(&self) -> PassEvidence<'_> {
         PassEvidence::Blame
     }
@@ -66,10 +62,6 @@ impl Oracle for SameFailure {
             // A commit that only changes the failure's form has fixed nothing.
             Goal::Fix => Verdict::Bad,
         })
-    }
-
-    fn judges_cases(&self) -> bool {
-        true
     }
 
     fn pass_evidence(&self) -> PassEvidence<'_> {

@@ -34,21 +34,6 @@ pub trait Oracle: Sync {
         RUNS_TO_REPRODUCE
     }
 
-    /// Returns true if a bad run is a failed case, so that stored results and releases show its edges.
-    fn judges_cases(&self) -> bool {
-        false
-    }
-
-    /// Returns true if a build that was made elsewhere can be judged by itself.
-    fn takes_downloads(&self) -> bool {
-        self.judges_cases()
-    }
-
-    /// Returns the measure that it judges by, if it is one.
-    fn metric(&self) -> Option<&Metric> {
-        None
-    }
-
     fn pass_evidence(&self) -> PassEvidence<'_> {
         PassEvidence::None
     }
@@ -74,6 +59,21 @@ pub trait Oracle: Sync {
     /// Returns what else a person should know, given probes of the culprit and of the new end.
     fn remark(&self, _engine: &Engine, _culprit: &Probe, _end: &Probe) -> Result<Option<String>> {
         Ok(None)
+    }
+}
+
+impl dyn Oracle + '_ {
+    /// Returns true if a bad run is a failed case, so that stored results, releases and downloads show its edges.
+    pub fn judges_cases(&self) -> bool {
+        self.pass_evidence() == PassEvidence::Blame
+    }
+
+    pub fn metric(&self) -> Option<&Metric> {
+        if let PassEvidence::FallsBehind(metric) = self.pass_evidence() {
+            Some(metric)
+        } else {
+            None
+        }
     }
 }
 

@@ -123,10 +123,6 @@ impl Oracle for WorseMeasure {
         }))
     }
 
-    fn metric(&self) -> Option<&Metric> {
-        Some(&self.metric)
-    }
-
     fn pass_evidence(&self) -> PassEvidence<'_> {
         PassEvidence::FallsBehind(&self.metric)
     }

@@ -14,6 +14,10 @@ const HEADERS: [&str; 8] = ["h", "hh", "hpp", "hxx", "inc", "inl", "def", "td"];
 const LINK_SHARE: f64 = 0.02;
 /// The times of quicker builds are mostly noise, and tell nothing of the compiler's sources.
 const LEAST_WHOLE_SECONDS: f64 = 10.0;
+/// What a build is taken to cost until one has been timed.
+const UNKNOWN_SECONDS: f64 = 60.0;
+/// Even an instant build costs a checkout, and room in the cache.
+const LEAST_SECONDS: f64 = 1.0;
 
 static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m-u)^[ \t]*#?[ \t]*include[ \t]*["<]([^">\n]+)"#).expect("the pattern is valid")
@@ -24,6 +28,13 @@ pub struct IncludeGraph {
     index: HashMap<PathBuf, usize>,
     includers: Vec<Vec<usize>>,
     is_source: FixedBitSet,
+}
+
+/// What builds along a row of revisions would compile. The row is exact without merges.
+pub struct Recompiles {
+    pub includes: IncludeGraph,
+    /// The files that each revision changes under `paths`.
+    pub changed: Vec<Vec<PathBuf>>,
 }
 
 /// The sources that some changes would have compiled again.
@@ -37,7 +48,8 @@ pub struct Outdated<'a> {
 /// The seconds of a build, as a line over the share of the sources that it compiles.
 #[derive(Default)]
 pub struct BuildTimes {
-    slowest: f64,
+    /// The seconds of every build, in order of size.
+    all: Vec<f64>,
     timed: Vec<(f64, f64)>,
 }
 
@@ -102,15 +114,40 @@ impl IncludeGraph {
         self.is_source.count_ones(..)
     }
 
-    pub fn unchanged(&self) -> Outdated<'_> {
+    fn unchanged(&self) -> Outdated<'_> {
         let reached = FixedBitSet::with_capacity(self.includers.len());
         Outdated { graph: self, reached, unknown: HashSet::new(), sources: 0 }
     }
 }
 
+impl Recompiles {
+    /// Returns the share of the sources that each revision would compile after `start`.
+    pub fn shares_from(&self, start: usize) -> Vec<f64> {
+        let mut shares = vec![0.0; self.changed.len()];
+        let [mut onward, mut back] = [(); 2].map(|()| self.includes.unchanged());
+        for (node, files) in self.changed.iter().enumerate().skip(start + 1) {
+            files.iter().for_each(|file| onward.change(file));
+            shares[node] = onward.share();
+        }
+        for node in (0..start).rev() {
+            self.changed[node + 1].iter().for_each(|file| back.change(file));
+            shares[node] = back.share();
+        }
+        shares
+    }
+
+    /// Returns what is compiled on the way between two revisions, if `files` change as well.
+    pub fn between<'a>(&'a self, ends: [usize; 2], files: &'a [PathBuf]) -> Outdated<'a> {
+        let (mut outdated, [a, b]) = (self.includes.unchanged(), ends);
+        let on_the_way = self.changed[a.min(b) + 1..=a.max(b)].iter().flatten();
+        on_the_way.chain(files).for_each(|file| outdated.change(file));
+        outdated
+    }
+}
+
 impl<'a> Outdated<'a> {
     /// A file that is no header, and that nothing includes, is taken to cost as much as one source.
-    pub fn change(&mut self, file: &'a Path) {
+    fn change(&mut self, file: &'a Path) {
         let graph = self.graph;
         let known = graph.index.get(file).copied();
         let Some(start) =
@@ -140,15 +177,22 @@ impl<'a> Outdated<'a> {
 impl BuildTimes {
     /// `share` is absent where it is not known what the build compiled.
     pub fn add(&mut self, share: Option<f64>, seconds: f64) {
-        self.slowest = self.slowest.max(seconds);
+        self.all.insert(self.all.partition_point(|&other| other < seconds), seconds);
         self.timed.extend(share.map(|share| (share, seconds)));
+    }
+
+    /// Returns the median, since a few builds are cold and the rest incremental.
+    pub fn usual(&self) -> f64 {
+        let median = self.all.get(self.all.len().saturating_sub(1) / 2);
+        median.map_or(UNKNOWN_SECONDS, |median| median.max(LEAST_SECONDS))
     }
 
     /// Fits the line by least squares, through the timed builds and one guess for each of its ends.
     pub fn line(&self) -> impl Fn(f64) -> f64 + use<> {
-        let whole = self.slowest.max(LEAST_WHOLE_SECONDS);
+        let slowest = self.all.last().copied().unwrap_or(0.0);
+        let whole = slowest.max(LEAST_WHOLE_SECONDS);
         let mut points = vec![(0.0, LINK_SHARE * whole), (1.0, whole)];
-        points.extend(self.timed.iter().filter(|_| self.slowest >= LEAST_WHOLE_SECONDS));
+        points.extend(self.timed.iter().filter(|_| slowest >= LEAST_WHOLE_SECONDS));
         let mean = |of: &dyn Fn(&(f64, f64)) -> f64| {
             points.iter().map(of).sum::<f64>() / points.len() as f64
         };

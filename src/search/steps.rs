@@ -2,7 +2,7 @@
 //!
 //! A stretch that rises is halved, and the search goes into each half that still rises by enough to
 //! matter. Where neither does, the growth is gradual. A rise that a fall in the same stretch cancels
-//! goes unseen.
+//! goes unseen, unless that fall reverts a step.
 
 use std::ops::Range;
 
@@ -18,6 +18,9 @@ pub trait Row {
 
     /// Returns true if the measure is higher at `to` than at `from`, by enough to matter.
     fn rises(&mut self, from: usize, to: usize) -> Result<bool, Self::Error>;
+
+    /// Returns later places whose commits may take back the one at `place`.
+    fn reverts_of(&mut self, place: usize) -> Result<Vec<usize>, Self::Error>;
 }
 
 /// Each range goes from the last place before a rise to the first after it.
@@ -28,8 +31,30 @@ pub struct Rises {
     pub gradual: Vec<Range<usize>>,
 }
 
-/// The measure must be known to rise over `whole`.
-pub fn find<R: Row>(row: &mut R, whole: Range<usize>) -> Result<Rises, R::Error> {
+/// The measure must be known to rise from place 0 to `last`. A step that was reverted is dropped,
+/// and the search goes on after its revert.
+pub fn find<R: Row>(row: &mut R, last: usize) -> Result<Rises, R::Error> {
+    let Rises { steps: mut found, gradual } = halve(row, 0..last)?;
+    let (mut steps, mut checked) = (Vec::new(), 0);
+    'steps: while let Some(step) = found.get(checked).cloned() {
+        checked += 1;
+        for place in row.reverts_of(step.end)? {
+            if row.can_measure(place)? && !row.rises(step.start, place)? {
+                if place < last && row.rises(place, last)? {
+                    let mut later = halve(row, place..last)?.steps;
+                    later.retain(|step| !found.contains(step));
+                    found.extend(later);
+                }
+                continue 'steps;
+            }
+        }
+        steps.push(step);
+    }
+    steps.sort_by_key(|step| step.start);
+    Ok(Rises { steps, gradual })
+}
+
+fn halve<R: Row>(row: &mut R, whole: Range<usize>) -> Result<Rises, R::Error> {
     let (mut rises, mut pending) = (Rises::default(), vec![whole]);
     while let Some(stretch) = pending.pop() {
         let Some(middle) = middle(row, &stretch)? else {
@@ -103,6 +128,11 @@ mod tests {
         fn rises(&mut self, from: usize, to: usize) -> Result<bool, Infallible> {
             Ok(self.compare(from, to).shift_by(self.least) == Shift::Rose)
         }
+
+        fn reverts_of(&mut self, place: usize) -> Result<Vec<usize>, Infallible> {
+            let falls = |&at: &usize| self.values[at] < self.values[at - 1];
+            Ok((place + 1..self.values.len()).filter(falls).collect())
+        }
     }
 
     /// Searches 64 commits as `bisect` does: a step matters from a tenth of the whole rise.
@@ -118,7 +148,7 @@ mod tests {
             return Rises::default();
         }
         row.least = (ends.after() - ends.before()) / 10.0;
-        let Ok(rises) = find(&mut row, 0..64);
+        let Ok(rises) = find(&mut row, 64);
         rises
     }
 
@@ -134,6 +164,9 @@ mod tests {
             if (30..35).contains(&at) { f64::NAN } else { 100.0 + step(at, 32, 5.0) }
         });
         assert_eq!((hidden.steps.len(), &hidden.steps[0]), (1, &(29..35)));
+        let back =
+            search(0, 0.0, |at| 100.0 + step(at, 7, 9.0) - step(at, 40, 9.0) + step(at, 50, 9.0));
+        assert_eq!((back.steps.len(), &back.steps[0]), (1, &(49..50)));
     }
 
     #[test]

@@ -13,5 +13,6 @@ pub mod reduce;
 pub mod reproducer;
 pub mod shard;
 pub mod triage;
+mod verify;
 pub mod version;
 pub mod watch;

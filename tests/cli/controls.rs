@@ -81,7 +81,32 @@ fn each_setting_makes_the_clean_builds_that_it_promises() {
             "{setting} {flag}"
         );
         assert_eq!(bisection["incremental"], setting);
+        let (controls, is_believed) =
+            (bisection["controls"].to_string(), (setting, flag) == ("trusted", ""));
+        assert_eq!(controls.contains("no clean build was made"), is_believed, "{controls}");
+        assert_eq!(controls.contains("holds no stale object"), !is_believed, "{controls}");
     }
+}
+
+#[test]
+#[cfg_attr(not(feature = "slow-tests"), ignore = "slow")]
+fn a_control_that_held_is_run_again_and_only_its_builds_are_remembered_and_never_merged() {
+    let world = without_dialect();
+    world.configure("run = '", r#"run = 'grep -c 666 "$BUILD/fold" >>"$WORLD/runs"; "#);
+    let ids = world.grow(2, &[(2, "src/fold", WRONG_FOLD)]);
+    let is_remembered = |more: &str| {
+        world.write("runs", "");
+        let builds = world.builds().len();
+        let found = world.bisect(&format!("{WHOLE} {UNWATCHED} {more}")).finds(&ids[2]);
+        assert!(world.read("runs").ends_with("0\n1\n0\n"), "{}", world.read("runs"));
+        let says_so = found["controls"].to_string().contains("an earlier command checked");
+        assert_eq!(says_so, world.builds().len() == builds, "{found:#}");
+        says_so
+    };
+    assert!(!is_remembered("--db theirs.db"));
+    assert!(is_remembered("--db theirs.db"));
+    world.run(&["merge", "theirs.db"]).exits(0);
+    assert!(!is_remembered(""));
 }
 
 #[test]

@@ -11,6 +11,12 @@ pub enum EdgeEvidence {
     Switches,
     /// The failure showed in a build that cannot hold stale objects.
     FailsWithoutStaleObjects,
+    /// The user has said that incremental builds hold no stale object, so no clean one was made.
+    BuildsTrusted,
+    /// An earlier command held these very builds against new ones, and now they were only run.
+    BuildsCheckedEarlier,
+    /// The sides are releases, which have no objects in common.
+    Releases,
     /// A control came out otherwise than the search's runs did.
     Contradicted,
     /// Both sides are downloads, and the machine that made them may have changed in between.
@@ -45,7 +51,9 @@ pub fn weigh_edge(evidence: &[EdgeEvidence]) -> Certainty {
     let confidence = posterior.filter(|_| !has(Contradicted) && !has(MayBeHidden));
     let confirmed = confidence.is_some_and(|chance| chance >= LEAST_CONFIRMED)
         && has(Switches)
-        && has(FailsWithoutStaleObjects)
+        && [FailsWithoutStaleObjects, BuildsTrusted, BuildsCheckedEarlier, Releases]
+            .into_iter()
+            .any(has)
         && !has(BuiltElsewhere)
         && !has(RevertDoesNotCure)
         && !has(LaterRevertUntested)
@@ -65,6 +73,7 @@ mod tests {
         for (evidence, confirmed, confidence) in [
             (&[sure, Switches, clean][..], true, Some(0.999)),
             (&[Posterior(0.96), Switches, clean], false, Some(0.96)),
+            (&[sure, Switches, BuildsTrusted], true, Some(0.999)),
             (&[sure, Switches], false, Some(0.999)),
             (&[sure, clean], false, Some(0.999)),
             (&[sure, Switches, clean, ParentUntested], false, Some(0.999)),

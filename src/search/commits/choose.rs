@@ -2,7 +2,7 @@
 
 use super::graph::Node;
 use super::reading::Reading;
-use super::{Availability, Costs, EXPECTED_ODDS};
+use super::{Availability, CommitSearch, Costs, EXPECTED_ODDS};
 
 /// Once so many suspects have proved untestable, the commits between them are not built as well.
 const MOST_SKIPS: usize = 16;
@@ -58,29 +58,38 @@ pub fn worth_probing(reading: &Reading) -> Vec<(Node, f64)> {
     untried.filter_map(rate).collect()
 }
 
-/// Several probes are spread as if the suspects lay in a row, which is exact without merges.
-pub fn probes(reading: &Reading, costs: &Costs, most: usize) -> Vec<Node> {
-    let mut candidates = candidates(reading);
-    let mut chosen = Vec::new();
-    let mut cuts = vec![0.0, 1.0];
-    while chosen.len() < most {
-        let rank = |candidate: &Candidate| {
-            (candidate.availability == Availability::Stored, candidate.worth(&cuts, costs))
-        };
-        let ranked = candidates.iter().map(rank).enumerate();
-        let best = ranked.max_by(|(_, a), (_, b)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-        let Some((place, _)) = best else { break };
-        let best = candidates.swap_remove(place);
-        if best.availability != Availability::Unbuilt {
-            // What a cheap probe shows may change which builds are worth making.
-            return vec![best.node];
-        }
-        cuts.insert(cuts.partition_point(|&cut| cut < best.chance_new), best.chance_new);
-        chosen.push(best.node);
+impl CommitSearch {
+    /// Returns each commit's chance of being the culprit, as far as hints and experiments tell.
+    pub fn chances(&self) -> Vec<f64> {
+        weights(&Reading::of(self))
     }
-    chosen
+
+    /// Returns one revision that needs no build, or up to `most` to build at once. Those are spread
+    /// as if the suspects lay in a row, which is exact without merges.
+    pub fn choose(&self, costs: &Costs, most: usize) -> Vec<Node> {
+        let mut candidates = candidates(&Reading::of(self));
+        let mut chosen = Vec::new();
+        let mut cuts = vec![0.0, 1.0];
+        while chosen.len() < most {
+            let rank = |candidate: &Candidate| {
+                (candidate.availability == Availability::Stored, candidate.worth(&cuts, costs))
+            };
+            let ranked = candidates.iter().map(rank).enumerate();
+            let best = ranked.max_by(|(_, a), (_, b)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            let Some((place, _)) = best else { break };
+            let best = candidates.swap_remove(place);
+            if best.availability != Availability::Unbuilt {
+                // What a cheap probe shows may change which builds are worth making.
+                return vec![best.node];
+            }
+            cuts.insert(cuts.partition_point(|&cut| cut < best.chance_new), best.chance_new);
+            chosen.push(best.node);
+        }
+        chosen
+    }
 }
 
+/// Returns the bits a second that the best probe promises.
 pub fn best_worth(reading: &Reading, costs: &Costs) -> f64 {
     candidates(reading).iter().map(|it| it.worth(&[0.0, 1.0], costs)).fold(0.0, f64::max)
 }

@@ -5,8 +5,10 @@
 //! Of several edges it takes the latest that the runs show, since that one explains the new end.
 //! Every step is derived from the runs so far, so a later run can overturn an earlier verdict.
 
+mod bad_end;
 mod certainty;
 mod choose;
+mod controls;
 mod experiment;
 mod graph;
 mod posterior;
@@ -15,18 +17,21 @@ mod reading;
 mod repeats;
 #[cfg(test)]
 mod tests;
+mod windows;
 
 use std::collections::BTreeMap;
 
+pub use self::bad_end::{LaterChanges, Reverts, Successors};
 pub use self::certainty::{EdgeEvidence, weigh_edge};
-pub use self::experiment::Undoing;
+pub use self::controls::{Build, Builds, Claim, Distrust, Shortcut, plan_controls};
+pub use self::experiment::{Alteration, Experiments};
 use self::graph::NodeSet;
 pub use self::graph::{Graph, Node};
 pub use self::prior::Prior;
-use self::reading::Reading;
+pub use self::windows::{Move, Source, step_length};
 use crate::stats::{Noise, Tally};
 
-/// The odds that a failure has the culprit of its twin on another target, or in another case.
+/// The odds that a failure has the culprit that it has on another target, or in another case.
 const EXPECTED_ODDS: f64 = 20.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -99,12 +104,15 @@ pub struct CommitSearch {
     graph: Graph,
     goal: Goal,
     prior: Prior,
-    availability: Vec<Availability>,
+    pub has_hints: bool,
+    pub availability: Vec<Availability>,
     /// The seconds that building each revision would take now, where builds are not all alike.
-    prices: Option<Vec<f64>>,
+    pub prices: Option<Vec<f64>>,
     defers_good_end: bool,
     broken: NodeSet,
-    expected: Option<Node>,
+    /// Another search has confirmed this culprit for the very same failure. Unlike a hint, that is
+    /// evidence: the edge must still be seen here, but need not be repeated.
+    pub expected: Option<Node>,
     /// Revisions that must be tested before an ancestor of theirs is named.
     challengers: Vec<Node>,
     tested: BTreeMap<Node, Tested>,
@@ -125,6 +133,16 @@ impl Goal {
     }
 }
 
+impl Conclusion {
+    pub fn culprits(&self) -> Vec<Node> {
+        match self {
+            Self::Found { culprit, .. } => vec![*culprit],
+            Self::Range { suspects, .. } => suspects.clone(),
+            _ => Vec::new(),
+        }
+    }
+}
+
 impl CommitSearch {
     pub fn new(graph: Graph, goal: Goal) -> Self {
         Self {
@@ -132,6 +150,7 @@ impl CommitSearch {
             prior: Prior::flat(&graph),
             availability: vec![Availability::Unbuilt; graph.len()],
             broken: NodeSet::with_capacity(graph.len()),
+            has_hints: false,
             prices: None,
             defers_good_end: false,
             expected: None,
@@ -142,15 +161,11 @@ impl CommitSearch {
     }
 
     pub fn steer(&mut self, prior: Prior) {
-        self.prior = prior;
-    }
-
-    pub fn price(&mut self, seconds: Option<Vec<f64>>) {
-        self.prices = seconds;
+        (self.prior, self.has_hints) = (prior, true);
     }
 
     /// Makes `nodes` likelier, or less so, in the choice of probes.
-    pub fn lean(&mut self, nodes: &[Node], odds: f64) {
+    fn lean(&mut self, nodes: &[Node], odds: f64) {
         nodes.iter().for_each(|&node| self.prior.weights[node] *= odds);
     }
 
@@ -174,25 +189,6 @@ impl CommitSearch {
         is_deferred.then_some(end)
     }
 
-    pub fn availability(&self, node: Node) -> Availability {
-        self.availability[node]
-    }
-
-    /// Returns the earliest revision of the latest stretch that behaves like the new end.
-    pub fn tip(&self) -> Node {
-        Reading::of(self).tip
-    }
-
-    /// Returns each commit's chance of being the culprit, as far as hints and experiments tell.
-    pub fn chances(&self) -> Vec<f64> {
-        choose::weights(&Reading::of(self))
-    }
-
-    /// Returns the bits a second that the best probe promises.
-    pub fn best_worth(&self, costs: &Costs) -> f64 {
-        choose::best_worth(&Reading::of(self), costs)
-    }
-
     pub fn offer(&mut self, node: Node, availability: Availability) {
         self.availability[node] = availability;
     }
@@ -200,12 +196,6 @@ impl CommitSearch {
     /// Never probes a revision that is known not to build. It stays a suspect.
     pub fn avoid(&mut self, node: Node) {
         self.broken.insert(node);
-    }
-
-    /// Another search has confirmed `culprit` for the very same failure. Unlike a hint, that is
-    /// evidence: the edge must still be seen here, but need not be repeated.
-    pub fn expect(&mut self, culprit: Node) {
-        self.expected = Some(culprit);
     }
 
     /// Has `nodes` tested before an ancestor of theirs is named, since they may have cured its fault.
@@ -228,46 +218,6 @@ impl CommitSearch {
                     .find(may_be_testable)
             })
         })
-    }
-
-    pub fn next(&self, costs: &Costs) -> NextProbe {
-        if let Some(probe) = repeats::of_ends(self, costs) {
-            return probe;
-        }
-        let reading = Reading::of(self);
-        let is_open =
-            |&node: &Node| reading.is_untried(node) && self.is_ancestor(reading.tip, node);
-        let urgent = repeats::of_doubtful(&reading, costs)
-            .or_else(|| self.testable_challengers().find(is_open));
-        match urgent {
-            Some(node) => NextProbe::Run(node),
-            None if choose::worth_probing(&reading).is_empty() => {
-                repeats::of_answer(&reading, costs)
-            }
-            None => NextProbe::Narrow,
-        }
-    }
-
-    /// Returns the tested revisions that bound the answer: those that fail, and those that do not.
-    pub fn witnesses(&self) -> (Vec<Node>, Vec<Node>) {
-        Reading::of(self).witnesses()
-    }
-
-    /// Returns each stretch before the answer in which the new end's behaviour came and went: the
-    /// first revision seen with it, and the first seen without it again.
-    pub fn earlier_episodes(&self) -> Vec<(Node, Node)> {
-        let reading = Reading::of(self);
-        let ended_by = |&first: &Node| {
-            Some((first, *reading.old.iter().find(|&&later| self.is_ancestor(first, later))?))
-        };
-        let mut episodes: Vec<_> = reading.superseded.iter().filter_map(ended_by).collect();
-        episodes.dedup_by_key(|(_, end)| *end);
-        episodes
-    }
-
-    /// One revision that needs no build, or up to `most` to build at once.
-    pub fn choose(&self, costs: &Costs, most: usize) -> Vec<Node> {
-        choose::probes(&Reading::of(self), costs, most)
     }
 
     pub fn record(&mut self, node: Node, verdict: Verdict) {
@@ -295,10 +245,6 @@ impl CommitSearch {
     /// One failure is enough, unless even the passing end fails now and then.
     pub fn shows_failure(&self, node: Node) -> bool {
         self.noise().shows_fault(self.tally(node))
-    }
-
-    pub fn suspects_left(&self) -> usize {
-        Reading::of(self).suspects.count_ones(..)
     }
 
     /// The runs of the revisions that have the fault, if the failure does not show on all of them.

@@ -22,6 +22,29 @@ pub(super) struct Reading<'a> {
     pub inherited: NodeSet,
 }
 
+impl CommitSearch {
+    /// Returns the tested revisions that bound the answer: those that fail, and those that do not.
+    pub fn sides(&self) -> (Vec<Node>, Vec<Node>) {
+        Reading::of(self).sides()
+    }
+
+    pub fn suspects_left(&self) -> usize {
+        Reading::of(self).suspects.count_ones(..)
+    }
+
+    /// Returns each stretch before the answer in which the new end's behaviour came and went: the
+    /// first revision seen with it, and the first seen without it again.
+    pub fn earlier_episodes(&self) -> Vec<(Node, Node)> {
+        let reading = Reading::of(self);
+        let ended_by = |&first: &Node| {
+            Some((first, *reading.old.iter().find(|&&later| self.is_ancestor(first, later))?))
+        };
+        let mut episodes: Vec<_> = reading.superseded.iter().filter_map(ended_by).collect();
+        episodes.dedup_by_key(|(_, end)| *end);
+        episodes
+    }
+}
+
 impl<'a> Reading<'a> {
     pub fn of(search: &'a CommitSearch) -> Self {
         let noise = search.noise();
@@ -58,17 +81,16 @@ impl<'a> Reading<'a> {
         })
     }
 
-    /// Returns the tested revisions that bound the answer: those that fail, and those that do not.
-    pub fn witnesses(&self) -> (Vec<Node>, Vec<Node>) {
+    pub fn sides(&self) -> (Vec<Node>, Vec<Node>) {
         let tip = Vec::from_iter(self.new.contains(&self.tip).then_some(self.tip));
         match self.search.goal {
-            Goal::Regression => (tip, self.old_witnesses()),
-            Goal::Fix => (self.old_witnesses(), tip),
+            Goal::Regression => (tip, self.old_side()),
+            Goal::Fix => (self.old_side(), tip),
         }
     }
 
     /// Returns the tested revisions on the old side of the answer, the nearest first.
-    fn old_witnesses(&self) -> Vec<Node> {
+    fn old_side(&self) -> Vec<Node> {
         let parents = self.search.graph.parents(self.tip).iter().copied();
         let tested: Vec<Node> = parents.clone().filter(|node| self.old.contains(node)).collect();
         if tested.len() == parents.len() && !tested.is_empty() {

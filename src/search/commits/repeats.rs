@@ -1,5 +1,6 @@
-//! The runs that come before and after the narrowing: the ends, doubtful verdicts, and the answer.
+//! What is run next. The ends, doubtful verdicts and the answer come before and after the narrowing.
 
+use super::choose::worth_probing;
 use super::graph::Node;
 use super::posterior::Posterior;
 use super::reading::Reading;
@@ -8,7 +9,7 @@ use crate::stats::{MOST_RUNS, Pace, RUNS_TO_REPRODUCE, Rise};
 
 /// A flaky failure may take several forms, so one run of another form does not rule out a revision.
 const TRIES_WHEN_FLAKY: u32 = 5;
-/// The failures that it takes to know a flaky failure's rate well enough to steer by.
+/// The failures that it takes to know a flaky failure's rate well enough to go by.
 const FAILURES_FOR_RATE: u32 = 8;
 /// Runs go on until an answer has this confidence. It is shown as 99.9%, and the rest is a margin
 /// for compilers that are flakier than the priors expect.
@@ -18,8 +19,26 @@ const ENOUGH_CONFIDENCE: f64 = 0.9995;
 /// A single commit is not named with less confidence than this.
 const LEAST_CONFIDENCE: f64 = 0.95;
 
+impl CommitSearch {
+    pub fn next(&self, costs: &Costs) -> NextProbe {
+        if let Some(probe) = of_ends(self, costs) {
+            return probe;
+        }
+        let reading = Reading::of(self);
+        let is_open =
+            |&node: &Node| reading.is_untried(node) && self.is_ancestor(reading.tip, node);
+        let urgent =
+            of_doubtful(&reading, costs).or_else(|| self.testable_challengers().find(is_open));
+        match urgent {
+            Some(node) => NextProbe::Run(node),
+            None if worth_probing(&reading).is_empty() => of_answer(&reading, costs),
+            None => NextProbe::Narrow,
+        }
+    }
+}
+
 /// Checks that the failing end fails and that the others do not. Returns nothing once they do.
-pub(super) fn of_ends(search: &CommitSearch, costs: &Costs) -> Option<NextProbe> {
+fn of_ends(search: &CommitSearch, costs: &Costs) -> Option<NextProbe> {
     of_failing_end(search, costs).or_else(|| {
         let mut ends =
             search.passing_ends().into_iter().filter(|_| search.deferred_end().is_none());
@@ -68,7 +87,7 @@ fn of_passing_end(search: &CommitSearch, end: Node, costs: &Costs) -> Option<Nex
 }
 
 /// Returns a revision that the suspects rest on, if repeating it is a better bargain than a build.
-pub(super) fn of_doubtful(reading: &Reading, costs: &Costs) -> Option<Node> {
+fn of_doubtful(reading: &Reading, costs: &Costs) -> Option<Node> {
     let search = reading.search;
     let tolerable_doubt = (costs.passing_run / costs.build).clamp(0.002, 0.05);
     let is_doubtful = |&node: &Node| {
@@ -89,13 +108,13 @@ pub(super) fn of_doubtful(reading: &Reading, costs: &Costs) -> Option<Node> {
 }
 
 /// Tests the culprit's parents, and repeats both sides until the answer is sure enough.
-pub(super) fn of_answer(reading: &Reading, costs: &Costs) -> NextProbe {
+fn of_answer(reading: &Reading, costs: &Costs) -> NextProbe {
     let search = reading.search;
     let mut parents = search.graph.parents(reading.tip).iter();
     if let Some(&parent) = parents.find(|&&parent| reading.is_untried(parent)) {
         return NextProbe::Run(parent);
     }
-    let (posterior, (failing, passing)) = (Posterior::of(reading), reading.witnesses());
+    let (posterior, (failing, passing)) = (Posterior::of(reading), reading.sides());
     let confidence = posterior.confidence();
     if confidence >= WANTED_CONFIDENCE || failing.is_empty() || passing.is_empty() {
         return NextProbe::Done(conclusion(reading, confidence));

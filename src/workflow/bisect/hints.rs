@@ -37,13 +37,13 @@ pub struct Clues {
     pub message: String,
 }
 
-/// The suspects that have to do with some names, by their positions in [`Changes`].
+/// The suspects that have to do with some names.
 #[derive(Default)]
 struct Named {
     /// They change the file that a name lives in, or have it in their subject.
-    closely: BTreeSet<usize>,
+    closely: BTreeSet<Node>,
     /// They change a file that uses a name, as does a commit that switches a pass on.
-    loosely: BTreeSet<usize>,
+    loosely: BTreeSet<Node>,
     /// The files that the names live in.
     homes: BTreeSet<PathBuf>,
 }
@@ -89,12 +89,9 @@ pub struct Hints {
 }
 
 pub fn of(window: &Window, clues: &Clues) -> Result<Hints> {
-    let Some(git) = window.history().git() else {
-        return Ok(Hints {
-            prior: Prior::flat(&window.graph),
-            summary: None,
-            pass_files: Vec::new(),
-        });
+    let Some(git) = window.git() else {
+        let prior = Prior::flat(&window.graph);
+        return Ok(Hints { prior, summary: None, pass_files: Vec::new() });
     };
     let changes = window.changes(git)?;
     let frames = &clues.frames[..clues.frames.len().min(MOST_FRAMES)];
@@ -110,26 +107,20 @@ pub fn of(window: &Window, clues: &Clues) -> Result<Hints> {
         (&by_frame.closely, "at what the failure names".to_owned()),
         (&users, format!("where {} is used", clues.passes.join(" or "))),
     ];
-    let first = window.graph.suspects().start;
-    let nodes = |positions: &BTreeSet<usize>| {
-        positions.iter().map(|position| first + position).collect::<Vec<Node>>()
-    };
-    let inputs: Vec<Node> = changes.subjects.iter().map(|(position, _)| first + position).collect();
+    let nodes = |nodes: &BTreeSet<Node>| Vec::from_iter(nodes.iter().copied());
+    let inputs: Vec<Node> = changes.subjects.iter().map(|(node, _)| *node).collect();
     // With no `paths`, the folder of the pass tells the compiler from its documents and tests.
     let tops: BTreeSet<&OsStr> =
         by_pass.homes.union(&by_frame.homes).flat_map(|it| it.iter().next()).collect();
     let is_near = |file: &Path| !git.has_paths() && tops.iter().any(|top| file.starts_with(top));
     let near = changes.by_file.iter().filter(|(file, _)| is_near(file));
-    let near: BTreeSet<usize> = near.flat_map(|(_, commits)| commits).copied().collect();
+    let near: BTreeSet<Node> = near.flat_map(|(_, commits)| commits).copied().collect();
     let prior =
         Prior::new(&window.graph, &inputs, &hints.each_ref().map(|(named, _)| nodes(named)))
             .leaning_to(&nodes(&near));
     let homes = if by_pass.homes.is_empty() { &by_frame.homes } else { &by_pass.homes };
-    let as_nodes = |factors: BTreeMap<usize, f64>| {
-        factors.into_iter().map(|(position, factor)| (first + position, factor)).collect::<Vec<_>>()
-    };
-    let prior = (prior.favouring(&as_nodes(by_lasting_lines(git, window, changes, homes)?)))
-        .favouring(&as_nodes(by_neighbourhood(changes, homes)))
+    let prior = (prior.favouring(&by_lasting_lines(git, window, changes, homes)?))
+        .favouring(&by_neighbourhood(changes, homes))
         .favouring(&by_age_of_pass(git, window, changes, &by_pass.homes)?);
     let used = hints.iter().filter(|(named, _)| !named.is_empty());
     let used: Vec<String> =
@@ -145,19 +136,16 @@ fn by_lasting_lines(
     window: &Window,
     changes: &Changes,
     homes: &BTreeSet<PathBuf>,
-) -> Result<BTreeMap<usize, f64>> {
-    let mut lines: BTreeMap<usize, usize> = BTreeMap::new();
+) -> Result<Vec<(Node, f64)>> {
+    let mut lines: BTreeMap<Node, usize> = BTreeMap::new();
     let edits: usize = homes.iter().map(|home| changes.by_file[home].len()).sum();
     for home in homes.iter().filter(|_| edits <= MOST_COUNTED_EDITS && !git.is_partial()) {
-        let (positions, first) = (&changes.by_file[home], window.graph.suspects().start);
-        let ids: Vec<&str> = positions.iter().map(|position| window.id(first + position)).collect();
+        let nodes = &changes.by_file[home];
+        let ids: Vec<&str> = nodes.iter().map(|&node| window.id(node)).collect();
         let lasting = git.lasting_lines(&ids, home, &window.in_history(&window.new)?)?;
-        positions
-            .iter()
-            .zip(lasting)
-            .for_each(|(&at, count)| *lines.entry(at).or_default() += count);
+        nodes.iter().zip(lasting).for_each(|(&at, count)| *lines.entry(at).or_default() += count);
     }
-    Ok(lines.into_iter().map(|(position, lines)| (position, (1.0 + lines as f64).sqrt())).collect())
+    Ok(lines.into_iter().map(|(node, lines)| (node, (1.0 + lines as f64).sqrt())).collect())
 }
 
 /// Weighs down the commits from before the pass had a file.
@@ -168,7 +156,7 @@ fn by_age_of_pass(
     homes: &BTreeSet<PathBuf>,
 ) -> Result<Vec<(Node, f64)>> {
     let old = window.in_history(&window.old)?;
-    let mut added: Vec<usize> = Vec::new();
+    let mut added: Vec<Node> = Vec::new();
     for home in homes {
         if git.has_file(&old, home)? {
             return Ok(Vec::new());
@@ -176,15 +164,15 @@ fn by_age_of_pass(
         added.extend(changes.by_file[home].first().copied());
     }
     let suspects = window.graph.suspects();
-    let first = suspects.start + added.into_iter().min().unwrap_or(0);
+    let first = added.into_iter().min().unwrap_or(0);
     Ok(suspects.map(|node| (node, if node < first { BEFORE_THE_PASS } else { 1.0 })).collect())
 }
 
 /// Weighs the other commits by how near to `homes` their files are.
-fn by_neighbourhood(changes: &Changes, homes: &BTreeSet<PathBuf>) -> BTreeMap<usize, f64> {
-    let at_home: BTreeSet<usize> =
+fn by_neighbourhood(changes: &Changes, homes: &BTreeSet<PathBuf>) -> Vec<(Node, f64)> {
+    let at_home: BTreeSet<Node> =
         homes.iter().flat_map(|home| &changes.by_file[home]).copied().collect();
-    let (mut beside, mut along) = (BTreeSet::<usize>::new(), BTreeSet::<usize>::new());
+    let (mut beside, mut along) = (BTreeSet::<Node>::new(), BTreeSet::<Node>::new());
     for (file, commits) in &changes.by_file {
         if homes.iter().any(|home| home.parent() == file.parent()) {
             beside.extend(commits);
@@ -194,11 +182,10 @@ fn by_neighbourhood(changes: &Changes, homes: &BTreeSet<PathBuf>) -> BTreeMap<us
             along.extend(commits);
         }
     }
-    let others =
-        changes.subjects.iter().map(|(position, _)| *position).filter(|it| !at_home.contains(it));
-    let factor = |position| {
-        let nearness = [&beside, &along].iter().filter(|near| near.contains(&position)).count();
-        (position, 1.0 + (NEIGHBOUR - 1.0) * nearness as f64)
+    let others = changes.subjects.iter().map(|(node, _)| *node).filter(|it| !at_home.contains(it));
+    let factor = |node| {
+        let nearness = [&beside, &along].iter().filter(|near| near.contains(&node)).count();
+        (node, 1.0 + (NEIGHBOUR - 1.0) * nearness as f64)
     };
     others.map(factor).collect()
 }
@@ -213,7 +200,7 @@ fn named(git: &Git, window: &Window, changes: &Changes, names: &[String]) -> Res
         .subjects
         .iter()
         .filter(|(_, subject)| names.iter().any(|name| name.is_in_subject(subject)));
-    named.closely.extend(in_subject.map(|(position, _)| position));
+    named.closely.extend(in_subject.map(|(node, _)| node));
     let bears_a_name =
         |file: &&Path| names.iter().any(|name| name.is_in_path(&file.to_string_lossy()));
     let mut homes: Vec<&Path> =

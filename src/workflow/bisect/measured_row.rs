@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::later_changes::{MOST_BUILT, Successors, sample};
 use super::window::Window;
-use super::{Goal, Request};
+use super::{Goal, Request, successors};
 use crate::build::BuildChoice;
 use crate::engine::{Engine, Probe};
 use crate::error::{Error, Result};
@@ -13,7 +12,8 @@ use crate::events;
 use crate::history::Lineage;
 use crate::model::{Metric, Revision};
 use crate::oracle::measure_in_turn;
-use crate::search::steps::{self, Rises, Row};
+use crate::search::commits::Node;
+use crate::search::steps::{self, Row};
 use crate::stats::{Paired, Shift};
 
 /// The revisions, with the comparisons made so far. The low side of each comes first.
@@ -101,8 +101,7 @@ impl<'a> MeasuredRow<'a> {
 
     /// Returns the steps, and the ends of each stretch that grows gradually. The row must rise.
     pub fn find_rises(&mut self) -> Result<(Vec<Rise>, Vec<[Revision; 2]>)> {
-        let mut rises = steps::find(self, 0..self.last())?;
-        self.look_past_reverts(&mut rises)?;
+        let rises = steps::find(self, self.last())?;
         let ends = |it: Range<usize>| Ok([self.revision(it.start)?, self.revision(it.end)?]);
         Ok((
             rises.steps.into_iter().map(|step| self.rise(step)).collect::<Result<_>>()?,
@@ -115,45 +114,13 @@ impl<'a> MeasuredRow<'a> {
         Ok(Rise { old: self.revision(start)?, new: self.revision(end)?, series })
     }
 
-    /// Halving sees no rise that makes up for an earlier fall. So the search goes on after each commit
-    /// that takes back a step's lines, and a step that was reverted is dropped.
-    fn look_past_reverts(&mut self, rises: &mut Rises) -> Result<()> {
-        let suspects = self.window.graph.suspects();
-        let mut index = 0;
-        while let Some(step) = rises.steps.get(index).cloned() {
-            let Some(git) = self.window.history().git() else { break };
-            let undoing =
-                Successors::of(git, &self.window, suspects.start + step.end - 1, &[])?.reverting;
-            let mut is_reverted = false;
-            for place in
-                sample(&undoing, MOST_BUILT).into_iter().map(|node| node + 1 - suspects.start)
-            {
-                if !is_reverted && self.can_measure(place)? && !self.rises(step.start, place)? {
-                    is_reverted = true;
-                    if place < suspects.len() && self.rises(place, suspects.len())? {
-                        let mut later = steps::find(self, place..suspects.len())?.steps;
-                        later.retain(|found| !rises.steps.contains(found));
-                        rises.steps.extend(later);
-                    }
-                }
-            }
-            if is_reverted {
-                rises.steps.remove(index);
-            } else {
-                index += 1;
-            }
-        }
-        rises.steps.sort_by_key(|step| step.start);
-        Ok(())
+    fn node(&self, place: usize) -> Node {
+        let graph = &self.window.graph;
+        if place == 0 { graph.old_ends()[0] } else { graph.suspects().start + place - 1 }
     }
 
     pub fn revision(&self, place: usize) -> Result<Revision> {
-        let graph = &self.window.graph;
-        self.window.revision(if place == 0 {
-            graph.old_ends()[0]
-        } else {
-            graph.suspects().start + place - 1
-        })
+        self.window.revision(self.node(place))
     }
 
     pub fn compare(
@@ -196,18 +163,20 @@ impl Row for MeasuredRow<'_> {
         }
         let value = self.engine.measure(&probe, self.metric)?.value();
         if let Some(shown) = value.map(|value| self.metric.show(value)) {
-            events::note(&format!(
-                "{}: {} {shown} at {revision}",
-                self.request.title(),
-                self.metric
-            ));
+            let (title, metric) = (self.request.title(), self.metric);
+            events::note(&format!("{title}: {metric} {shown} at {revision}"));
         }
         Ok(value.is_some())
     }
 
     fn rises(&mut self, from: usize, to: usize) -> Result<bool> {
-        Ok(self
-            .compare(from, to, BuildChoice::OwnTree)?
-            .is_ok_and(|it| it.shift_by(self.least) == Shift::Rose))
+        let series = self.compare(from, to, BuildChoice::OwnTree)?;
+        Ok(series.is_ok_and(|it| it.shift_by(self.least) == Shift::Rose))
+    }
+
+    fn reverts_of(&mut self, place: usize) -> Result<Vec<usize>> {
+        let Some(git) = self.window.git() else { return Ok(Vec::new()) };
+        let reverts = successors::of(git, &self.window, self.node(place), &[])?.reverts_to_test();
+        Ok(reverts.into_iter().map(|node| self.window.position(node)).collect())
     }
 }

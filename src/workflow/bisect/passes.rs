@@ -37,7 +37,7 @@ pub fn steer(engine: &Engine, search: &mut WindowSearch) -> Result<()> {
         events::note(&format!("{}: trying first {hint}", search.title()));
     }
     search.commits.steer(prior);
-    (search.ledger.hint, search.is_steered) = (hint, true);
+    search.log.hint = hint;
     Ok(())
 }
 

@@ -2,103 +2,102 @@
 
 use std::path::PathBuf;
 
-use super::Goal;
 use super::names::Name;
 use super::window_search::WindowSearch;
-use crate::engine::Engine;
+use super::{Commit, Culprit};
 use crate::error::Result;
-use crate::history::{Change, Git};
-use crate::model::Revision;
+use crate::search::commits::{Goal, Node};
 use crate::workflow::blame::Blame;
 
 const SHOWN_FILES: usize = 5;
 
-/// A commit that a search has named, beside its first parent.
-pub struct NamedCommit<'a> {
-    pub git: &'a Git,
-    pub search: &'a WindowSearch<'a>,
-    pub culprit: &'a Revision,
-    pub parent: &'a Revision,
-    pub change: &'a Change,
-    pub notes: &'a mut Vec<String>,
-}
-
-impl NamedCommit<'_> {
-    /// Returns the files that `paths` should have covered.
-    pub fn check_build(&mut self, engine: &Engine) -> Result<Vec<String>> {
-        let Self { culprit, parent, change, .. } = *self;
-        let (ours, theirs) = (engine.plan(culprit)?, engine.plan(parent)?);
-        if ours.recipe != theirs.recipe {
-            self.notes.push("an era in passwatch.toml begins or ends here, so its build command or patches may be the cause".to_owned());
-        }
-        if ours.shared_key != theirs.shared_key {
-            return Ok(Vec::new());
-        }
-        let files: Vec<String> =
-            change.files.iter().map(|file| file.display().to_string()).collect();
-        let mut shown = files[..files.len().min(SHOWN_FILES)].join(", ");
-        if files.len() > SHOWN_FILES {
-            shown += &format!(" and {} more", files.len() - SHOWN_FILES);
-        }
-        self.notes.push(format!(
-            "`paths` of {} is missing something: this commit changes only {shown}\n\
-             add that, or `run` will share builds that differ",
-            culprit.compiler
-        ));
-        Ok(files)
+/// Returns the culprit as not yet confirmed, and adds the remarks on it to `notes`.
+pub fn describe(
+    search: &WindowSearch,
+    node: Node,
+    blame: Option<&Blame>,
+    notes: &mut Vec<String>,
+) -> Result<Culprit> {
+    let WindowSearch { engine, window, settings, .. } = search;
+    let (revision, parents) = (window.revision(node)?, window.graph.parents(node));
+    let parent = parents.first().map(|&parent| window.revision(parent)).transpose()?;
+    let commit = window.in_history(&revision)?;
+    let git = window.git().filter(|_| commit.is_lasting());
+    let change = git.map(|git| git.change(&commit)).transpose()?;
+    let time = revision.time.and_then(|time| jiff::Timestamp::from_second(time).ok());
+    let mut culprit = Culprit {
+        commit: Commit::from(&revision),
+        author: change.as_ref().map(|change| change.author.clone()),
+        date: time.map(|time| time.strftime("%F").to_string()),
+        parent: parent.as_ref().map(Commit::from),
+        confirmed: false,
+        switches: Vec::new(),
+        missing_paths: Vec::new(),
+    };
+    let probes = [search.probe(&revision), search.probe(&window.new)];
+    notes.extend(settings.oracle.remark(engine, &probes[0], &probes[1])?);
+    let (Some(git), Some(change), Some(parent)) = (git, change, parent) else { return Ok(culprit) };
+    let (ours, theirs) = (engine.plan(&revision)?, engine.plan(&parent)?);
+    if ours.recipe != theirs.recipe {
+        notes.push("an era in passwatch.toml begins or ends here, so its build command or patches may be the cause".to_owned());
     }
-
-    /// Returns the guilty passes if they run on only the failing side.
-    pub fn check_switch(&mut self, blame: &Blame) -> Result<Vec<String>> {
-        if blame.ran_at_good != Some(false) {
-            return Ok(Vec::new());
-        }
-        let goal = self.search.settings.goal;
-        let healthy = if goal == Goal::Regression { self.parent } else { self.culprit };
-        let names: Vec<Name> = blame.passes.iter().map(|pass| Name::new(pass)).collect();
+    if ours.shared_key == theirs.shared_key {
+        culprit.missing_paths = change.files.iter().map(|it| it.display().to_string()).collect();
+        notes.push(missing_paths(&revision.compiler, &culprit.missing_paths));
+    }
+    if let Some(Blame { passes, ran_at_good: Some(false), .. }) = blame {
+        let healthy = if settings.goal == Goal::Regression { &parent } else { &revision };
+        let names: Vec<Name> = passes.iter().map(|pass| Name::new(pass)).collect();
         let is_its_file =
             |file: &PathBuf| names.iter().any(|name| name.is_in_path(&file.to_string_lossy()));
         // A commit only switches a pass if that pass's own file is on both sides, and the same on both.
-        let only_switches = !self.change.files.iter().any(is_its_file)
-            && self.git.files_of(&healthy.id)?.iter().any(is_its_file);
-        let passes = blame.passes.join(" or ");
-        self.notes.push(match (goal, only_switches) {
-            (Goal::Regression, false) => {
-                format!("this commit adds {passes} or switches it on: the parent does not run it")
-            }
-            (Goal::Regression, true) => format!(
-                "this commit only switches {passes} on, so the fault may be older\n\
-                 to find it, bisect again with a --patch that forces the pass on"
-            ),
-            (Goal::Fix, false) => format!("this commit removes {passes} or switches it off"),
-            (Goal::Fix, true) => {
-                format!("this commit only switches {passes} off, so the fault may still be there")
-            }
-        });
-        Ok(blame.passes.clone())
+        let only_switches = !change.files.iter().any(is_its_file)
+            && git.files_of(&healthy.id)?.iter().any(is_its_file);
+        notes.push(switch(settings.goal, &passes.join(" or "), only_switches));
+        culprit.switches = passes.clone();
     }
+    if parents.len() > 1 {
+        notes.push("it is a merge, and neither side shows this alone".to_owned());
+    } else if window.is_merge(&revision)? {
+        notes.push(match settings.oracle.metric() {
+            Some(_) => "it is a merge, and its step is taken against its first parent".to_owned(),
+            None => format!(
+                "it is a merge; to search its branch, add --inside, or bisect {parent}..{revision} without --first-parent"
+            ),
+        });
+    }
+    for moved in &change.submodules {
+        let (path, from, to) = (moved.path.display(), &moved.from, &moved.to);
+        notes.push(format!(
+            "it moves the submodule {path} from {from:.10} to {to:.10}; --inside searches there"
+        ));
+    }
+    Ok(culprit)
+}
 
-    /// `parents` counts those that the search followed.
-    pub fn note_contents(&mut self, parents: usize) -> Result<()> {
-        let Self { culprit, parent, change, .. } = *self;
-        if parents > 1 {
-            self.notes.push("it is a merge, and neither side shows this alone".to_owned());
-        } else if self.search.window.history().find(&format!("{}^2", culprit.id))?.is_some() {
-            self.notes.push(match self.search.settings.oracle.metric() {
-                Some(_) => "it is a merge, and its step is taken against its first parent".to_owned(),
-                None => format!(
-                    "it is a merge; to search its branch, add --inside, or bisect {parent}..{culprit} without --first-parent"
-                ),
-            });
+fn missing_paths(compiler: &str, files: &[String]) -> String {
+    let mut shown = files[..files.len().min(SHOWN_FILES)].join(", ");
+    if files.len() > SHOWN_FILES {
+        shown += &format!(" and {} more", files.len() - SHOWN_FILES);
+    }
+    format!(
+        "`paths` of {compiler} is missing something: this commit changes only {shown}\n\
+         add that, or `run` will share builds that differ"
+    )
+}
+
+fn switch(goal: Goal, passes: &str, only_switches: bool) -> String {
+    match (goal, only_switches) {
+        (Goal::Regression, false) => {
+            format!("this commit adds {passes} or switches it on: the parent does not run it")
         }
-        for moved in &change.submodules {
-            self.notes.push(format!(
-                "it moves the submodule {} from {:.10} to {:.10}; --inside searches there",
-                moved.path.display(),
-                moved.from,
-                moved.to
-            ));
+        (Goal::Regression, true) => format!(
+            "this commit only switches {passes} on, so the fault may be older\n\
+             to find it, bisect again with a --patch that forces the pass on"
+        ),
+        (Goal::Fix, false) => format!("this commit removes {passes} or switches it off"),
+        (Goal::Fix, true) => {
+            format!("this commit only switches {passes} off, so the fault may still be there")
         }
-        Ok(())
     }
 }

@@ -4,13 +4,12 @@ use std::ops::AddAssign;
 
 use serde::{Serialize, Serializer};
 
-use super::Goal;
 use crate::config::Incremental;
 use crate::error::{Context, Result};
 use crate::key::Key;
 use crate::model::{Kind, Outcome, Revision, Signature};
 use crate::oracle::MeasuredChange;
-use crate::search::commits::Verdict;
+use crate::search::commits::{Goal, Source, Verdict};
 use crate::store::Archive;
 use crate::workflow::blame::Blame;
 
@@ -125,22 +124,6 @@ pub struct Bounds {
     pub size: usize,
     pub releases: bool,
     pub source: Source,
-}
-
-/// Where a window's ends came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Source {
-    Given,
-    Stored,
-    /// Growing steps back from the bad end.
-    Steps,
-    /// The tags of prebuilt releases.
-    Releases,
-    /// A merge that was blamed, and its first parent.
-    Merge,
-    /// The two commits of a submodule that the blamed commit moves between.
-    Submodule,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]

@@ -1,8 +1,8 @@
 //! Finds out which of many cases are bad at the failing end, and so worth a search.
 
-use super::{Request, Selection};
+use super::{Request, Settings};
 use crate::build::BuildChoice;
-use crate::engine::{Observation, Probe};
+use crate::engine::{Engine, Observation, Probe};
 use crate::error::{Error, Result};
 use crate::model::Kind;
 use crate::oracle::{Baseline, JudgedRun, Place};
@@ -15,59 +15,54 @@ const MOST_SECONDS: f64 = 120.0;
 /// The second run is the first on a build that cannot be stale, so there is always time for it.
 const LEAST_RUNS: u32 = 2;
 
-/// A named case that is bad on no target keeps them all, and its searches say so.
+/// A case that the user has `named`, and that is bad on no target, keeps them all. Its searches say so.
 pub fn those_that_are_bad<'a>(
-    selection: &Selection,
-    requests: Vec<Request<'a>>,
+    engine: &Engine,
+    settings: Settings,
+    named: bool,
+    requests: &[Request<'a>],
 ) -> Result<Vec<Request<'a>>> {
     let same_case = |a: &Request, b: &Request| a.subject.case.name == b.subject.case.name;
-    let is_alone =
-        |request: &Request| requests.iter().filter(|other| same_case(request, other)).count() == 1;
-    let doubtful = requests.iter().filter(|it| {
-        !(selection.named && is_alone(it)) && selection.settings.oracle.applies_to(it.subject)
-    });
-    let doubtful: Vec<_> = doubtful.collect();
-    let mut bad = screen(selection, doubtful.clone())?;
-    if bad.is_empty() && refuse_downloads(selection, &doubtful)? {
-        bad = screen(selection, doubtful)?;
-    }
-    let mut kept: Vec<Request> = bad.iter().copied().cloned().collect();
-    let rest = requests.iter().filter(|request| !bad.iter().any(|it| std::ptr::eq(*it, *request)));
-    for request in rest.filter(|_| selection.named) {
-        if bad.iter().any(|other| same_case(request, other)) {
-            let (end, _) = request.failing_and_passing_end(selection.settings.goal);
-            events::note(&format!("{}: nothing wrong at {end}", request.title()));
-        } else {
-            kept.push(request.clone());
-        }
-    }
-    Ok(kept)
-}
-
-/// The user has seen a failure at the bad end, so a download that shows none may be of something
-/// else. Returns true if there was such a download.
-fn refuse_downloads(selection: &Selection, requests: &[&Request]) -> Result<bool> {
-    let (engine, mut was_downloaded) = (selection.engine, false);
-    for request in requests.iter().filter(|_| selection.settings.oracle.takes_downloads()) {
-        let (bad, _) = request.failing_and_passing_end(selection.settings.goal);
-        if bad.is_commit() && engine.has_download(&bad.compiler, &bad.id)? {
-            events::note(&format!("nothing fails with the download of {bad}, so it is built here"));
-            engine.refuse_download(bad);
+    let is_alone = |it: &Request| requests.iter().filter(|other| same_case(it, other)).count() == 1;
+    let mut doubtful = Vec::from_iter(requests);
+    doubtful.retain(|it| !(named && is_alone(it)) && settings.oracle.applies_to(it.subject));
+    let mut bad = screen(engine, settings, named, doubtful.clone())?;
+    // The user has seen a failure at the bad end, so a download that shows none may be of something else.
+    let mut was_downloaded = false;
+    for request in doubtful.iter().filter(|_| bad.is_empty() && settings.oracle.judges_cases()) {
+        let (end, _) = request.failing_and_passing_end(settings.goal);
+        if end.is_commit() && engine.has_download(&end.compiler, &end.id)? {
+            events::note(&format!("nothing fails with the download of {end}, so it is built here"));
+            engine.refuse_download(end);
             was_downloaded = true;
         }
     }
-    Ok(was_downloaded)
+    if was_downloaded {
+        bad = screen(engine, settings, named, doubtful)?;
+    }
+    let is_bad =
+        |request: &&Request| bad.iter().any(|it| it.subject.name() == request.subject.name());
+    let (mut kept, rest): (Vec<_>, Vec<_>) = requests.iter().partition(is_bad);
+    for request in rest.into_iter().filter(|_| named) {
+        if bad.iter().any(|other| same_case(request, other)) {
+            let (end, _) = request.failing_and_passing_end(settings.goal);
+            events::note(&format!("{}: nothing wrong at {end}", request.title()));
+        } else {
+            kept.push(request);
+        }
+    }
+    Ok(kept.into_iter().cloned().collect())
 }
 
 /// A flaky failure may not show at once, so each case that passes is tried again, whatever the others do.
 fn screen<'r, 'a>(
-    selection: &Selection,
-    requests: Vec<&'r Request<'a>>,
+    engine: &Engine,
+    Settings { goal, oracle, .. }: Settings,
+    named: bool,
+    mut open: Vec<&'r Request<'a>>,
 ) -> Result<Vec<&'r Request<'a>>> {
-    let (mut verdicts, mut seconds) = (vec![Verdict::Good; requests.len()], 0.0);
-    for sample in 0..selection.settings.oracle.runs_to_reproduce() {
-        let open: Vec<usize> =
-            (0..requests.len()).filter(|&index| verdicts[index] == Verdict::Good).collect();
+    let (mut bad, mut seconds) = (Vec::new(), 0.0);
+    for sample in 0..oracle.runs_to_reproduce() {
         if seconds > MOST_SECONDS && sample >= LEAST_RUNS && !open.is_empty() {
             events::warn(&format!(
                 "{} passed {sample} times at the bad end, which a rare failure may do; name one to have it run more",
@@ -75,61 +70,35 @@ fn screen<'r, 'a>(
             ));
             break;
         }
-        let round = run_round(
-            selection,
-            &open.iter().map(|&index| requests[index]).collect::<Vec<_>>(),
-            sample,
-        )?;
-        for (index, (verdict, observation)) in open.into_iter().zip(round) {
-            verdicts[index] = verdict;
-            seconds += observation.seconds;
+        let mut ends = Vec::new();
+        for request in &open {
+            let (end, good) = request.failing_and_passing_end(goal);
+            let download = if oracle.judges_cases() { engine.download(end)? } else { None };
+            let end = download.unwrap_or_else(|| end.clone());
+            ends.push((request.subject, end, Baseline::new(goal, good.clone())));
+        }
+        let build_choice = if sample == 0 { BuildChoice::OwnTree } else { BuildChoice::Clean };
+        let probes = ends.iter().map(|(subject, end, _)| Probe::new(*subject, end));
+        let probes: Vec<_> = probes.map(|probe| Probe { sample, build_choice, ..probe }).collect();
+        let seen = engine.observe_all(&probes)?;
+        let is_unbuilt = |it: &Observation| it.outcome.kind() == Kind::BuildFailed;
+        if let Some(first) = seen.first().filter(|_| !named && seen.iter().all(is_unbuilt)) {
+            let (end, log) = (probes[0].revision, &first.outcome.evidence.stderr);
+            return Err(Error::usage(format!(
+                "{end} does not build; give a bad end that does\n{log}"
+            )));
+        }
+        seconds += seen.iter().map(|run| run.seconds).sum::<f64>();
+        let runs: Vec<_> = probes.iter().zip(&seen).zip(&ends).collect();
+        let verdicts =
+            parallel::map(&runs, engine.jobs_across_revisions(), |&((probe, run), end)| {
+                let (outcome, place, baseline) = (&run.outcome, Place::FailingEnd, &end.2);
+                oracle.judge(&JudgedRun { engine, probe, outcome, place, baseline })
+            })?;
+        for (request, verdict) in std::mem::take(&mut open).into_iter().zip(verdicts) {
+            open.extend((verdict == Verdict::Good).then_some(request));
+            bad.extend((verdict == Verdict::Bad).then_some(request));
         }
     }
-    let judged = requests.into_iter().zip(verdicts);
-    Ok(judged.filter(|(_, verdict)| *verdict == Verdict::Bad).map(|(request, _)| request).collect())
-}
-
-fn run_round(
-    selection: &Selection,
-    requests: &[&Request],
-    sample: u32,
-) -> Result<Vec<(Verdict, Observation)>> {
-    let Selection { engine, settings, .. } = *selection;
-    let build_choice = if sample == 0 { BuildChoice::OwnTree } else { BuildChoice::Clean };
-    let end = |request: &&Request| {
-        let (bad, _) = request.failing_and_passing_end(settings.goal);
-        let download =
-            settings.oracle.takes_downloads().then(|| engine.download(bad)).transpose()?;
-        Ok(download.flatten().unwrap_or_else(|| bad.clone()))
-    };
-    let ends = requests.iter().map(end).collect::<Result<Vec<_>>>()?;
-    let (probes, baselines): (Vec<_>, Vec<_>) = (requests.iter().zip(&ends))
-        .map(|(request, bad)| {
-            let (_, good) = request.failing_and_passing_end(settings.goal);
-            (
-                Probe { sample, build_choice, ..Probe::new(request.subject, bad) },
-                Baseline::new(settings.goal, good.clone()),
-            )
-        })
-        .unzip();
-    let observations = engine.observe_all(&probes)?;
-    let is_unbuilt = |it: &Observation| it.outcome.kind() == Kind::BuildFailed;
-    if let Some(first) =
-        observations.first().filter(|_| !selection.named && observations.iter().all(is_unbuilt))
-    {
-        let (end, log) = (probes[0].revision, &first.outcome.evidence.stderr);
-        return Err(Error::usage(format!("{end} does not build; give a bad end that does\n{log}")));
-    }
-    let runs: Vec<_> = probes.iter().zip(&baselines).zip(&observations).collect();
-    let verdicts =
-        parallel::map(&runs, engine.jobs_across_revisions(), |&((probe, baseline), it)| {
-            settings.oracle.judge(&JudgedRun {
-                engine,
-                probe,
-                outcome: &it.outcome,
-                place: Place::FailingEnd,
-                baseline,
-            })
-        })?;
-    Ok(verdicts.into_iter().zip(observations).collect())
+    Ok(bad)
 }

@@ -16,12 +16,11 @@ use self::build_script::started_script;
 use self::products::Products;
 use self::step::{FOR_BUILD, FOR_TEST, SETTINGS, Settings};
 pub use self::step::{become_build, run_test};
-use self::uncommitted::Uncommitted;
+pub use self::uncommitted::Script;
+use self::uncommitted::{NAME, Uncommitted};
 use super::{Bisection, Status};
 use crate::build::Cache;
-use crate::config::{
-    Case, Compiler, Exits, Incremental, Limits, Project, Tables, TargetTable, case,
-};
+use crate::config::{Case, Compiler, Exits, Limits, Project, Tables, TargetTable, case};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::history::{checkout_around, git_folders, work_trees};
@@ -29,25 +28,12 @@ use crate::key::Key;
 use crate::model::Kind;
 use crate::process::{self, Lock, Means, quote, wait_for};
 
-/// The name of the compiler, the target and the case.
-pub const NAME: &str = "test";
 /// This link leads to passwatch itself, whose own path would change the key of every build.
 const PROGRAM: &str = "passwatch";
 const PATCH: &str = "uncommitted-edits.patch";
 /// A case must have an input, and this one is empty.
 const INPUT: &str = "input";
 const MOST_LISTED: usize = 20;
-
-pub struct Script<'a> {
-    pub build: Option<&'a str>,
-    pub test: &'a [String],
-    pub paths: &'a [String],
-    /// The build gets the untracked files at these paths.
-    pub copy: &'a [PathBuf],
-    pub incremental: Incremental,
-    /// Where passwatch writes its report, which is no input of the test.
-    pub report: Option<&'a Path>,
-}
 
 /// The made-up project is this process's alone for as long as this lives.
 pub struct Session {

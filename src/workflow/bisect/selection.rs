@@ -56,8 +56,7 @@ impl<'a> Selection<'a> {
 
     /// Running a sample again would keep the old ones, and a changed test would then look flaky.
     pub fn forget_results(&self) -> Result<()> {
-        let names = self.subjects.iter().map(|subject| subject.name());
-        let names: Vec<_> = names.collect();
+        let names: Vec<_> = self.subjects.iter().map(|subject| subject.name()).collect();
         for compiler in compilers_of(&self.subjects) {
             self.engine.withdraw_everywhere(compiler, &names)?;
         }
@@ -66,42 +65,35 @@ impl<'a> Selection<'a> {
 
     /// Returns a request for each subject, whatever it does at the ends. Those of a fix may come in either order.
     pub(super) fn whole_windows(&self) -> Result<Vec<Request<'a>>> {
-        let request = |bounded: Bounded<'a>| {
-            let Bounded { subject, good, bad } = &bounded;
-            let Some(good) = good.clone() else {
-                return match self.settings.goal {
-                    Goal::Fix if self.ends.bad.is_some() => {
-                        Ok(Request::new(*subject, bad.clone(), self.engine.pin(&bad.compiler)?))
-                    }
-                    Goal::Fix => Err(Error::usage(
-                        "--fix --metric needs --bad, a revision at which the measure was worse",
-                    )),
-                    Goal::Regression => Err(Error::usage(
-                        "--metric needs --good, a revision at which the measure was better",
-                    )),
-                };
-            };
-            if self.settings.goal == Goal::Fix
-                && self.engine.history(&bad.compiler)?.descends_from(&good, bad)?
-            {
-                return Ok(Request::new(*subject, bad.clone(), good));
+        let request = |Bounded { subject, good, bad }| match (good, self.settings.goal) {
+            (None, Goal::Fix) if self.ends.bad.is_some() => {
+                let pin = self.engine.pin(&bad.compiler)?;
+                Ok(Request::new(subject, bad, pin))
             }
-            self.check_order(&bounded).map(|()| Request::new(*subject, good, bad.clone()))
+            (None, Goal::Fix) => Err(Error::usage(
+                "--fix --metric needs --bad, a revision at which the measure was worse",
+            )),
+            (None, Goal::Regression) => Err(Error::usage(
+                "--metric needs --good, a revision at which the measure was better",
+            )),
+            (Some(good), Goal::Fix)
+                if self.engine.history(&bad.compiler)?.descends_from(&good, &bad)? =>
+            {
+                Ok(Request::new(subject, bad, good))
+            }
+            (good, _) => self.regression(Bounded { subject, good, bad }),
         };
         self.bound(&self.subjects)?.into_iter().map(request).collect()
     }
 
     fn between_ends(&self, subjects: &[Subject<'a>]) -> Result<Vec<Request<'a>>> {
         let bounded = self.bound(subjects)?;
-        if self.settings.goal == Goal::Regression {
-            bounded.iter().try_for_each(|bounded| self.check_order(bounded))?;
-        }
         let request = |bounded| match self.settings.goal {
             Goal::Regression => self.regression(bounded),
             Goal::Fix => self.fix(bounded),
         };
         let requests = bounded.into_iter().map(request).collect::<Result<Vec<_>>>()?;
-        those_that_are_bad(self, requests)
+        those_that_are_bad(self.engine, self.settings, self.named, &requests)
     }
 
     /// The ends apply to each compiler that has them both.
@@ -126,11 +118,7 @@ impl<'a> Selection<'a> {
             };
             Ok(Bounded { subject, good: resolve(self.ends.good)?, bad })
         };
-        subjects
-            .iter()
-            .filter(|subject| compilers.contains(&subject.target.compiler.as_str()))
-            .map(bound)
-            .collect()
+        subjects.iter().filter(|it| compilers.contains(&&*it.target.compiler)).map(bound).collect()
     }
 
     /// Returns the pin. A fix is looked for after the latest stored failure.
@@ -145,8 +133,7 @@ impl<'a> Selection<'a> {
         self.engine.pin(compiler)
     }
 
-    fn check_order(&self, Bounded { good, bad, .. }: &Bounded) -> Result<()> {
-        let Some(good) = good else { return Ok(()) };
+    fn check_order(&self, good: &Revision, bad: &Revision) -> Result<()> {
         if !good.is_lasting() {
             return Err(Error::usage(format!(
                 "{good} cannot be the good end; commit your edits, and give that commit"
@@ -167,6 +154,7 @@ impl<'a> Selection<'a> {
 
     fn regression(&self, Bounded { subject, good, bad }: Bounded<'a>) -> Result<Request<'a>> {
         if let Some(good) = good {
+            self.check_order(&good, &bad)?;
             return Ok(Request::new(subject, good, bad));
         }
         match step_back(self.engine, subject, &bad, 0)? {
@@ -178,7 +166,7 @@ impl<'a> Selection<'a> {
     /// Takes the ends in either order, and those of the regression too: the fix then lies before the pin.
     fn fix(&self, Bounded { subject, good, bad }: Bounded<'a>) -> Result<Request<'a>> {
         let history = self.engine.history(&bad.compiler)?;
-        let request = |old, new| Ok(Request { subject, old, new, source: Source::Given });
+        let request = |old, new| Ok(Request::new(subject, old, new));
         match good {
             Some(good) if !history.descends_from(&bad, &good)? => return request(bad, good),
             Some(good)

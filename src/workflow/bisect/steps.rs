@@ -7,8 +7,9 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use super::attempts::Attempts;
 use super::measured_row::{MeasuredRow, Rise};
-use super::{Bisection, Commit, Goal, Request, Selection, Settings, bisect};
+use super::{Bisection, Commit, Goal, Request, Selection, Settings};
 use crate::build::BuildChoice;
 use crate::error::{Error, Result};
 use crate::history::Lineage;
@@ -56,22 +57,11 @@ struct Placed {
 }
 
 pub fn find_steps(selection: &Selection, metric: &Metric) -> Result<(Vec<Trend>, Vec<Bisection>)> {
-    let (engine, windows) = (selection.engine, selection.whole_windows()?);
-    let is_distrusted =
-        || windows.iter().filter(|it| engine.distrusts_builds(&it.new.compiler)).count();
-    let before = is_distrusted();
-    let found = search(selection, &windows, metric)?;
-    // A control has shown that builds were not what they seemed, and steps were placed by those.
-    let (trends, bisections) =
-        if is_distrusted() > before { search(selection, &windows, metric)? } else { found };
+    let windows = selection.whole_windows()?;
+    let (trends, bisections) = Attempts::repeat(|it| search(it, selection, &windows, metric))?;
     if trends.iter().all(|trend| trend.growth == Growth::Unmeasured) {
-        let reasons = trends.iter().map(|it| {
-            format!(
-                "\n  {} on {}: {}",
-                it.case,
-                it.target,
-                it.reason.as_deref().unwrap_or_default()
-            )
+        let reasons = trends.iter().map(|Trend { case, target, reason, .. }| {
+            format!("\n  {case} on {target}: {}", reason.as_deref().unwrap_or_default())
         });
         return Err(Error::usage(format!(
             "{metric} cannot be taken; choose other ends, or another metric{}",
@@ -81,11 +71,13 @@ pub fn find_steps(selection: &Selection, metric: &Metric) -> Result<(Vec<Trend>,
     Ok((trends, bisections))
 }
 
+/// Returns nothing if a control has shown that the steps were placed by builds that mislead.
 fn search(
+    attempts: &mut Attempts,
     selection: &Selection,
     windows: &[Request],
     metric: &Metric,
-) -> Result<(Vec<Trend>, Vec<Bisection>)> {
+) -> Result<Option<(Vec<Trend>, Vec<Bisection>)>> {
     let (engine, settings) = (selection.engine, selection.settings);
     let mut oracle = WorseMeasure { metric: metric.clone(), steps: HashMap::new() };
     let (mut trends, mut requests) = (Vec::new(), Vec::new());
@@ -108,7 +100,7 @@ fn search(
     let lineage = Lineage::FirstParents;
     let settings =
         Settings { oracle: &oracle, lineage, inside: false, follows_tags: false, ..settings };
-    Ok((trends, bisect(engine, requests, settings)?))
+    Ok(attempts.bisect(engine, &requests, settings)?.map(|found| (trends, found)))
 }
 
 fn trend(selection: &Selection, request: &Request, metric: &Metric) -> Result<(Trend, Vec<Rise>)> {

@@ -2,16 +2,14 @@
 
 use std::collections::HashSet;
 
+use super::Request;
 use super::window_search::WindowSearch;
-use super::{Goal, Request, Source};
 use crate::config::Subject;
 use crate::engine::{Engine, setup_key};
 use crate::error::Result;
 use crate::model::{Kind, Revision, Signature};
+use crate::search::commits::{Goal, Source, step_length};
 use crate::store::Listed;
-
-/// The first step back in a git history. Each further one is four times as long.
-const FIRST_STEP: usize = 16;
 
 /// Each edge comes with the failure on its bad side.
 pub fn stored_edges<'a>(
@@ -20,14 +18,27 @@ pub fn stored_edges<'a>(
     goal: Goal,
 ) -> Result<Vec<(Request<'a>, Signature)>> {
     engine.place_revisions()?;
-    match goal {
-        Goal::Regression => regressions(engine, subjects),
-        Goal::Fix => Ok(subjects
-            .iter()
-            .map(|&subject| fixes(engine, subject))
-            .collect::<Result<Vec<_>>>()?
-            .concat()),
+    if goal == Goal::Regression {
+        return regressions(engine, subjects);
     }
+    let mut edges = Vec::new();
+    for &subject in subjects {
+        let (history, mut results) =
+            (engine.history(&subject.target.compiler)?, stored_results(engine, subject)?);
+        results.retain(|listed| listed.outcome.is_verdict());
+        for (before, after) in results.iter().zip(results.iter().skip(1)) {
+            if before.signature.kind != Kind::Pass
+                && after.signature.kind == Kind::Pass
+                && let Some(old) = history.find(&before.revision)?
+                && let Some(new) = history.find(&after.revision)?
+                && history.descends_from(&new, &old)?
+            {
+                let request = Request { subject, old, new, source: Source::Stored };
+                edges.push((request, before.signature.clone()));
+            }
+        }
+    }
+    Ok(edges)
 }
 
 fn regressions<'a>(
@@ -36,54 +47,25 @@ fn regressions<'a>(
 ) -> Result<Vec<(Request<'a>, Signature)>> {
     let mut edges = Vec::new();
     for window in engine.archive().windows()? {
-        let is_its = |subject: &&Subject| {
-            (&subject.case.name, &subject.target.name, &subject.target.compiler)
-                == (&window.case, &window.target, &window.compiler)
+        let is_its = |it: &&Subject| {
+            it.name() == (&window.case, &window.target) && it.target.compiler == window.compiler
         };
-        let Some(&subject) = subjects.iter().find(is_its) else {
-            continue;
-        };
+        let Some(&subject) = subjects.iter().find(is_its) else { continue };
         let history = engine.history(&window.compiler)?;
-        let Some((mut old, new)) = history.find(&window.good)?.zip(history.find(&window.bad)?)
-        else {
-            continue;
-        };
+        let ends = (history.find(&window.good)?, history.find(&window.bad)?);
+        let (Some(mut old), Some(new)) = ends else { continue };
         if !window.good_passes {
             let results = stored_results(engine, subject)?;
-            let Some(before) = results.iter().find(|listed| listed.revision == window.good) else {
+            let before = results.iter().find(|listed| listed.revision == window.good);
+            let Some(before) = before.filter(|it| !it.signature.matches(&window.signature)) else {
                 continue;
             };
-            if before.signature.matches(&window.signature) {
-                continue;
-            }
             // The earlier failure may have been hiding this one, so the window begins before both.
             if !before.signature.comes_after(&window.signature) {
                 old = earlier_stored_pass(engine, subject, &old)?.unwrap_or(old);
             }
         }
         edges.push((Request { subject, old, new, source: Source::Stored }, window.signature));
-    }
-    Ok(edges)
-}
-
-fn fixes<'a>(engine: &Engine, subject: Subject<'a>) -> Result<Vec<(Request<'a>, Signature)>> {
-    let mut results = stored_results(engine, subject)?;
-    results.retain(|listed| listed.outcome.is_verdict());
-    let mut edges = Vec::new();
-    for (before, after) in results.iter().zip(results.iter().skip(1)) {
-        if before.signature.kind == Kind::Pass || after.signature.kind != Kind::Pass {
-            continue;
-        }
-        let history = engine.history(&subject.target.compiler)?;
-        if let Some((old, new)) =
-            history.find(&before.revision)?.zip(history.find(&after.revision)?)
-            && history.descends_from(&new, &old)?
-        {
-            edges.push((
-                Request { subject, old, new, source: Source::Stored },
-                before.signature.clone(),
-            ));
-        }
     }
     Ok(edges)
 }
@@ -122,13 +104,9 @@ pub fn later_stored_pass(
     subject: Subject,
     bad: &Revision,
 ) -> Result<Option<Revision>> {
-    let (history, setup) =
-        (engine.history(&bad.compiler)?, setup_key(subject.case, subject.target));
-    for listed in stored_results(engine, subject)? {
-        if listed.outcome == Kind::Pass
-            && !listed.flaky
-            && listed.setup == setup
-            && let Some(good) = history.find(&listed.revision)?
+    let history = engine.history(&bad.compiler)?;
+    for listed in stored_passes(engine, subject)?.filter(|listed| !listed.flaky) {
+        if let Some(good) = history.find(&listed.revision)?
             && history.descends_from(&good, bad)?
         {
             return Ok(Some(good));
@@ -137,10 +115,18 @@ pub fn later_stored_pass(
     Ok(None)
 }
 
+/// Returns the passes of the case and the target as they are now, oldest first.
+pub fn stored_passes(engine: &Engine, subject: Subject) -> Result<impl Iterator<Item = Listed>> {
+    let (results, setup) =
+        (stored_results(engine, subject)?, setup_key(subject.case, subject.target));
+    Ok(results.into_iter().filter(move |it| it.outcome == Kind::Pass && it.setup == setup))
+}
+
 /// Returns true if the stored results show a failure that was cured inside the window, and no pass
 /// before it. Only the good end can bound that episode.
-pub fn shows_open_episode(engine: &Engine, search: &WindowSearch) -> Result<bool> {
-    let (window, results) = (&search.window, stored_results(engine, search.request.subject)?);
+pub fn shows_open_episode(search: &WindowSearch) -> Result<bool> {
+    let (window, results) =
+        (&search.window, stored_results(search.engine, search.request.subject)?);
     let verdicts = results.iter().filter(|listed| listed.outcome.is_verdict());
     let mut inside = verdicts.filter_map(|it| Some((window.node(&it.revision)?, it.outcome)));
     let Some((first, _)) = inside.next().filter(|(_, outcome)| *outcome != Kind::Pass) else {
@@ -161,26 +147,7 @@ pub fn step_back(
         return Ok(Some(good));
     }
     let history = engine.history(&bad.compiler)?;
-    let steps = match history.git() {
-        Some(_) => FIRST_STEP.saturating_mul(4_usize.saturating_pow(taken)),
-        None => 2_usize.saturating_pow(taken),
-    };
-    history.step_back(bad, steps)
-}
-
-/// Returns the title of each request with every revision at which its case is stored as passing.
-pub fn passing_revisions(
-    engine: &Engine,
-    requests: &[Request],
-) -> Result<HashSet<(String, String)>> {
-    let mut passing = HashSet::new();
-    for request in requests {
-        let setup = setup_key(request.subject.case, request.subject.target);
-        let results = stored_results(engine, request.subject)?.into_iter();
-        let passes = results.filter(|listed| listed.outcome == Kind::Pass && listed.setup == setup);
-        passing.extend(passes.map(|listed| (request.title(), listed.revision)));
-    }
-    Ok(passing)
+    history.step_back(bad, step_length(taken, history.git().is_none()))
 }
 
 /// Returns the edges that the results now show in the searched windows, and that no search has explained.
@@ -204,26 +171,18 @@ pub fn further_edges<'a>(
         explained.extend(culprits.chain(unresolved).map(|id| (search.title(), id.to_owned())));
     }
     let mut subjects: Vec<Subject> = steady.iter().map(|search| search.request.subject).collect();
-    subjects.sort_by_key(|subject| (&subject.case.name, &subject.target.name));
-    subjects.dedup_by_key(|subject| (&subject.case.name, &subject.target.name));
+    subjects.sort_by_key(|subject| subject.name());
+    subjects.dedup_by_key(|subject| subject.name());
     let mut requests = Vec::new();
     for (edge, signature) in stored_edges(engine, &subjects, first.settings.goal)? {
-        let is_about = |search: &&&WindowSearch| {
-            let (ours, theirs) = (search.request.subject, edge.subject);
-            let inside = search
-                .window
-                .node(&edge.new.id)
-                .is_some_and(|node| search.window.position(node) > 0);
+        let is_about = |WindowSearch { request, window, baseline, .. }: &WindowSearch| {
             // Given ends ask about one failure. The store is asked about all.
-            let wanted =
-                search.baseline.includes(&signature) || search.request.source == Source::Stored;
-            (&ours.case.name, &ours.target.name) == (&theirs.case.name, &theirs.target.name)
-                && inside
-                && wanted
+            (baseline.includes(&signature) || request.source == Source::Stored)
+                && request.subject.name() == edge.subject.name()
+                && window.node(&edge.new.id).is_some_and(|node| window.position(node) > 0)
         };
-        if steady.iter().any(|search| is_about(&search))
-            && explained.insert((edge.title(), edge.new.id.clone()))
-        {
+        let place = (edge.title(), edge.new.id.clone());
+        if steady.iter().any(|search| is_about(search)) && explained.insert(place) {
             requests.push(edge);
         }
     }
@@ -231,12 +190,9 @@ pub fn further_edges<'a>(
 }
 
 /// Windows from the store can overlap, and for a flaky case most of them hold no edge at all.
-pub fn without_repeats(mut finished: Vec<WindowSearch>) -> Vec<WindowSearch> {
-    let answered: HashSet<String> = finished
-        .iter()
-        .filter(|search| !search.culprits().is_empty())
-        .map(WindowSearch::title)
-        .collect();
+pub fn remove_repeats(finished: &mut Vec<WindowSearch>) {
+    let answered = finished.iter().filter(|search| !search.culprits().is_empty());
+    let answered: HashSet<String> = answered.map(WindowSearch::title).collect();
     let mut seen = HashSet::new();
     finished.retain(|search| {
         let culprit = search.culprits().last().map(|&node| search.window.id(node).to_owned());
@@ -245,5 +201,4 @@ pub fn without_repeats(mut finished: Vec<WindowSearch>) -> Vec<WindowSearch> {
             && answered.contains(&search.title());
         !is_noise && seen.insert((search.title(), culprit))
     });
-    finished
 }

@@ -4,14 +4,21 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use super::prices::Recompiles;
+use super::Commit;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::history::{Changes, Git, History, Lineage};
 use crate::model::{Origin, Revision};
 use crate::search::commits::{Graph, Node};
+use crate::search::recompiling::{IncludeGraph, Recompiles, includes_in, is_c_like};
+
+/// With fewer C or C++ sources, the compiler is written in something else, or builds in no time.
+const LEAST_SOURCES: usize = 8;
+/// Reading more files than this would take longer than it saves. `paths` brings a tree below it.
+const MOST_FILES: usize = 30_000;
 
 pub struct Window<'a> {
+    engine: &'a Engine,
     compiler_history: &'a History,
     /// Set if the ends are commits of a submodule.
     submodule: Option<History>,
@@ -51,6 +58,7 @@ impl<'a> Window<'a> {
             )));
         }
         let mut window = Self {
+            engine,
             compiler_history: history,
             submodule,
             graph: Graph::new(span.parents, span.outside, (0..span.bases).collect()),
@@ -78,6 +86,14 @@ impl<'a> Window<'a> {
         self.submodule.as_ref().unwrap_or(self.compiler_history)
     }
 
+    pub fn git(&self) -> Option<&Git> {
+        self.history().git()
+    }
+
+    pub fn is_merge(&self, commit: &Revision) -> Result<bool> {
+        Ok(self.history().find(&format!("{}^2", commit.id))?.is_some())
+    }
+
     /// `revision` as [`Self::history`] knows it.
     pub fn in_history(&self, revision: &Revision) -> Result<Revision> {
         self.submodule
@@ -95,16 +111,18 @@ impl<'a> Window<'a> {
 
     /// The ends keep the names that they were given.
     pub fn revision(&self, node: Node) -> Result<Revision> {
-        match [&self.old, &self.new].into_iter().find(|end| end.id == self.ids[node]) {
-            Some(end) => Ok(end.clone()),
-            None => {
-                let revision = self.history().resolve(&self.ids[node])?;
-                Ok(match &self.new.origin {
-                    Origin::Submodule { head, path } => revision.inside(head, path),
-                    _ => revision,
-                })
-            }
+        if let Some(end) = [&self.old, &self.new].into_iter().find(|end| end.id == self.ids[node]) {
+            return Ok(end.clone());
         }
+        let revision = self.history().resolve(&self.ids[node])?;
+        Ok(match &self.new.origin {
+            Origin::Submodule { head, path } => revision.inside(head, path),
+            _ => revision,
+        })
+    }
+
+    pub fn commit(&self, node: Node) -> Result<Commit> {
+        Ok(Commit::from(&self.revision(node)?))
     }
 
     /// Counts the suspects from 1. All that lies before them is at 0.
@@ -112,43 +130,64 @@ impl<'a> Window<'a> {
         (node + 1).saturating_sub(self.graph.suspects().start)
     }
 
-    /// What the suspects change under `paths`. Add the first suspect to a position there to get a node.
+    /// Returns what the suspects change under `paths`, with nodes for their positions.
     pub fn changes(&self, git: &Git) -> Result<&Changes> {
         if let Some(changes) = self.changes.get() {
             return Ok(changes);
         }
-        let changes = git.changes(&self.ids[self.graph.suspects()], self.lineage)?;
+        let changes = self.by_node(git.changes(&self.ids[self.graph.suspects()], self.lineage)?);
         Ok(self.changes.get_or_init(|| changes))
     }
 
-    /// Returns what builds would compile here, with the revision that the work tree stands at.
-    pub fn recompiles(&self, engine: &Engine) -> Result<Option<(&Recompiles, Node)>> {
-        let Some(git) = self.history().git().filter(|_| self.new.is_commit()) else {
-            return Ok(None);
-        };
-        let Some(at_hand) = engine.commit_at_hand(&self.new)?.and_then(|id| self.node(&id)) else {
-            return Ok(None);
-        };
-        if self.recompiles.get().is_none() {
-            let read = Recompiles::read(git, self, at_hand)?;
-            self.recompiles.get_or_init(|| read);
-        }
-        Ok(self.recompiles.get().and_then(Option::as_ref).map(|it| (it, at_hand)))
+    fn by_node(&self, mut changes: Changes) -> Changes {
+        let of_subjects = changes.subjects.iter_mut().map(|(position, _)| position);
+        let positions = changes.by_file.values_mut().flatten().chain(of_subjects);
+        positions.for_each(|position| *position += self.graph.suspects().start);
+        changes
     }
 
     /// Returns the suspects that change each of `files`. Where some are under `paths`, only those count.
     pub fn changes_to(&self, git: &Git, files: &[PathBuf]) -> Result<Vec<(PathBuf, Vec<Node>)>> {
-        let first = self.graph.suspects().start;
         let among = |changes: &Changes| -> Vec<_> {
-            let known = files.iter().filter_map(|file| changes.by_file.get_key_value(file));
-            known
-                .map(|(file, places)| (file.clone(), places.iter().map(|it| first + it).collect()))
-                .collect()
+            let nodes = |file: &PathBuf| Some((file.clone(), changes.by_file.get(file)?.clone()));
+            files.iter().filter_map(nodes).collect()
         };
         let under_paths = among(self.changes(git)?);
         if !under_paths.is_empty() || files.is_empty() {
             return Ok(under_paths);
         }
-        Ok(among(&git.changes_under(files, &self.ids[first..], self.lineage)?))
+        let suspects = &self.ids[self.graph.suspects()];
+        Ok(among(&self.by_node(git.changes_under(files, suspects, self.lineage)?)))
+    }
+
+    /// Returns what builds would compile here, with the revision that the work tree stands at.
+    pub fn recompiles(&self) -> Result<Option<(&Recompiles, Node)>> {
+        let Some(git) = self.git().filter(|_| self.new.is_commit()) else { return Ok(None) };
+        let at_hand = self.engine.commit_at_hand(&self.new)?;
+        let Some(at_hand) = at_hand.and_then(|id| self.node(&id)) else { return Ok(None) };
+        if self.recompiles.get().is_none() {
+            let read = self.read_includes(git, at_hand)?;
+            self.recompiles.get_or_init(|| read);
+        }
+        Ok(self.recompiles.get().and_then(Option::as_ref).map(|it| (it, at_hand)))
+    }
+
+    /// Returns nothing if the includes of the revision at `node` tell too little.
+    fn read_includes(&self, git: &Git, node: Node) -> Result<Option<Recompiles>> {
+        let inputs = git.inputs_of(self.id(node))?;
+        let (c_like, others): (Vec<_>, Vec<_>) = inputs.iter().partition(|file| is_c_like(file));
+        if !(LEAST_SOURCES..=MOST_FILES).contains(&c_like.len()) {
+            return Ok(None);
+        }
+        let mut files: Vec<_> = others.into_iter().map(|file| (file.clone(), Vec::new())).collect();
+        git.read_files(&self.revision(node)?, c_like.into_iter(), |file, text| {
+            files.push((file.to_owned(), includes_in(text)));
+        })?;
+        let (includes, mut changed) =
+            (IncludeGraph::new(&files), vec![Vec::new(); self.graph.len()]);
+        for (file, nodes) in &self.changes(git)?.by_file {
+            nodes.iter().for_each(|&node| changed[node].push(file.clone()));
+        }
+        Ok((includes.sources() >= LEAST_SOURCES).then_some(Recompiles { includes, changed }))
     }
 }

@@ -3,59 +3,60 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::controls::Control;
-use super::experiments::ExperimentLog;
-use super::later_changes::LaterChanges;
-use super::ledger::Ledger;
-use super::next_window::NextWindow;
-use super::renewal::Recalled;
+use super::log::SearchLog;
+use super::request::Route;
 use super::window::Window;
-use super::{Goal, ProbeSource, Request, Revert, Settings, Source, TestedRevision, revert};
+use super::{ProbeSource, Request, Revert, Settings, TestedRevision};
 use crate::build::BuildChoice;
 use crate::engine::{Engine, Observation, Probe};
 use crate::error::Result;
 use crate::events;
-use crate::key::Key;
 use crate::model::{Kind, Origin, Outcome, Record, Revision};
-use crate::oracle::{Baseline, Place};
-use crate::search::commits::{Availability, CommitSearch, Conclusion, NextProbe, Node, Verdict};
+use crate::oracle::{Baseline, JudgedRun, Place};
+use crate::search::commits::{
+    Availability, CommitSearch, Conclusion, Experiments, LaterChanges, Node, Source, Verdict,
+};
 use crate::text::count;
 
 /// A suspect with this chance is named before the search has ended.
 const LIKELY: f64 = 0.75;
 
 pub struct WindowSearch<'a> {
+    pub engine: &'a Engine,
     pub request: Request<'a>,
     pub settings: Settings<'a>,
+    pub fallback: Option<Box<Route<'a>>>,
     pub window: Rc<Window<'a>>,
     pub commits: CommitSearch,
+    pub experiments: Experiments,
     pub baseline: Baseline,
     pub conclusion: Option<Conclusion>,
-    pub control: Control,
-    /// The builds of the edge at which a control has held in this command.
-    pub checked_edge: Vec<Key>,
-    pub ledger: Ledger,
+    pub log: SearchLog,
     /// The build that each tested revision was last run on.
     pub builds: BTreeMap<Node, Record>,
     /// The revisions that fail otherwise than the baseline, or do not build.
     pub others: BTreeMap<Node, Outcome>,
-    /// For each commit that was about to be named, the later ones that may have cured its fault.
-    pub later_changes: BTreeMap<Node, LaterChanges>,
-    /// The revert of each such commit at the bad end, where one was looked at.
-    pub reverts: BTreeMap<Node, Revert>,
-    /// What to search instead, should this window's ends not hold.
-    pub fallback: Option<Box<NextWindow<'a>>>,
+    /// What was tried for each commit that was about to be named.
+    pub bad_end: BTreeMap<Node, BadEndCheck>,
     /// Revisions that may have stored runs which the search has not read yet.
-    pub stored: Vec<Node>,
+    pub unread: Vec<Node>,
     /// The runs of earlier commands that it has read, and that have not been made again.
     pub recalled: Vec<Recalled>,
     /// The revisions that are tested as downloads.
     pub downloads: BTreeSet<Node>,
-    pub experiments: ExperimentLog,
-    pub is_steered: bool,
-    /// The commit that was last said to be the likely one.
-    likely: Option<Node>,
-    follows_twin: bool,
+}
+
+#[derive(Default)]
+pub struct BadEndCheck {
+    pub revert: Option<Revert>,
+    pub later: LaterChanges,
+}
+
+/// A run that the search read from the store, with the verdict that it gave it.
+pub struct Recalled {
+    pub node: Node,
+    pub sample: u32,
+    pub verdict: Verdict,
 }
 
 /// One run, as the oracle has judged it.
@@ -70,39 +71,41 @@ pub struct Sample {
 }
 
 impl<'a> WindowSearch<'a> {
-    pub fn new(next: NextWindow<'a>, window: Rc<Window<'a>>, mut ledger: Ledger) -> Self {
-        let NextWindow { request, settings, note, fallback } = next;
+    pub fn new(
+        engine: &'a Engine,
+        route: Route<'a>,
+        window: Rc<Window<'a>>,
+        mut log: SearchLog,
+    ) -> Self {
+        let Route { request, settings, note, fallback } = route;
         let mut commits = CommitSearch::new(window.graph.clone(), settings.goal);
         window.broken.iter().for_each(|&node| commits.avoid(node));
         // An end that was only guessed is too often bad, and a release costs no build.
-        if request.source == Source::Given && fallback.is_none() && window.history().git().is_some()
-        {
+        if request.source == Source::Given && fallback.is_none() && window.git().is_some() {
             commits.defer_good_end();
         }
-        ledger.notes.extend(note);
+        log.notes.extend(note);
         let (_, good) = request.failing_and_passing_end(settings.goal);
+        let baseline = Baseline::new(settings.goal, good.clone());
+        let (experiments, conclusion, builds, others, bad_end) = Default::default();
+        let (unread, recalled, downloads) = Default::default();
         Self {
-            baseline: Baseline::new(settings.goal, good.clone()),
+            engine,
             request,
             settings,
+            fallback,
             window,
             commits,
-            conclusion: None,
-            control: Control::NotRun,
-            checked_edge: Vec::new(),
-            ledger,
-            builds: BTreeMap::new(),
-            others: BTreeMap::new(),
-            later_changes: BTreeMap::new(),
-            reverts: BTreeMap::new(),
-            fallback,
-            stored: Vec::new(),
-            recalled: Vec::new(),
-            downloads: BTreeSet::new(),
-            experiments: ExperimentLog::default(),
-            is_steered: false,
-            likely: None,
-            follows_twin: false,
+            experiments,
+            baseline,
+            conclusion,
+            log,
+            builds,
+            others,
+            bad_end,
+            unread,
+            recalled,
+            downloads,
         }
     }
 
@@ -130,7 +133,7 @@ impl<'a> WindowSearch<'a> {
 
     /// Returns true if no revision that bounds the conclusion was built here.
     pub fn rests_on_downloads(&self) -> bool {
-        let (bad, good) = self.commits.witnesses();
+        let (bad, good) = self.commits.sides();
         let mut sides = bad.iter().chain(&good).peekable();
         sides.peek().is_some() && sides.all(|node| self.downloads.contains(node))
     }
@@ -138,27 +141,22 @@ impl<'a> WindowSearch<'a> {
     /// Tells the user of a suspect that stands out, since the builds that prove it may take long.
     pub fn name_likely_commit(&mut self) -> Result<()> {
         let likely = self.commits.chances().iter().position(|&chance| chance >= LIKELY);
-        if let Some(node) = likely.filter(|_| likely != self.likely && !self.follows_twin) {
-            let (title, commit) = (self.title(), self.window.revision(node)?);
-            let cures = if self.experiments.revert_cures(node) {
-                "; reverting it cures the bad end"
-            } else {
-                ""
-            };
+        let Some(node) = likely.filter(|_| self.commits.expected.is_none()) else { return Ok(()) };
+        let (title, commit) = (self.title(), self.window.revision(node)?);
+        if self.log.likely.replace(commit.id.clone()).as_ref() != Some(&commit.id) {
+            let cures = self.experiments.cured_by_revert.contains(&node);
+            let cures = if cures { "; reverting it cures the bad end" } else { "" };
+            let subject = &commit.subject;
             events::note(&format!(
-                "{title}: likely, and not yet confirmed: {commit} {}{cures}",
-                commit.subject
+                "{title}: likely, and not yet confirmed: {commit} {subject}{cures}"
             ));
-            self.likely = likely;
         }
         Ok(())
     }
 
-    /// Returns true if a build that can be believed shows that reverting `node` cures the bad end.
-    pub fn is_cured_by_revert(&self, node: Node) -> bool {
-        self.reverts
-            .get(&node)
-            .is_some_and(|it| it.verdict == Some(Verdict::Good) && !it.may_be_stale)
+    pub fn judge(&self, probe: &Probe, outcome: &Outcome, place: Place) -> Result<Verdict> {
+        let Self { engine, baseline, .. } = self;
+        self.settings.oracle.judge(&JudgedRun { engine, probe, outcome, place, baseline })
     }
 
     pub fn title(&self) -> String {
@@ -186,37 +184,22 @@ impl<'a> WindowSearch<'a> {
         passing.map(|&node| (self.title(), self.window.id(node).to_owned())).collect()
     }
 
-    /// Returns true if the suspects reach back to an old end that could not be tested.
-    pub fn is_open_ended(&self) -> bool {
-        let graph = &self.window.graph;
-        let is_open =
-            |end: &Node| graph.old_ends().contains(end) && self.commits.tally(*end).runs() == 0;
-        self.culprits().iter().any(|&suspect| graph.parents(suspect).iter().any(is_open))
-    }
-
     pub fn culprits(&self) -> Vec<Node> {
-        match &self.conclusion {
-            Some(Conclusion::Found { culprit, .. }) => vec![*culprit],
-            Some(Conclusion::Range { suspects, .. }) => suspects.clone(),
-            _ => Vec::new(),
-        }
+        self.conclusion.as_ref().map(Conclusion::culprits).unwrap_or_default()
     }
 
     /// One failure in several cases or on several targets is searched once. The others wait, and
     /// then try that answer first.
-    pub fn waits_for_twin(&mut self, earlier: &[Self]) -> bool {
-        let Some(twin) = earlier.iter().find(|other| self.is_twin_of(other)) else {
-            return false;
-        };
-        if let Some(Conclusion::Found { culprit, .. }) = twin.conclusion {
-            self.commits.expect(culprit);
-            self.follows_twin = true;
+    pub fn waits_for_one_of(&mut self, earlier: &[Self]) -> bool {
+        let Some(first) = earlier.iter().find(|other| self.fails_like(other)) else { return false };
+        if let Some(Conclusion::Found { culprit, .. }) = first.conclusion {
+            self.commits.expected = Some(culprit);
         }
-        twin.conclusion.is_none()
+        first.conclusion.is_none()
     }
 
     /// Wrong output and hangs all look alike, so in different cases only a message or a stack will do.
-    fn is_twin_of(&self, other: &Self) -> bool {
+    fn fails_like(&self, other: &Self) -> bool {
         let forms = self.baseline.forms.first().zip(other.baseline.forms.first());
         forms.is_some_and(|(ours, theirs)| {
             let (ours, theirs) = (&ours.signature, &theirs.signature);
@@ -229,54 +212,13 @@ impl<'a> WindowSearch<'a> {
         })
     }
 
-    /// Sets `conclusion` when the search is done.
-    pub fn next_probe(&mut self, engine: &Engine, build_seconds: f64) -> Result<NextProbe> {
-        let next = self.commits.next(&self.ledger.costs(build_seconds));
-        if let NextProbe::Done(conclusion) = &next {
-            self.conclusion = Some(conclusion.clone());
-            // A search that may go on inside its culprit will not come back to this window.
-            if self.settings.inside && self.challenge_culprit(engine)? {
-                return self.next_probe(engine, build_seconds);
-            }
-        }
-        Ok(next)
-    }
-
-    /// Gives the later commits that may have cured the culprit's fault their say. Returns true if
-    /// the search has to go on for that.
-    pub fn challenge_culprit(&mut self, engine: &Engine) -> Result<bool> {
-        let Some(Conclusion::Found { culprit, .. }) = self.conclusion else { return Ok(false) };
-        if self.settings.goal == Goal::Fix
-            || self.later_changes.contains_key(&culprit)
-            || matches!(self.control, Control::Contradicted(_))
-        {
-            return Ok(false);
-        }
-        if let Some(revert) = revert::try_out(engine, self)? {
-            self.reverts.insert(culprit, revert);
-        }
-        let later = LaterChanges::of(engine, self, culprit)?;
-        let goes_on = !later.chosen.is_empty();
-        if goes_on {
-            self.commits.challenge_with(&later.chosen);
-            (self.conclusion, self.control) = (None, Control::NotRun);
-        }
-        self.later_changes.insert(culprit, later);
-        Ok(goes_on)
-    }
-
     pub fn record(&mut self, node: Node, revision: &Revision, sample: Sample) {
-        let Sample {
-            observation: Observation { outcome, build, reused, is_earlier, .. },
-            verdict,
-            seconds,
-            source,
-            runs_ahead,
-        } = sample;
-        self.ledger.cost.builds += usize::from(source == ProbeSource::Built);
-        self.ledger.cost.downloads += usize::from(source == ProbeSource::Downloaded);
+        let Sample { observation, verdict, seconds, source, runs_ahead } = sample;
+        let Observation { outcome, build, reused, is_earlier, .. } = observation;
+        self.log.cost.builds += usize::from(source == ProbeSource::Built);
+        self.log.cost.downloads += usize::from(source == ProbeSource::Downloaded);
         let is_run = !reused && outcome.kind() != Kind::BuildFailed;
-        self.ledger.cost.runs += usize::from(is_run) + runs_ahead;
+        self.log.cost.runs += usize::from(is_run) + runs_ahead;
         // Another failure is judged beside the good end's, so this run is read again after that.
         if verdict == Verdict::Skip
             && outcome.kind().is_failure()
@@ -291,7 +233,7 @@ impl<'a> WindowSearch<'a> {
         self.commits.record(node, verdict);
         self.commits.offer(node, Availability::Built);
         self.builds.insert(node, build);
-        self.ledger.time_run(verdict, seconds);
+        self.log.time_run(verdict, seconds);
         self.list(node, revision, outcome.kind(), source);
         if !outcome.passed() && !self.baseline.includes(&outcome.signature) {
             self.others.entry(node).or_insert(outcome);
@@ -305,7 +247,7 @@ impl<'a> WindowSearch<'a> {
             (_, true) => Verdict::Bad,
             (_, false) => Verdict::Good,
         };
-        let is_news = self.ledger.add(TestedRevision {
+        let is_news = self.log.add(TestedRevision {
             revision: revision.id.clone(),
             label: revision.label.clone(),
             position: Some(self.window.position(node)),
@@ -318,7 +260,7 @@ impl<'a> WindowSearch<'a> {
         });
         let is_shown = match source {
             ProbeSource::Built | ProbeSource::Downloaded => true,
-            ProbeSource::Cached => !self.follows_twin,
+            ProbeSource::Cached => self.commits.expected.is_none(),
             ProbeSource::Stored => false,
         };
         if is_news && is_shown {

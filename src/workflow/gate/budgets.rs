@@ -2,9 +2,9 @@
 
 use super::pairs::Pair;
 use super::table::Edit;
-use super::{Finding, Judged};
+use super::{Coverage, Finding, Judged};
 use crate::build::BuildChoice;
-use crate::config::{MetricTable, Project, Subject};
+use crate::config::{MetricTable, Subject};
 use crate::engine::{Engine, Probe};
 use crate::error::{Error, Result};
 use crate::model::{Kind, Metric};
@@ -12,14 +12,6 @@ use crate::oracle::MeasuredSide;
 use crate::parallel;
 use crate::text::count;
 use crate::workflow::measures::{self, Comparison, Summary};
-
-/// How much of the project's cases a command has.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Coverage {
-    Whole,
-    Selection,
-    Shard,
-}
 
 /// Compares the cases that pass on both sides. One that is over a budget becomes a regression.
 /// What a budget does not cover is added to `warnings`.
@@ -69,28 +61,6 @@ pub fn compare_measures(
         )),
         None => Ok(summaries),
     }
-}
-
-/// Raising a budget is how growth is accepted, so the base's table does not judge. A reviewer must see it.
-pub fn loosened(base: &Project, head: &Project) -> Vec<String> {
-    let mut warnings = Vec::new();
-    for (name, old) in &base.config.metrics {
-        let new = head.config.metrics.get(name).cloned().unwrap_or_default();
-        let definition = |it: &MetricTable| (it.command.clone(), it.inputs.keys());
-        if new.command.is_some() && definition(old) != definition(&new) {
-            warnings.push(format!(
-                "the command of {name}, or a file that it reads, has changed; the new one measures both sides"
-            ));
-        }
-        for (key, old, new) in
-            [("budget", old.budget, new.budget), ("case_budget", old.case_budget, new.case_budget)]
-        {
-            let Some(old) = old.filter(|old| new.is_none_or(|new| new > *old)) else { continue };
-            let now = new.map_or("removed".to_owned(), |new| format!("raised to {new}%"));
-            warnings.push(format!("the `{key}` of {name}, {old}% at the base, is {now}"));
-        }
-    }
-    warnings
 }
 
 /// Returns those that can be measured alike on both sides, and beside them how.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Coverage, Sides};
+use super::Sides;
 use crate::config::{CaseFilter, Filter, Project, Subject};
 use crate::error::Result;
 use crate::text::count;
@@ -13,6 +13,14 @@ pub struct Choice {
     /// Names, suites and globs. With none, every case is chosen.
     pub cases: Vec<String>,
     pub filter: Filter,
+}
+
+/// How much of the project's cases a command has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    Whole,
+    Selection,
+    Shard,
 }
 
 impl Choice {

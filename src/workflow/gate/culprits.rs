@@ -8,11 +8,29 @@ use crate::model::Kind;
 use crate::oracle::{self, Oracle};
 use crate::workflow::bisect::{self, Request, Settings};
 
+/// What differs between the two sides, and so what a search looks for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    Failure,
+    Ir,
+    Build,
+}
+
+impl Change {
+    pub fn oracle(self) -> &'static dyn Oracle {
+        match self {
+            Self::Failure => &oracle::SameFailure,
+            Self::Ir => &oracle::ChangedIr,
+            Self::Build => &oracle::NoBuild,
+        }
+    }
+}
+
 /// `judged` are those of one compiler. Searches with one oracle share their builds.
 pub fn find_culprits(engine: &Engine, judged: &mut [Judged]) -> Result<()> {
     let may_cross_an_edit = |it: &&mut Judged| {
         it.table.on_the_way.is_none()
-            && oracle_for(it).is_some()
+            && change_of(it).is_some()
             && it.finding != Finding::BuildFailure
     };
     // The IR of a case that was fixed on the way can be compared from the fix on.
@@ -24,21 +42,15 @@ pub fn find_culprits(engine: &Engine, judged: &mut [Judged]) -> Result<()> {
         }
     }
     on_the_way::look_back(engine, judged.iter_mut().filter(may_cross_an_edit).collect())?;
-    let oracles: [&dyn Oracle; 3] = [&oracle::SameFailure, &oracle::ChangedIr, &oracle::NoBuild];
-    for oracle in oracles {
-        let is_its = |it: &&mut Judged| {
-            pairs::can_run(engine, it.pair.head.subject())
-                && oracle_for(it).is_some_and(|own| own.name() == oracle.name())
-        };
-        let mut chosen: Vec<&mut Judged> = judged.iter_mut().filter(is_its).collect();
-        let requests = chosen.iter().map(|it| request(it)).collect();
-        let bisections = bisect::bisect(engine, requests, Settings::new(oracle))?;
-        for it in &mut chosen {
-            // The first explains the head. Any other is about a failure that came and went before.
-            let subject = it.head.probe.subject_name();
-            it.bisection =
-                bisections.iter().find(|found| (&*found.case, &*found.target) == subject).cloned();
-        }
+    for change in [Change::Failure, Change::Ir, Change::Build] {
+        let mut chosen = Vec::from_iter(judged.iter_mut());
+        chosen.retain(|it| {
+            change_of(it) == Some(change) && pairs::can_run(engine, it.pair.head.subject())
+        });
+        let requests: Vec<_> = chosen.iter().map(|it| request(it)).collect();
+        let found = bisect::bisect(engine, &requests, Settings::new(change.oracle()))?;
+        // The first explains the head. Any other is about a failure that came and went before.
+        chosen.into_iter().for_each(|it| it.bisection = it.own_among(&found).into_iter().next());
     }
     Ok(())
 }
@@ -52,17 +64,17 @@ fn request<'a>(judged: &Judged<'a>) -> Request<'a> {
 }
 
 /// Returns what to bisect by, if the two sides can tell a search anything.
-fn oracle_for(judged: &Judged) -> Option<&'static dyn Oracle> {
+fn change_of(judged: &Judged) -> Option<Change> {
     let (base, head) = (judged.pair.base.probe.revision, judged.head.probe.revision);
     match judged.finding {
         _ if judged.base.outcome.kind() == Kind::BuildFailed || base.id == head.id => None,
         _ if judged.changed_at.is_some() => None,
         Finding::NewFailure | Finding::ChangedFailure | Finding::HigherFailureRate => {
-            Some(&oracle::SameFailure)
+            Some(Change::Failure)
         }
-        Finding::BuildFailure => Some(&oracle::NoBuild),
+        Finding::BuildFailure => Some(Change::Build),
         Finding::ChangedIr if judged.base.outcome.passed() || judged.passed_at.is_some() => {
-            Some(&oracle::ChangedIr)
+            Some(Change::Ir)
         }
         _ => None,
     }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::pairs::{Part, Side};
-use super::table::Tests;
+use super::pairs::Side;
+use super::table::{Part, Tests};
 use super::{Finding, Judged};
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
@@ -67,9 +67,9 @@ pub fn at_head(judged: &Judged, probe: &Probe) -> Result<Snapshots> {
     let Some(removed) = judged.pair.removed.filter(|_| !differs(&own)) else {
         return Ok(own);
     };
-    let guard =
+    let deleted =
         Probe { case: removed.subject.case, target: removed.subject.target, ..probe.clone() };
-    let mut lost = of_side(head, base, &guard)?;
+    let mut lost = of_side(head, base, &deleted)?;
     // A change is accepted by committing it, wherever the checkout still takes snapshots.
     if let (Snapshots::Compared(checked), Snapshots::Compared(_), Some(globs)) =
         (&mut lost, &own, probe.case.snapshot_passes(&probe.target.name))

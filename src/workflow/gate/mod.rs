@@ -2,9 +2,9 @@
 
 mod budgets;
 mod choice;
-mod control;
 mod culprits;
 mod drift;
+mod judged;
 mod on_the_way;
 mod outcomes;
 mod pairs;
@@ -13,92 +13,25 @@ mod table;
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
-
-pub use self::budgets::{Coverage, compare_measures};
-pub use self::choice::Choice;
-pub use self::culprits::find_culprits;
-use self::outcomes::{Runs, Screening};
+pub use self::budgets::compare_measures;
+pub use self::choice::{Choice, Coverage};
+pub use self::culprits::{Change, find_culprits};
+pub use self::judged::Judged;
+use self::outcomes::Screening;
 use self::pairs::Removed;
-pub use self::pairs::{Pair, Part, Side};
+pub use self::pairs::{Pair, Side};
 pub use self::sides::Sides;
-use self::table::{Row, Table, Tests};
+use self::table::Tests;
+pub use self::table::{Finding, Part};
+use super::corpus;
+use super::verify::{self, Edge, Verification, verify};
 use crate::config::Project;
 use crate::engine::{Engine, Observation};
 use crate::error::Result;
-use crate::model::{Metric, Revision, Signature};
+use crate::search::commits::{Claim, Verdict};
 use crate::text::first_lines;
-use crate::workflow::bisect::Bisection;
-use crate::workflow::corpus::{self, Item, Snapshots};
 
 const MOST_NAMED: usize = 50;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Finding {
-    Clean,
-    NewFailure,
-    /// It failed at the base too, but in another way.
-    ChangedFailure,
-    /// It failed at the base too, but clearly less often.
-    HigherFailureRate,
-    /// The base's own source fails so too, once it is given the pull request's case or configuration.
-    ChangedCase,
-    BuildFailure,
-    /// The IR differs from the committed snapshots.
-    ChangedIr,
-    /// A measure has grown by more than the project allows.
-    OverBudget,
-    Fixed,
-    KnownFailure,
-    /// The IR differs from the committed snapshots, and did so at the base.
-    KnownDrift,
-    Flaky,
-    /// The test is not run at the head, and that is no regression.
-    Unsupported,
-}
-
-/// What became of one case on one target.
-pub struct Judged<'a> {
-    pub pair: Pair<'a>,
-    pub head: Item<'a>,
-    pub base: Observation,
-    pub finding: Finding,
-    table: Table,
-    /// At least one run passed at the head.
-    pub passes_at_head: bool,
-    /// Where runs disagree, how they came out.
-    pub rates: Option<String>,
-    /// Each metric whose budget it is over, with a sentence that says so.
-    pub over_budget: Vec<(Metric, String)>,
-    /// The case fails at the base, so its measures are held against this earlier revision.
-    pub last_passing: Option<&'a Revision>,
-    /// What its measures were held against.
-    pub baseline: Option<Side<'a>>,
-    /// The case is edited, and the base's version of it fails so at the head.
-    pub outdated: Option<Signature>,
-    /// It passed at this commit on the way, where the search starts.
-    pub passed_at: Option<Revision>,
-    /// This commit on the way was right by its own version of the test, so no search can cross it.
-    pub changed_at: Option<Revision>,
-    pub bisection: Option<Bisection>,
-    /// The search for the commit that fixed it.
-    pub fix: Option<Bisection>,
-}
-
-impl Finding {
-    pub fn is_regression(self) -> bool {
-        !matches!(
-            self,
-            Self::Clean
-                | Self::Fixed
-                | Self::KnownFailure
-                | Self::KnownDrift
-                | Self::Flaky
-                | Self::Unsupported
-        )
-    }
-}
 
 /// Judges the pairs of one compiler. If the machine turns out to have changed, `warnings` says so.
 pub fn judge<'a>(
@@ -107,7 +40,7 @@ pub fn judge<'a>(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Judged<'a>>> {
     let mut judged = judge_once(engine, pairs)?;
-    if let Some(revision) = control::contradicted_side(&judged)? {
+    if let Some(Verification::Contradicted(revision, _)) = verify_regressions(&judged)? {
         warnings.push(format!(
             "the machine changed: a new build of {revision} behaves otherwise than the stored one, \
              so both sides were built and run again"
@@ -126,6 +59,55 @@ pub fn judge<'a>(
         names.first().map(|_| format!("check that these edited cases test no less: {listed}")),
     );
     Ok(judged)
+}
+
+/// Checks that the steady regressions are the pull request's, and not the machine's. A side that an
+/// earlier command built may have had another host compiler, environment or network.
+fn verify_regressions<'a>(judged: &[Judged<'a>]) -> Result<Option<Verification>> {
+    let is_doubtful = |it: &&Judged| {
+        let (base, head) = (&it.base.build, &it.head.observation.build);
+        let were_built_together = base.session.is_some() && base.session == head.session;
+        it.finding.is_regression()
+            && it.rates.is_none()
+            && (!were_built_together || head.failure.is_some())
+    };
+    let doubtful = judged.iter().filter(is_doubtful);
+    let Some(first @ Judged { pair: Pair { base, head, .. }, .. }) = doubtful.clone().next() else {
+        return Ok(None);
+    };
+    let at_head = doubtful.clone().filter(|it| it.pair.head.configured_by == head.configured_by);
+    let at_base = doubtful.filter(|it| {
+        it.pair.base.configured_by == base.configured_by && it.base.outcome.kind().is_verdict()
+    });
+    let side = |Side { engine, probe, .. }: &Side<'a>, predicted, seen: &Observation| {
+        let (revision, build) = (probe.revision.clone(), seen.build.clone());
+        verify::Side { engine, revision, predicted, build, was_downloaded: false }
+    };
+    let mut sides = vec![side(head, Verdict::Bad, &first.head.observation)];
+    sides.extend(at_base.clone().next().map(|it| side(base, Verdict::Good, &it.base)));
+    let (edge, tests) = (
+        Edge { sides: &sides, claim: Claim::Difference },
+        [at_head.collect(), at_base.collect::<Vec<_>>()],
+    );
+    let verified = verify(&edge, &[tests], |[at_head, at_base], side, build_choice| {
+        let is_head = side.predicted == Verdict::Bad;
+        for it in if is_head { at_head } else { at_base } {
+            let side = if is_head { &it.pair.head } else { &it.pair.base };
+            let probe = &side.probe.clone().with_build_choice(build_choice).now();
+            let regresses = if it.finding == Finding::ChangedIr {
+                let snapshots = if is_head { drift::at_head } else { drift::at_base };
+                drift::is_same(&it.head.snapshots, &snapshots(it, probe)?)
+            } else {
+                let signature = side.engine.observe(probe)?.outcome.signature;
+                signature.matches(&it.head.observation.outcome.signature)
+            };
+            if regresses != is_head {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    });
+    Ok(verified?.pop())
 }
 
 /// Returns true if there were tests, and none of them could be run.
@@ -176,56 +158,4 @@ fn judge_once<'a>(engine: &Engine, pairs: &[Pair<'a>]) -> Result<Vec<Judged<'a>>
 fn compare<'a>(pairs: &[Pair<'a>], screening: Screening) -> Result<Vec<Judged<'a>>> {
     let runs = outcomes::run_all(pairs, screening)?;
     Ok(pairs.iter().zip(&runs).map(|(pair, runs)| Judged::of(pair, runs)).collect())
-}
-
-impl<'a> Judged<'a> {
-    /// A fix that also changes snapshots is both a fix and a regression.
-    pub fn is_fix(&self) -> bool {
-        self.finding != Finding::Flaky
-            && !self.base.outcome.passed()
-            && self.head.observation.outcome.passed()
-    }
-
-    /// Returns the finding for a head that does not pass, where that is nothing new.
-    pub fn as_known(&self) -> Finding {
-        if self.head.is_unsupported() { Finding::Unsupported } else { Finding::KnownFailure }
-    }
-
-    fn of(pair: &Pair<'a>, runs: &Runs) -> Self {
-        let (finding, rates) = (runs.finding().unwrap_or(Finding::Flaky), runs.rates());
-        let observation = runs.telling_run(finding).clone();
-        let head = Item {
-            probe: pair.head.probe.clone(),
-            observation,
-            snapshots: Snapshots::NotTaken,
-            flaky: rates.is_some(),
-        };
-        let (before, after) = (&runs.base[0].outcome, &head.observation.outcome);
-        let is_alike = before.signature.matches(&after.signature);
-        let own = Row { finding, base: before.kind(), head: after.kind(), is_alike };
-        let (old, new) = (&pair.base.probe, &pair.head.probe);
-        let table = Table {
-            is_excused: head.known_failure().is_some()
-                || new.case.unsupported(&new.target.name).is_some(),
-            is_only_compiled: new.is_compile_only() && !old.is_compile_only(),
-            ..Table::new(pair.edit, own)
-        };
-        Self {
-            pair: pair.clone(),
-            head,
-            base: runs.base[0].clone(),
-            finding,
-            table,
-            passes_at_head: runs.head.iter().any(|run| run.outcome.passed()),
-            rates,
-            over_budget: Vec::new(),
-            last_passing: None,
-            baseline: None,
-            outdated: None,
-            passed_at: None,
-            changed_at: None,
-            bisection: None,
-            fix: None,
-        }
-    }
 }

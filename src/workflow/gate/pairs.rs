@@ -1,8 +1,6 @@
 //! What is compared with what: each case and target at the head, beside its counterpart at the base.
 
-use serde::Serialize;
-
-use super::table::{Edit, Tests};
+use super::table::{Edit, Part, Tests};
 use super::{Choice, Sides};
 use crate::build::BuildChoice;
 use crate::config::{Role, Subject, Target};
@@ -40,20 +38,6 @@ pub struct Removed<'a> {
     pub part: Part,
     /// The base's case, on the target that the head is tried with.
     pub subject: Subject<'a>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Part {
-    Case,
-    Target,
-    Snapshots,
-    /// The test was edited so that it is no longer run.
-    Support,
-    /// The test was edited so that it is only compiled.
-    Run,
-    /// The test was edited so that its failure would count as known.
-    Expectation,
 }
 
 impl<'a> Side<'a> {
@@ -210,13 +194,8 @@ impl<'a> Pair<'a> {
 
 /// Returns false if the configuration of `engine` lacks the case's `same_as` target.
 pub fn can_run(engine: &Engine, subject: Subject) -> bool {
-    subject
-        .case
-        .table
-        .expect
-        .same_as
-        .as_ref()
-        .is_none_or(|name| engine.project.target(name).is_ok())
+    let same_as = subject.case.table.expect.same_as.as_ref();
+    same_as.is_none_or(|name| engine.project.target(name).is_ok())
 }
 
 fn runs_programs(target: &Target) -> bool {

@@ -1,7 +1,6 @@
 //! The two sides of a pull request.
 
-use super::budgets;
-use crate::config::{self, Case, Incremental, Project, Subject};
+use crate::config::{self, Case, Incremental, MetricTable, Project, Subject};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::events::Task;
@@ -73,7 +72,7 @@ impl Sides {
         };
         if let Some(Version { engine: Engine { project, .. }, target_keys, .. }) = &mut base_version
         {
-            warnings.extend(budgets::loosened(project, &engine.project));
+            warnings.extend(loosened_budgets(project, &engine.project));
             // Numbers from two different commands cannot be compared.
             project.config.metrics.clone_from(&engine.project.config.metrics);
             for (name, key) in target_keys {
@@ -143,4 +142,26 @@ fn left_out_edits(engine: &Engine, head: &Revision) -> Result<Option<String>> {
         let (files, first) = (count(edited.len(), "file"), first.display());
         format!("uncommitted edits to {files}, such as {first}, are left out; commit them, or give --head {WORKTREE}")
     }))
+}
+
+/// Raising a budget is how growth is accepted, so the base's table does not judge. A reviewer must see it.
+fn loosened_budgets(base: &Project, head: &Project) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (name, old) in &base.config.metrics {
+        let new = head.config.metrics.get(name).cloned().unwrap_or_default();
+        let definition = |it: &MetricTable| (it.command.clone(), it.inputs.keys());
+        if new.command.is_some() && definition(old) != definition(&new) {
+            warnings.push(format!(
+                "the command of {name}, or a file that it reads, has changed; the new one measures both sides"
+            ));
+        }
+        for (key, old, new) in
+            [("budget", old.budget, new.budget), ("case_budget", old.case_budget, new.case_budget)]
+        {
+            let Some(old) = old.filter(|old| new.is_none_or(|new| new > *old)) else { continue };
+            let now = new.map_or("removed".to_owned(), |new| format!("raised to {new}%"));
+            warnings.push(format!("the `{key}` of {name}, {old}% at the base, is {now}"));
+        }
+    }
+    warnings
 }

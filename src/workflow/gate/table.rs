@@ -1,7 +1,47 @@
 //! From the runs of both compilers on both sets of tests, to a finding. Nothing here runs anything.
 
-use super::{Finding, Part};
+use serde::Serialize;
+
 use crate::model::Kind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Finding {
+    Clean,
+    NewFailure,
+    /// It failed at the base too, but in another way.
+    ChangedFailure,
+    /// It failed at the base too, but clearly less often.
+    HigherFailureRate,
+    /// The base's own source fails so too, once it is given the pull request's case or configuration.
+    ChangedCase,
+    BuildFailure,
+    /// The IR differs from the committed snapshots.
+    ChangedIr,
+    /// A measure has grown by more than the project allows.
+    OverBudget,
+    Fixed,
+    KnownFailure,
+    /// The IR differs from the committed snapshots, and did so at the base.
+    KnownDrift,
+    Flaky,
+    /// The test is not run at the head, and that is no regression.
+    Unsupported,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Part {
+    Case,
+    Target,
+    Snapshots,
+    /// The test was edited so that it is no longer run.
+    Support,
+    /// The test was edited so that it is only compiled.
+    Run,
+    /// The test was edited so that its failure would count as known.
+    Expectation,
+}
 
 /// How the head's version of a test is known to differ from the base's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +107,13 @@ pub struct Decision {
     pub removed: Option<Part>,
     /// The base's version fails at the head, and the edit hides that.
     pub is_outdated: bool,
+}
+
+impl Finding {
+    pub fn is_regression(self) -> bool {
+        use Finding::{Clean, Fixed, Flaky, KnownDrift, KnownFailure, Unsupported};
+        !matches!(self, Clean | Fixed | KnownFailure | KnownDrift | Flaky | Unsupported)
+    }
 }
 
 impl Table {

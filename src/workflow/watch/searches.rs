@@ -4,9 +4,8 @@ use super::{Night, has_new_commits};
 use crate::engine::{Engine, Probe};
 use crate::error::{Error, Result};
 use crate::model::{Kind, Metric, Revision};
-use crate::oracle::{self, Oracle};
 use crate::workflow::bisect::{self, Bisection, Ends, Goal, Request, Selection, Settings};
-use crate::workflow::gate::{self, Finding, Judged, Side};
+use crate::workflow::gate::{self, Change, Finding, Judged, Side};
 
 /// `judged` are those of `night`. One kind of search that fails does not keep the others from running.
 pub fn find_commits(
@@ -35,8 +34,8 @@ pub fn find_commits(
         }
         Ok(())
     };
-    note(find_fixes(engine, night, judged, &oracle::SameFailure))?;
-    note(find_fixes(engine, night, judged, &oracle::NoBuild))?;
+    note(find_fixes(engine, night, judged, Change::Failure))?;
+    note(find_fixes(engine, night, judged, Change::Build))?;
     if has_new_commits(engine.history(&tip.compiler)?, base, tip)? {
         note(gate::find_culprits(engine, judged))?;
         for metric in metrics {
@@ -48,21 +47,13 @@ pub fn find_commits(
     Ok(())
 }
 
-fn find_fixes(
-    engine: &Engine,
-    night: &Night,
-    judged: &mut [Judged],
-    oracle: &dyn Oracle,
-) -> Result<()> {
+fn find_fixes(engine: &Engine, night: &Night, judged: &mut [Judged], change: Change) -> Result<()> {
     let (tip, mut chosen) = (&night.sides.head, Vec::new());
     let history = engine.history(&tip.compiler)?;
     for it in judged.iter_mut().filter(|it| it.is_fix() && it.fix.is_none()) {
-        let own: &dyn Oracle = match it.base.outcome.kind() {
-            Kind::BuildFailed => &oracle::NoBuild,
-            _ => &oracle::SameFailure,
-        };
-        let old = night.last_failing(it);
-        if own.name() != oracle.name() || !has_new_commits(history, old, tip)? {
+        let (old, was_unbuilt) =
+            (night.last_failing(it), it.base.outcome.kind() == Kind::BuildFailed);
+        if was_unbuilt != (change == Change::Build) || !has_new_commits(history, old, tip)? {
             continue;
         }
         // Where a force-push has dropped the bad commit, no commit of the branch is the fix.
@@ -73,11 +64,9 @@ fn find_fixes(
         }
     }
     let (requests, chosen): (Vec<_>, Vec<_>) = chosen.into_iter().unzip();
-    let found =
-        bisect::bisect(engine, requests, Settings { goal: Goal::Fix, ..Settings::new(oracle) })?;
-    for it in chosen {
-        it.fix = found.iter().find(|found| is_about(found, it)).cloned();
-    }
+    let settings = Settings { goal: Goal::Fix, ..Settings::new(change.oracle()) };
+    let found = bisect::bisect(engine, &requests, settings)?;
+    chosen.into_iter().for_each(|it| it.fix = it.own_among(&found).into_iter().next());
     Ok(())
 }
 
@@ -104,12 +93,12 @@ fn find_steps(
         subjects: chosen.iter().flat_map(|it| &it.baseline).map(Side::subject).collect(),
         named: true,
         ends: Ends { good: Some(&fork.id), bad: Some(&tip.id) },
-        settings: Settings::new(&oracle::SameFailure),
+        settings: Settings::new(Change::Failure.oracle()),
     };
     let (_, found) = bisect::find_steps(&selection, metric)?;
     for it in chosen {
         let rise = |it: &Bisection| it.step.as_ref().map_or(0.0, |step| step.after - step.before);
-        let mut steps: Vec<_> = found.iter().filter(|found| is_about(found, it)).cloned().collect();
+        let mut steps = it.own_among(&found);
         steps.sort_by(|a, b| rise(a).total_cmp(&rise(b)));
         it.bisection = steps.pop().map(|mut largest| {
             let others = steps.iter().filter_map(|it| it.culprit.as_ref().zip(it.step.as_ref()));
@@ -123,8 +112,4 @@ fn find_steps(
         });
     }
     Ok(())
-}
-
-fn is_about(found: &Bisection, judged: &Judged) -> bool {
-    (&*found.case, &*found.target) == judged.head.probe.subject_name()
 }

@@ -113,5 +113,5 @@ fn thousands_of_searches_are_as_sure_as_they_say() {
 #[test]
 fn a_slow_test_that_fails_half_its_runs_everywhere_gets_no_culprit() {
     let trials = flaky(Goal::Regression, &SLOW_RUNS, [0.5, 0.5]);
-    assert!(trials.iter().all(|(_, conclusion)| named(conclusion).is_empty()));
+    assert!(trials.iter().all(|(_, conclusion)| conclusion.culprits().is_empty()));
 }

@@ -7,6 +7,7 @@ use fastrand::Rng;
 use super::*;
 
 mod calibration;
+mod checks;
 
 const SLOW_BUILDS: Costs = Costs { build: 60.0, passing_run: 0.1, failing_run: 0.1 };
 const QUICK_BUILDS: Costs = Costs { build: 0.02, passing_run: 0.02, failing_run: 0.02 };
@@ -58,14 +59,6 @@ fn regression(suspects: usize) -> CommitSearch {
     CommitSearch::new(Graph::line(suspects), Goal::Regression)
 }
 
-fn named(conclusion: &Conclusion) -> Vec<Node> {
-    match conclusion {
-        Conclusion::Found { culprit, .. } => vec![*culprit],
-        Conclusion::Range { suspects, .. } => suspects.clone(),
-        _ => Vec::new(),
-    }
-}
-
 /// Branches fork and merge at random, some from before the old end. The new end merges them all.
 fn random_graph(rng: &mut Rng, suspects: usize) -> Graph {
     let outside = rng.usize(1..4);
@@ -112,7 +105,7 @@ fn the_true_culprit_is_always_named() {
         let mut search = CommitSearch::new(graph.clone(), goal);
         if rng.bool() {
             search.defer_good_end();
-            search.price(Some((0..graph.len()).map(|_| rng.f64() * 100.0).collect()));
+            search.prices = Some((0..graph.len()).map(|_| rng.f64() * 100.0).collect());
             search.lean(&some_suspects(rng, &graph, 0.2), 100.0);
         }
         let hints = [some_suspects(rng, &graph, 0.05), some_suspects(rng, &graph, 0.1)];
@@ -128,7 +121,7 @@ fn the_true_culprit_is_always_named() {
             }
             fails_if(changed.contains(node) == (goal == Goal::Regression))
         });
-        assert!(named(&played.conclusion).contains(&culprit), "seed {seed}");
+        assert!(played.conclusion.culprits().contains(&culprit), "seed {seed}");
         if skipped.is_empty() {
             let Conclusion::Found { confidence, .. } = played.conclusion else {
                 panic!("seed {seed}")
@@ -148,7 +141,7 @@ fn any_history_ends_at_a_real_edge() {
         (fails[0], fails[graph.new_end()]) = (false, true);
         let mut search = CommitSearch::new(graph.clone(), Goal::Regression);
         let played = play(&mut search, &SLOW_BUILDS, rng.usize(1..4), |node| fails_if(fails[node]));
-        assert!(fails[*named(&played.conclusion).last().unwrap()], "seed {seed}");
+        assert!(fails[*played.conclusion.culprits().last().unwrap()], "seed {seed}");
         if let Conclusion::Found { culprit, .. } = played.conclusion {
             assert!(graph.parents(culprit).iter().all(|&parent| !fails[parent]), "seed {seed}");
         }
@@ -187,7 +180,7 @@ fn mean_builds(
         let culprit = pick_culprit(rng, &inputs, &hinted);
         search.steer(prior(&search.graph, &inputs, &[hinted]));
         let played = play(&mut search, &SLOW_BUILDS, 1, |node| fails_if(node >= culprit));
-        assert_eq!(named(&played.conclusion), [culprit]);
+        assert_eq!(played.conclusion.culprits(), [culprit]);
         played.builds
     });
     builds.sum::<usize>() as f64 / trials as f64
@@ -228,7 +221,7 @@ fn flaky(goal: Goal, costs: &Costs, rates: [f64; 2]) -> Vec<(Node, Conclusion)> 
 }
 
 fn share_right(trials: &[(Node, Conclusion)]) -> f64 {
-    let right = trials.iter().filter(|(culprit, conclusion)| named(conclusion) == [*culprit]);
+    let right = trials.iter().filter(|(culprit, conclusion)| conclusion.culprits() == [*culprit]);
     right.count() as f64 / trials.len() as f64
 }
 
@@ -270,7 +263,7 @@ fn a_false_pass_is_overturned() {
     let mut search = regression(1000);
     search.record(800, Verdict::Good);
     let played = play(&mut search, &HANGS, 1, |node| fails_if(node >= 123));
-    assert_eq!(named(&played.conclusion), [123]);
+    assert_eq!(played.conclusion.culprits(), [123]);
 }
 
 #[test]
@@ -285,7 +278,7 @@ fn a_failing_end_that_passes_is_tried_twenty_times() {
 fn a_hang_is_not_repeated_more_than_once() {
     let mut search = regression(64);
     let played = play(&mut search, &HANGS, 1, |node| fails_if(node >= 64));
-    assert_eq!((named(&played.conclusion), played.failures), (vec![64], 2));
+    assert_eq!((played.conclusion.culprits(), played.failures), (vec![64], 2));
 }
 
 #[test]
@@ -295,7 +288,7 @@ fn a_long_broken_range_is_bounded_exactly_without_building_all_of_it() {
     };
     let mut search = regression(1000);
     let played = play(&mut search, &SLOW_BUILDS, 1, verdict);
-    assert_eq!(named(&played.conclusion), Vec::from_iter(300..=700));
+    assert_eq!(played.conclusion.culprits(), Vec::from_iter(300..=700));
     assert!(played.builds < 36, "{}", played.builds);
 
     let mut again = regression(1000);
@@ -311,7 +304,7 @@ fn a_branch_that_inherited_an_old_fault_is_not_blamed() {
     parents.extend([vec![0, 9], vec![10], vec![11]]);
     let mut search = CommitSearch::new(Graph::new(parents, 2, vec![0]), Goal::Regression);
     let played = play(&mut search, &SLOW_BUILDS, 1, |node| fails_if(node != 0 && node != 10));
-    assert_eq!(named(&played.conclusion), [11]);
+    assert_eq!(played.conclusion.culprits(), [11]);
 }
 
 #[test]
@@ -326,9 +319,9 @@ fn parallel_probes_take_fewer_rounds() {
 fn an_expected_culprit_is_checked_once_and_overruled_if_wrong() {
     for (culprit, most_builds) in [(1234, 2), (77, 14), (3000, 14)] {
         let mut search = regression(4000);
-        search.expect(1234);
+        search.expected = Some(1234);
         let played = play(&mut search, &HANGS, 1, |node| fails_if(node >= culprit));
-        assert_eq!(named(&played.conclusion), [culprit]);
+        assert_eq!(played.conclusion.culprits(), [culprit]);
         assert!(played.builds <= most_builds && (culprit != 1234 || played.failures == 2));
     }
 }
@@ -346,7 +339,7 @@ fn merges_do_not_slow_the_narrowing() {
     let changed = graph.descendants(&[5123]);
     let mut search = CommitSearch::new(graph, Goal::Regression);
     let played = play(&mut search, &SLOW_BUILDS, 1, |node| fails_if(changed.contains(node)));
-    assert_eq!(named(&played.conclusion), [5123]);
+    assert_eq!(played.conclusion.culprits(), [5123]);
     assert!(played.builds <= 15, "{}", played.builds);
 }
 
@@ -355,9 +348,9 @@ fn a_culprit_that_was_cured_gives_way_to_the_one_that_explains_the_bad_end() {
     let mut search = regression(64);
     search.steer(Prior::new(&search.graph, &[], &[vec![10]]));
     let verdict = |node| fails_if((10..20).contains(&node) || node >= 50);
-    assert_eq!(named(&play(&mut search, &SLOW_BUILDS, 1, verdict).conclusion), [10]);
+    assert_eq!(play(&mut search, &SLOW_BUILDS, 1, verdict).conclusion.culprits(), [10]);
     search.challenge_with(&[20]);
-    assert_eq!(named(&play(&mut search, &SLOW_BUILDS, 1, verdict).conclusion), [50]);
+    assert_eq!(play(&mut search, &SLOW_BUILDS, 1, verdict).conclusion.culprits(), [50]);
     assert_eq!(search.earlier_episodes(), [(10, 20)]);
 }
 
@@ -370,8 +363,8 @@ fn the_good_end_is_tested_only_when_the_search_runs_into_it() {
         (played, search.samples(0) > 0)
     };
     let (found, tested_end) = play_from(600);
-    assert_eq!((named(&found.conclusion), tested_end), (vec![600], false));
-    assert_eq!(named(&play_from(1).0.conclusion), [1]);
+    assert_eq!((found.conclusion.culprits(), tested_end), (vec![600], false));
+    assert_eq!(play_from(1).0.conclusion.culprits(), [1]);
     let (always, _) = play_from(0);
     assert_eq!(always.conclusion, Conclusion::FailsAtBothEnds);
     assert!(always.builds <= 6, "{}", always.builds);
@@ -384,7 +377,7 @@ fn a_cheap_probe_goes_before_a_better_cut_and_a_download_before_both() {
         .into_iter()
         .for_each(|(node, it)| search.record(node, it));
     assert_eq!(search.choose(&SLOW_BUILDS, 1), [50]);
-    search.price(Some((0..=100).map(|node| if node >= 80 { 2.0 } else { 60.0 }).collect()));
+    search.prices = Some((0..=100).map(|node| if node >= 80 { 2.0 } else { 60.0 }).collect());
     assert_eq!(search.choose(&SLOW_BUILDS, 1), [80]);
     search.offer(3, Availability::Downloadable);
     assert_eq!(search.choose(&SLOW_BUILDS, 1), [3]);

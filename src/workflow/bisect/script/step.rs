@@ -25,10 +25,7 @@ const TREE: &str = "tree";
 /// This file lies beside the work tree, and says whose files a test has had there and left intact.
 const LENT_BY: &str = "lent-by";
 
-const TEST: &str = r#""$@"; code=$?
-case $code in 0 | 125) exit $code ;; esac
-[ $code -lt 128 ] || { echo "the test ended with $code, which stops a bisection" >&2; exit 2; }
-exit 1"#;
+const TEST: &str = include_str!("test.sh");
 
 /// Paths are kept as `OsString`s, which JSON can hold even if they are not Unicode.
 #[derive(Serialize, Deserialize)]

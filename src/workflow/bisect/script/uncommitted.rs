@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::build_script::started_script;
-use super::{NAME, Script};
 use crate::build::{Cache, patch_between};
+use crate::config::Incremental;
 use crate::error::{Error, Result};
 use crate::events;
 use crate::history::{
@@ -15,9 +15,23 @@ use crate::history::{
 };
 use crate::model::FileVersions;
 
+/// The name of the compiler, the target and the case.
+pub const NAME: &str = "test";
 /// Beyond this, untracked files are taken for a build's products, and are not copied.
 const MOST_UNTRACKED_FILES: usize = 1000;
 const MOST_UNTRACKED_BYTES: u64 = 64 << 20;
+
+/// The user's commands, which decide what they get.
+pub struct Script<'a> {
+    pub build: Option<&'a str>,
+    pub test: &'a [String],
+    pub paths: &'a [String],
+    /// The build gets the untracked files at these paths.
+    pub copy: &'a [PathBuf],
+    pub incremental: Incremental,
+    /// Where passwatch writes its report, which is no input of the test.
+    pub report: Option<&'a Path>,
+}
 
 /// All paths are relative to the top of the checkout.
 pub(super) struct Uncommitted {

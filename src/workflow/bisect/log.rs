@@ -8,19 +8,21 @@ use crate::search::commits::{Costs, Verdict};
 const QUICKEST_RUN: f64 = 0.001;
 
 #[derive(Clone, Default)]
-pub struct Ledger {
+pub struct SearchLog {
     pub probes: Vec<TestedRevision>,
     pub experiments: Vec<Experiment>,
     pub cost: Cost,
     pub hint: Option<String>,
     pub notes: Vec<String>,
+    /// The commit that was last said to be the likely one.
+    pub likely: Option<String>,
     /// How many windows came before this one.
     pub earlier_windows: u32,
     good_seconds: Option<f64>,
     bad_seconds: Option<f64>,
 }
 
-impl Ledger {
+impl SearchLog {
     pub fn carried_into(mut self, window: &Window) -> Self {
         self.earlier_windows += 1;
         for probe in &mut self.probes {

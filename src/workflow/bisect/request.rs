@@ -1,0 +1,89 @@
+//! What a search is asked.
+
+use crate::config::Subject;
+use crate::engine::Memory;
+use crate::history::Lineage;
+use crate::model::Revision;
+use crate::oracle::Oracle;
+use crate::search::commits::{Goal, Reverts, Source};
+
+/// One case on one target, between two revisions.
+#[derive(Clone)]
+pub struct Request<'a> {
+    pub subject: Subject<'a>,
+    /// The good end, or with [`Goal::Fix`] the bad one. It must not descend from `new`.
+    pub old: Revision,
+    pub new: Revision,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    pub goal: Goal,
+    pub oracle: &'a dyn Oracle,
+    pub lineage: Lineage,
+    /// Go on inside a blamed merge, or a submodule that the culprit moves.
+    pub inside: bool,
+    /// Go on from a blamed release into the source between its tags.
+    pub follows_tags: bool,
+    pub reverts: Reverts,
+    /// Whose stored runs the search may read.
+    pub memory: Memory,
+}
+
+/// A window to search, and why the search goes there.
+#[derive(Clone)]
+pub struct Route<'a> {
+    pub request: Request<'a>,
+    pub settings: Settings<'a>,
+    pub note: Option<String>,
+    /// What to search instead, should this window's ends not hold.
+    pub fallback: Option<Box<Self>>,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(subject: Subject<'a>, good: Revision, bad: Revision) -> Self {
+        Self { subject, old: good, new: bad, source: Source::Given }
+    }
+
+    pub(super) fn title(&self) -> String {
+        format!("{} on {}", self.subject.case.name, self.subject.target.name)
+    }
+
+    /// Returns the end that should be bad, and the one that should not.
+    pub(super) fn failing_and_passing_end(&self, goal: Goal) -> (&Revision, &Revision) {
+        match goal {
+            Goal::Regression => (&self.new, &self.old),
+            Goal::Fix => (&self.old, &self.new),
+        }
+    }
+}
+
+impl<'a> Settings<'a> {
+    /// Returns the settings that look for a regression, along all parents.
+    pub fn new(oracle: &'a dyn Oracle) -> Self {
+        Self {
+            goal: Goal::Regression,
+            oracle,
+            lineage: Lineage::AllParents,
+            inside: false,
+            follows_tags: true,
+            reverts: Reverts::Never,
+            memory: Memory::AnyCommand,
+        }
+    }
+}
+
+impl<'a> Route<'a> {
+    pub fn new(request: Request<'a>, settings: Settings<'a>) -> Self {
+        Self { request, settings, note: None, fallback: None }
+    }
+
+    pub fn noting(self, note: String) -> Self {
+        Self { note: Some(note), ..self }
+    }
+
+    pub fn or_else(self, fallback: Self) -> Self {
+        Self { fallback: Some(Box::new(fallback)), ..self }
+    }
+}

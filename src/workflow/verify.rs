@@ -1,0 +1,101 @@
+//! The controls of an edge: the runs that would come out otherwise if it were false.
+//!
+//! A control believes no stored run, and leaves none. `bisect`, `gate` and `watch` all check here.
+
+use crate::build::{BuildChoice, Start};
+use crate::config::Incremental;
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::model::{Record, Revision};
+use crate::parallel;
+use crate::search::commits::{Build, Builds, Claim, EdgeEvidence, Verdict, plan_controls};
+
+/// The bad side comes first, then the good one, then any further parents of a merge.
+pub struct Edge<'a> {
+    pub sides: &'a [Side<'a>],
+    pub claim: Claim,
+}
+
+/// A revision, with the verdict that it had and must have again.
+pub struct Side<'a> {
+    pub engine: &'a Engine,
+    pub revision: Revision,
+    pub predicted: Verdict,
+    /// The build on which it had that verdict.
+    pub build: Record,
+    pub was_downloaded: bool,
+}
+
+#[derive(Clone)]
+pub enum Verification {
+    /// The controls showed this, which is nothing if there were none.
+    Held(Vec<EdgeEvidence>),
+    /// This side came out otherwise, and a sentence says what may be the reason.
+    Contradicted(Box<Revision>, String),
+}
+
+/// Makes each build once for all `tests`. `agrees` runs a test now, and returns true if that gives
+/// the predicted verdict.
+pub fn verify<T: Sync>(
+    edge: &Edge,
+    tests: &[T],
+    agrees: impl Fn(&T, &Side, BuildChoice) -> Result<bool> + Sync,
+) -> Result<Vec<Verification>> {
+    let (controls, shown) = plan_controls(edge.claim, &builds_of(edge.sides)?);
+    let mut results = vec![Verification::Held(shown); tests.len()];
+    for (index, build) in controls {
+        let side @ Side { engine, revision, .. } = &edge.sides[index];
+        let (start, reused) = match build {
+            Build::Reused => (None, BuildChoice::OwnTree),
+            Build::ReusedIfClean => (None, BuildChoice::Clean),
+            Build::Clean => (Some(Start::Clean), BuildChoice::Clean),
+            Build::Fresh => (Some(Start::Fresh), BuildChoice::Clean),
+            Build::Incremental => (Some(Start::Incremental), BuildChoice::OwnTree),
+        };
+        let made = start.map(|start| engine.control_build(revision, start)).transpose()?;
+        let choice = made.as_ref().map_or(reused, |made| made.build_choice());
+        let held = parallel::map(tests, engine.options().jobs, |test| agrees(test, side, choice))?;
+        for (result, _) in results.iter_mut().zip(held).filter(|(_, held)| !held) {
+            *result = contradiction(side, build);
+        }
+        if results.iter().all(|result| matches!(result, Verification::Contradicted(..))) {
+            break;
+        }
+    }
+    Ok(results)
+}
+
+fn builds_of(sides: &[Side]) -> Result<Builds> {
+    let mut builds = Builds { are_comparable: true, are_trusted: true, ..Builds::default() };
+    for Side { engine, revision, build, .. } in sides {
+        builds.are_new.push(engine.has_just_built(build));
+        builds.are_comparable &=
+            build.clean && build.session.is_some() && build.session == sides[0].build.session;
+        builds.are_releases |= engine.history(&revision.compiler)?.git().is_none();
+        builds.are_trusted &= engine.plan(revision)?.incremental == Incremental::Trusted;
+    }
+    if let [bad, good, ..] = sides {
+        let way = [good.build.key, bad.build.key];
+        let is_made = |&count: &usize| bad.engine.has_last_built(&way[..count]);
+        builds.made_last = (1..=way.len()).find(is_made).unwrap_or(0);
+    }
+    Ok(builds)
+}
+
+fn contradiction(side: &Side, control: Build) -> Verification {
+    const STALE: &str = "an incremental build kept stale objects";
+    const MACHINE: &str = "the machine changed (its compiler, its environment or a device)";
+    let Side { engine, revision, build, .. } = side;
+    let cause = if side.was_downloaded {
+        "its download behaves otherwise than a build from here".to_owned()
+    } else if build.clean && control != Build::Incremental {
+        MACHINE.to_owned()
+    } else if engine.has_just_built(build) {
+        format!("most likely {STALE}")
+    } else {
+        format!("{STALE}, or {MACHINE}")
+    };
+    let was = if side.predicted == Verdict::Bad { "bad" } else { "good" };
+    let how = format!("{revision} was {was} in the search and is not so in a control: {cause}");
+    Verification::Contradicted(revision.clone().into(), how)
+}
