@@ -13,12 +13,9 @@ use regex::Regex;
 const NOT_YET_FREE: &[&str] = &[
     "dialect/",
     "engine/",
-    "search/commits/",
     "search/passes/",
-    "workflow/bisect/",
     "workflow/blame/",
     "workflow/doctor/",
-    "workflow/gate/",
     "workflow/reduce/",
     "workflow/triage/",
 ];
