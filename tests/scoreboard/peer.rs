@@ -14,9 +14,11 @@ use crate::class::Answer;
 use crate::trial::{Trials, Verdict};
 use crate::{Options, Result};
 
-/// These passes of GCC only hold others, so a cure by one of them would name nothing.
-const CONTAINERS: [&str; 5] =
-    ["early_optimizations", "loop", "loopinit", "no_loop", "rtl-loop2_init"];
+/// These passes of GCC only hold others or tidy up, so a cure by one of them would name nothing.
+const BOOKKEEPING: [&str; 6] =
+    ["early_optimizations", "loop", "loopinit", "no_loop", "optimized", "rtl-loop2_init"];
+/// Turning these off hides most bugs, so they are tried last.
+const INLINERS: [&str; 2] = ["einline", "ipa-inline"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tool {
@@ -41,7 +43,7 @@ pub fn run(bug: &Bug, folder: &Path, options: &Options) -> Result<Option<Answer>
         }
     }
     let work = folder.join("peer");
-    let answer = search(tool, &mut Trials::new(bug, &work)?)?;
+    let answer = search(bug, tool, &mut Trials::new(bug, &work)?)?;
     fs::remove_dir_all(work)?;
     fs::write(record, serde_json::to_vec(&(question, &answer))?)?;
     Ok(Some(answer))
@@ -57,12 +59,17 @@ fn tool(compiler: &str) -> Option<Tool> {
     }
 }
 
-fn search(tool: Tool, trials: &mut Trials) -> Result<Answer> {
+fn search(bug: &Bug, tool: Tool, trials: &mut Trials) -> Result<Answer> {
     let (verdict, message) = trials.with(&[])?;
     if verdict != Verdict::Fails {
         return Ok(Answer::Nothing { reason: "not-reproduced".to_owned() });
     }
+    // A test that wants an optimisation says nothing by failing without any.
+    let wants_optimisation = bug.good.is_some();
     let found = match tool {
+        Tool::Gcc if !wants_optimisation && trials.without_optimisation()? == Verdict::Fails => {
+            Found::NoOptionalPass
+        }
         Tool::Gcc => first_switch_that_cures(trials)?,
         _ => bisect_limit(tool, trials)?,
     };
@@ -73,7 +80,7 @@ fn search(tool: Tool, trials: &mut Trials) -> Result<Answer> {
     }
     let fault = match found {
         _ if !passes.is_empty() => "pass",
-        Found::NoOptionalPass => "no-optional-pass",
+        Found::NoOptionalPass if !wants_optimisation => "no-optional-pass",
         _ => return Ok(Answer::Nothing { reason: "unknown".to_owned() }),
     };
     Ok(Answer::Named { fault: fault.to_owned(), passes, is_confident: true })
@@ -104,9 +111,6 @@ fn gcc_pass(kind: &str, name: &str) -> String {
 }
 
 fn first_switch_that_cures(trials: &mut Trials) -> Result<Found> {
-    if trials.without_optimisation()? == Verdict::Fails {
-        return Ok(Found::NoOptionalPass);
-    }
     for pass in gcc_pipeline(trials)? {
         let switch = match pass.as_str() {
             // GCC crashes if it prepares loops for the vectoriser, which then does not run.
@@ -135,7 +139,9 @@ fn gcc_pipeline(trials: &mut Trials) -> Result<Vec<String>> {
         }
     }
     let passes = numbered.into_iter().map(|(_, pass)| pass).skip_while(|pass| pass != "einline");
-    Ok(passes.filter(|pass| !CONTAINERS.contains(&pass.as_str())).collect())
+    let mut passes: Vec<_> = passes.filter(|pass| !BOOKKEEPING.contains(&pass.as_str())).collect();
+    passes.sort_by_key(|pass| INLINERS.contains(&pass.as_str()));
+    Ok(passes)
 }
 
 fn bisect_limit(tool: Tool, trials: &mut Trials) -> Result<Found> {
