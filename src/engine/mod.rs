@@ -289,13 +289,13 @@ impl Engine {
     }
 
     /// Returns true if going back to a revision costs a build, since its build needs its work tree.
-    pub fn builds_are_fleeting(&self) -> bool {
+    pub fn builds_need_their_tree(&self) -> bool {
         self.builder.has_tree_links()
     }
 
     /// Returns how many threads may work at different revisions.
     pub fn jobs_across_revisions(&self) -> usize {
-        if self.builds_are_fleeting() { 1 } else { self.options.jobs }
+        if self.builds_need_their_tree() { 1 } else { self.options.jobs }
     }
 
     /// Returns the builds whose stored runs may stand for a revision. Its own, once known, beats any guess.

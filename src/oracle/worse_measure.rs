@@ -60,7 +60,7 @@ pub fn measure_in_turn(
                     return Ok(Err(format!("at {}, {why}", probe.revision)));
                 }
             }
-            if !metric.is_exact() && engine.builds_are_fleeting() {
+            if !metric.is_exact() && engine.builds_need_their_tree() {
                 return Err(Error::usage(format!(
                     "{metric} is taken in turn, and each turn would cost a build, since the build needs its work tree; \
                      `passwatch doctor` shows how to free it"

@@ -107,12 +107,8 @@ fn verify_together(searches: &[&WindowSearch], sides: &[Side]) -> Result<Vec<Ver
         return verify(&Edge { sides, claim: Claim::End }, &tests, Test::agrees);
     };
     let (first, archive) = (searches[0], bad.engine.archive());
-    events::note(&format!(
-        "{}: checking {} against {}",
-        first.title(),
-        bad.revision,
-        good.revision
-    ));
+    let title = first.title();
+    events::note(&format!("{title}: checking {} against {}", bad.revision, good.revision));
     // A build that was made again under its old key has not been checked.
     let builds: Vec<_> = sides.iter().map(|side| (side.build.key, side.build.session)).collect();
     let incremental = bad.engine.plan(&first.request.new)?.incremental;
@@ -154,10 +150,8 @@ pub fn spoilt_by_machine(
     let Some(passed) = std::iter::once(end).chain(later).find(has_passed) else { return Ok(None) };
     let revision = window.revision(passed)?;
     let runs = Pace::of(search.log.costs(1.0).failing_run).runs_to_compare();
-    if Test::of(search)
-        .run_until(Verdict::Good, &revision, BuildChoice::Clean, runs)?
-        .contains(&Verdict::Good)
-    {
+    let now = Test::of(search).run_until(Verdict::Good, &revision, BuildChoice::Clean, runs)?;
+    if now.contains(&Verdict::Good) {
         return Ok(None);
     }
     // These runs tell of the machine, and would mislead once it is mended.
@@ -245,13 +239,8 @@ impl<'a> Test<'a> {
         let mut verdicts = Vec::new();
         while verdicts.len() < runs as usize && verdicts.last() != Some(&last) {
             let outcome = &engine.observe(probe)?.outcome;
-            verdicts.push(self.oracle.judge(&JudgedRun {
-                engine,
-                probe,
-                outcome,
-                place,
-                baseline,
-            })?);
+            let run = JudgedRun { engine, probe, outcome, place, baseline };
+            verdicts.push(self.oracle.judge(&run)?);
         }
         Ok(verdicts)
     }

@@ -16,27 +16,25 @@ pub struct SearchLog {
     pub notes: Vec<String>,
     /// The commit that was last said to be the likely one.
     pub likely: Option<String>,
-    /// How many windows came before this one.
-    pub earlier_windows: u32,
+    /// How many windows there have been, with this one.
+    pub windows: u32,
     good_seconds: Option<f64>,
     bad_seconds: Option<f64>,
 }
 
 impl SearchLog {
-    pub fn carried_into(mut self, window: &Window) -> Self {
-        self.earlier_windows += 1;
+    pub fn enter(&mut self, window: &Window) {
+        self.windows += 1;
         for probe in &mut self.probes {
             probe.position = window.node(&probe.revision).map(|node| window.position(node));
         }
-        self
     }
 
     /// Folds the runs of one revision into one entry. Returns true if its verdict is new.
     pub fn add(&mut self, probe: TestedRevision) -> bool {
-        let Some(place) = self.probes.iter().position(|earlier| earlier.revision == probe.revision)
-        else {
-            self.cost.reused +=
-                usize::from(matches!(probe.source, ProbeSource::Cached | ProbeSource::Stored));
+        let Some(place) = self.probes.iter().position(|it| it.revision == probe.revision) else {
+            let is_reused = matches!(probe.source, ProbeSource::Cached | ProbeSource::Stored);
+            self.cost.reused += usize::from(is_reused);
             self.probes.push(probe);
             return true;
         };
@@ -61,11 +59,7 @@ impl SearchLog {
     }
 
     pub fn costs(&self, build: f64) -> Costs {
-        let guess = self.bad_seconds.or(self.good_seconds).unwrap_or(QUICKEST_RUN);
-        Costs {
-            build,
-            passing_run: self.good_seconds.unwrap_or(guess),
-            failing_run: self.bad_seconds.unwrap_or(guess),
-        }
+        let failing_run = self.bad_seconds.or(self.good_seconds).unwrap_or(QUICKEST_RUN);
+        Costs { build, passing_run: self.good_seconds.unwrap_or(failing_run), failing_run }
     }
 }

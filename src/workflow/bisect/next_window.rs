@@ -8,7 +8,8 @@ use crate::config::{Compiler, Subject};
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
 use crate::events;
-use crate::history::{Git, Lineage};
+use crate::history::Lineage;
+use crate::model::Revision;
 use crate::search::commits::{Goal, Move, Node, Source};
 
 /// Returns the first window of a request.
@@ -25,30 +26,17 @@ pub fn first<'a>(
 
 /// Returns where a search goes on, if it has ended and need not stop there.
 pub fn after<'a>(search: &WindowSearch<'a>) -> Result<Option<Route<'a>>> {
-    let WindowSearch { engine, request, settings, fallback, commits, conclusion, .. } = search;
-    let Request { subject, old, source, .. } = request;
-    let next =
-        conclusion.as_ref().and_then(|it| commits.next_move(it, *source, fallback.is_some()));
-    let ending_at =
-        |new: &_, old| Route::new(Request { old, new: Clone::clone(new), ..*request }, *settings);
-    match (next, search.window.git()) {
-        (Some(Move::Widen), _) => Ok(fallback.as_deref().cloned()),
-        (Some(Move::StepBack), _) => {
-            let good = step_back(engine, *subject, old, search.log.earlier_windows + 1)?;
-            Ok(good.map(|good| ending_at(&request.new, good)))
-        }
-        (Some(Move::EarlierPass), _) => {
-            Ok(earlier_stored_pass(engine, *subject, old)?.map(|good| ending_at(old, good)))
-        }
-        (Some(Move::Enter(culprit)), None) if settings.follows_tags => into_source(search, culprit),
-        (Some(Move::Enter(culprit)), Some(git)) if settings.inside => {
-            match into_merge(search, culprit)? {
-                None => into_submodule(git, search, culprit),
-                merge => Ok(merge),
-            }
-        }
-        _ => Ok(None),
-    }
+    let WindowSearch { engine, settings, ref request, ref fallback, .. } = *search;
+    let Some(ending) = &search.conclusion else { return Ok(None) };
+    let Request { subject, source, ref old, ref new } = *request;
+    let (good, bad) = match search.commits.next_move(ending, source, fallback.is_some()) {
+        Some(Move::StepBack) => (step_back(engine, subject, old, search.log.windows)?, new),
+        Some(Move::EarlierPass) => (earlier_stored_pass(engine, subject, old)?, old),
+        Some(Move::Widen) => return Ok(fallback.as_deref().cloned()),
+        Some(Move::Enter(culprit)) => return inside(search, culprit),
+        None => return Ok(None),
+    };
+    Ok(good.map(|old| Route::new(Request { subject, old, new: bad.clone(), source }, settings)))
 }
 
 fn without_tags<'a>(request: Request<'a>, settings: Settings<'a>) -> Route<'a> {
@@ -56,28 +44,28 @@ fn without_tags<'a>(request: Request<'a>, settings: Settings<'a>) -> Route<'a> {
         .noting("the releases behave otherwise than builds of their tags".to_owned())
 }
 
-fn into_merge<'a>(search: &WindowSearch<'a>, culprit: Node) -> Result<Option<Route<'a>>> {
-    let (window, merge) = (&search.window, search.window.revision(culprit)?);
+fn inside<'a>(search: &WindowSearch<'a>, culprit: Node) -> Result<Option<Route<'a>>> {
+    match search.window.git() {
+        None if search.settings.follows_tags => return into_source(search, culprit),
+        Some(_) if search.settings.inside => {}
+        _ => return Ok(None),
+    }
+    let (window, commit) = (&search.window, search.window.revision(culprit)?);
     // All parents would show as more than one.
-    let (&[parent], true) = (window.graph.parents(culprit), window.is_merge(&merge)?) else {
-        return Ok(None);
+    let (&[parent], true) = (window.graph.parents(culprit), window.is_merge(&commit)?) else {
+        return into_submodule(search, commit);
     };
-    let note = format!("among first parents, the merge {merge} is to blame: {}", merge.subject);
+    let note = format!("among first parents, the merge {commit} is to blame: {}", commit.subject);
     let old = window.revision(parent)?;
-    let request = Request { old, new: merge, source: Source::Merge, ..search.request };
+    let request = Request { old, new: commit, source: Source::Merge, ..search.request };
     let settings = Settings { lineage: Lineage::AllParents, ..search.settings };
     Ok(Some(Route::new(request, settings).noting(note)))
 }
 
 /// The rest of the tree stays as the culprit has it.
-fn into_submodule<'a>(
-    git: &Git,
-    search: &WindowSearch<'a>,
-    culprit: Node,
-) -> Result<Option<Route<'a>>> {
-    let host = search.window.revision(culprit)?;
-    let moves = if host.is_lasting() { git.change(&host)?.submodules } else { Vec::new() };
-    let [moved] = &moves[..] else { return Ok(None) };
+fn into_submodule<'a>(search: &WindowSearch<'a>, host: Revision) -> Result<Option<Route<'a>>> {
+    let Some(git) = search.window.git().filter(|_| host.is_lasting()) else { return Ok(None) };
+    let [moved] = &git.change(&host)?.submodules[..] else { return Ok(None) };
     let Some(inner) = git.submodule(&moved.path)? else { return Ok(None) };
     let (old, new) = (inner.resolve(&moved.from)?, inner.resolve(&moved.to)?);
     if inner.descends_from(&old, &new)? {
@@ -156,9 +144,9 @@ fn narrow_by_releases<'a>(
             return Ok(Some(Request { old: cut, source: Source::Releases, ..window }));
         }
     }
-    if has_old_end || window.new.id == request.new.id {
-        return Ok((window.new.id != request.new.id)
-            .then_some(Request { source: Source::Releases, ..window }));
+    let has_moved = window.new.id != request.new.id;
+    if has_old_end || !has_moved {
+        return Ok(has_moved.then_some(Request { source: Source::Releases, ..window }));
     }
     // No release passes, so the steps back start from the oldest.
     Ok(step_back(engine, window.subject, &window.new, 0)?.map(|old| Request { old, ..window }))

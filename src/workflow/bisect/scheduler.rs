@@ -80,7 +80,8 @@ impl<'a> Scheduler<'a> {
         settings: Settings<'a>,
     ) -> Result<()> {
         for request in requests {
-            searches.push(self.start(next_window::first(self.engine, request, settings)?, None)?);
+            let route = next_window::first(self.engine, request, settings)?;
+            searches.push(self.start(route, SearchLog::default())?);
         }
         // A search that waits for a build has nothing new to say until one is made.
         let mut waiting: BTreeMap<usize, NextProbe> = BTreeMap::new();
@@ -133,7 +134,7 @@ impl<'a> Scheduler<'a> {
         self.engine.options().build.parallel.max(1)
     }
 
-    fn start(&mut self, next: Route<'a>, earlier: Option<SearchLog>) -> Result<WindowSearch<'a>> {
+    fn start(&mut self, next: Route<'a>, log: SearchLog) -> Result<WindowSearch<'a>> {
         let (Request { old, new, .. }, lineage) = (&next.request, next.settings.lineage);
         let key = (new.compiler.clone(), old.id.clone(), new.id.clone(), lineage);
         if !self.windows.contains_key(&key) {
@@ -146,7 +147,6 @@ impl<'a> Scheduler<'a> {
             self.engine.build_records(&key.0)?.iter().for_each(|record| known.add(record, None));
         }
         let window = &self.windows[&key];
-        let log = earlier.map_or_else(SearchLog::default, |log| log.carried_into(window));
         let mut search = WindowSearch::new(self.engine, next, window.clone(), log);
         if self.builders() > 1 || stored::shows_open_episode(&search)? {
             search.commits.stop_deferring();
@@ -195,7 +195,7 @@ impl<'a> Scheduler<'a> {
                 continue;
             }
             let Some(next) = next_window::after(search)? else { return Ok(probe) };
-            *search = self.start(next, Some(std::mem::take(&mut search.log)))?;
+            *search = self.start(next, std::mem::take(&mut search.log))?;
         }
     }
 

@@ -44,11 +44,8 @@ impl<'a> Selection<'a> {
         let edges = stored_edges(self.engine, &self.subjects, self.settings.goal)?;
         let mut requests: Vec<Request> = edges.into_iter().map(|(request, _)| request).collect();
         if self.named {
-            let has_edge = |subject: &&Subject| {
-                requests.iter().any(|it| it.subject.case.name == subject.case.name)
-            };
-            let rest: Vec<Subject> =
-                self.subjects.iter().filter(|subject| !has_edge(subject)).copied().collect();
+            let mut rest = self.subjects.clone();
+            rest.retain(|own| requests.iter().all(|it| it.subject.case.name != own.case.name));
             requests.extend(self.between_ends(&rest)?);
         }
         Ok(requests)
@@ -104,8 +101,7 @@ impl<'a> Selection<'a> {
         let mut compilers = Vec::from_iter(compilers_of(subjects));
         for name in [self.ends.bad, self.ends.good].into_iter().flatten() {
             let found = self.engine.resolve_in(compilers.iter().copied(), name)?;
-            compilers
-                .retain(|compiler| found.iter().any(|revision| revision.compiler == *compiler));
+            compilers.retain(|compiler| found.iter().any(|it| it.compiler == *compiler));
         }
         let bound = |&subject: &Subject<'a>| {
             let compiler = &subject.target.compiler;
@@ -134,22 +130,18 @@ impl<'a> Selection<'a> {
     }
 
     fn check_order(&self, good: &Revision, bad: &Revision) -> Result<()> {
-        if !good.is_lasting() {
-            return Err(Error::usage(format!(
-                "{good} cannot be the good end; commit your edits, and give that commit"
-            )));
-        }
-        if good.id == bad.id {
-            return Err(Error::usage(format!(
-                "both ends are {bad}; give an earlier --good, or a later --bad"
-            )));
-        }
-        if bad.is_lasting() && self.engine.history(&bad.compiler)?.descends_from(good, bad)? {
-            return Err(Error::usage(format!(
+        let history = self.engine.history(&bad.compiler)?;
+        Err(Error::usage(if !good.is_lasting() {
+            format!("{good} cannot be the good end; commit your edits, and give that commit")
+        } else if good.id == bad.id {
+            format!("both ends are {bad}; give an earlier --good, or a later --bad")
+        } else if bad.is_lasting() && history.descends_from(good, bad)? {
+            format!(
                 "the good end {good} comes after the bad end {bad}; swap them, or add --fix to find what cured it"
-            )));
-        }
-        Ok(())
+            )
+        } else {
+            return Ok(());
+        }))
     }
 
     fn regression(&self, Bounded { subject, good, bad }: Bounded<'a>) -> Result<Request<'a>> {
@@ -167,16 +159,16 @@ impl<'a> Selection<'a> {
     fn fix(&self, Bounded { subject, good, bad }: Bounded<'a>) -> Result<Request<'a>> {
         let history = self.engine.history(&bad.compiler)?;
         let request = |old, new| Ok(Request::new(subject, old, new));
-        match good {
-            Some(good) if !history.descends_from(&bad, &good)? => return request(bad, good),
-            Some(good)
-                if good.id != bad.id
-                    && self.fails(subject, &good)?
-                    && !self.fails(subject, &bad)? =>
-            {
+        let fails = |revision: &Revision| -> Result<bool> {
+            let probe = Probe::new(subject, revision).with_build_choice(BuildChoice::OwnTree);
+            Ok(self.engine.observe(&probe)?.outcome.kind().is_failure())
+        };
+        if let Some(good) = good {
+            if !history.descends_from(&bad, &good)? {
+                return request(bad, good);
+            } else if good.id != bad.id && fails(&good)? && !fails(&bad)? {
                 return request(good, bad);
             }
-            _ => {}
         }
         let pin = self.engine.pin(&bad.compiler)?;
         if history.descends_from(&bad, &pin)? {
@@ -185,10 +177,5 @@ impl<'a> Selection<'a> {
             )));
         }
         request(bad, pin)
-    }
-
-    fn fails(&self, subject: Subject, revision: &Revision) -> Result<bool> {
-        let probe = Probe::new(subject, revision).with_build_choice(BuildChoice::OwnTree);
-        Ok(self.engine.observe(&probe)?.outcome.kind().is_failure())
     }
 }

@@ -84,6 +84,7 @@ impl<'a> WindowSearch<'a> {
         if request.source == Source::Given && fallback.is_none() && window.git().is_some() {
             commits.defer_good_end();
         }
+        log.enter(&window);
         log.notes.extend(note);
         let (_, good) = request.failing_and_passing_end(settings.goal);
         let baseline = Baseline::new(settings.goal, good.clone());

@@ -85,10 +85,8 @@ fn verify_regressions<'a>(judged: &[Judged<'a>]) -> Result<Option<Verification>>
     };
     let mut sides = vec![side(head, Verdict::Bad, &first.head.observation)];
     sides.extend(at_base.clone().next().map(|it| side(base, Verdict::Good, &it.base)));
-    let (edge, tests) = (
-        Edge { sides: &sides, claim: Claim::Difference },
-        [at_head.collect(), at_base.collect::<Vec<_>>()],
-    );
+    let edge = Edge { sides: &sides, claim: Claim::Difference };
+    let tests: [Vec<_>; 2] = [at_head.collect(), at_base.collect()];
     let verified = verify(&edge, &[tests], |[at_head, at_base], side, build_choice| {
         let is_head = side.predicted == Verdict::Bad;
         for it in if is_head { at_head } else { at_base } {

@@ -39,7 +39,7 @@ pub fn run_all(pairs: &[Pair], screening: Screening) -> Result<Vec<Runs>> {
     add_runs(pairs, &mut all, End::Base, |runs| runs.base.is_empty())?;
     loop {
         // Each turn may cost a build, so turns are then made longer.
-        let rebuilds = pairs.iter().any(|pair| pair.head.engine.builds_are_fleeting());
+        let rebuilds = pairs.iter().any(|pair| pair.head.engine.builds_need_their_tree());
         let turn_length = if rebuilds { Pace::Quick.least_runs_to_compare() } else { 1 };
         let mut has_run = false;
         for (turn, other) in [(End::Base, End::Head), (End::Head, End::Base)] {
