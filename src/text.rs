@@ -14,6 +14,17 @@ pub fn count(number: usize, thing: &str) -> String {
     format!("{number} {thing}{ending}")
 }
 
+/// The rest of the first line that holds `marker`.
+pub fn after<'a>(text: &'a str, marker: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(marker)?;
+    Some(rest.lines().next().unwrap_or(""))
+}
+
+/// All of `text` up to the first `marker`.
+pub fn before<'a>(text: &'a str, marker: &str) -> &'a str {
+    text.split_once(marker).map_or(text, |(start, _)| start)
+}
+
 /// The first `most` lines of `text`, saying how many more there are.
 pub fn first_lines(text: &str, most: usize) -> String {
     let mut lines: Vec<Cow<str>> = text.lines().take(most).map(shortened).collect();

@@ -6,7 +6,7 @@ use super::options::{At, Global, Work};
 use super::{Exit, whole_build};
 use crate::build::BuildChoice;
 use crate::config::Project;
-use crate::engine::{Engine, Probe};
+use crate::engine::{self, Engine, HandedOver, Probe};
 use crate::error::{Context, Error, Result};
 use crate::model::Metric;
 use crate::report;
@@ -74,6 +74,9 @@ pub struct Args {
     /// A folder outside the copy in which the build or the test may write; may be repeated
     #[arg(long, value_name = "DIR", requires = "build", help_heading = WHOLE)]
     allow_write: Vec<PathBuf>,
+    /// Let stored results stand in for runs. With a command, they are those of --db
+    #[arg(long, conflicts_with = "build")]
+    stored: bool,
     /// The compiler and its arguments
     #[arg(last = true, value_name = "COMPILER ARGS", conflicts_with_all = ["rev", "build_dir", "target"])]
     command: Vec<String>,
@@ -98,8 +101,13 @@ impl Args {
         }
     }
 
+    fn options(&self) -> engine::Options {
+        let handed_over = if self.stored { HandedOver::AllStored } else { HandedOver::Nothing };
+        engine::Options { handed_over, ..self.work.options() }
+    }
+
     fn blame_case(&self, global: &Global, name: &str) -> Result<Exit> {
-        let engine = global.engine(self.work.options())?;
+        let engine = global.engine(self.options())?;
         let case = engine.project.case(name)?;
         let subjects = global.subjects_of(&engine, &case, self.target.as_slice())?;
         let revisions = self.at.revisions(&engine, &subjects)?;
@@ -115,6 +123,7 @@ impl Args {
             }
         };
         blame.runs = engine.runs();
+        blame.evidence.extend(blame::standalone::stored_runs(&engine));
         engine.place_revisions()?;
         let title = format!("{} at {}", report::run::subject_title(&probe), probe.revision);
         let about =
@@ -149,6 +158,10 @@ impl Args {
     }
 
     fn blame_command(self, global: &Global) -> Result<Exit> {
+        if self.stored && global.db.is_none() {
+            return Err(Error::usage("a command has no project to store runs in; add --db FILE"));
+        }
+        let options = self.options();
         let is_timed = self.metric.as_deref() == Some(Metric::RunTime.name());
         let good = self.good.map(|program| Good { program, metric: self.metric });
         let check = match (
@@ -167,7 +180,7 @@ impl Args {
             timeout: self.timeout,
         })?;
         let destination = self.save.map(|name| Destination::new(&name, &line)).transpose()?;
-        let blamed = blame::standalone::blame(&line, good.as_ref())?;
+        let blamed = blame::standalone::blame(&line, good.as_ref(), global.db.as_deref(), options)?;
 
         let saved = destination.map(|destination| destination.save(&line, &blamed)).transpose()?;
         let last_line = saved.as_ref().map(|folder| field("saved", &folder.display().to_string()));

@@ -6,6 +6,7 @@ use crate::config::{Case, Subject};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::history::WORKTREE;
+use crate::oracle::is_same_failure;
 use crate::report::run::Findings;
 use crate::workflow::corpus::{self, Item};
 use crate::{files, process};
@@ -83,7 +84,7 @@ impl Args {
             let originals = corpus::run_clean(&engine, &subjects, &revisions)?;
             let fails_alike = |(original, item): (&Item, &Item)| {
                 let [original, seen] = [original, item].map(|it| &it.observation.outcome.signature);
-                fails(item) && seen.matches(original)
+                fails(item) && is_same_failure(seen, original)
             };
             return Ok(Exit::clean_if(originals.iter().zip(&items).any(fails_alike)));
         }

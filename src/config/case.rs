@@ -168,6 +168,16 @@ impl Case {
         std::iter::once(&self.table.input).chain(&self.table.files)
     }
 
+    /// Returns the name of the input, and the flags.
+    pub fn words(&self) -> Vec<String> {
+        [std::slice::from_ref(&self.table.input), &self.table.flags].concat()
+    }
+
+    /// Returns true if the compiler gets the input among the flags, and not as `$INPUT`.
+    pub fn names_input_in_flags(&self) -> bool {
+        self.table.flags.iter().any(|flag| Path::new(flag).ends_with(&self.table.input))
+    }
+
     /// Returns true if one of the case's files has `text` in it.
     pub fn holds_text(&self, text: &str) -> bool {
         let mut contents = self.files().filter_map(|it| std::fs::read(self.folder.join(it)).ok());

@@ -21,6 +21,8 @@ pub struct Target {
     pub role: Role,
     /// The command that starts the compiled program, where that is a second step.
     pub program: Option<String>,
+    /// This takes its place for a program that a second compiler has made for this machine.
+    pub native_program: Option<String>,
     pub env: BTreeMap<String, String>,
     /// Nothing is executed, so there is no output to check.
     pub compile_only: bool,
@@ -84,6 +86,8 @@ pub struct TargetTable {
     pub append_args: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signals_as_exit_codes: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_native: Option<String>,
     /// Only a lit suite's own target has this.
     #[serde(skip)]
     pub checks_text: bool,
@@ -180,6 +184,7 @@ impl Target {
             compiling,
             role,
             program,
+            native_program: table.run_native,
             env: table.env,
             compile_only: table.compile_only,
             stage: stage.map_err(|cause| at("stage", cause))?,

@@ -16,9 +16,8 @@ pub use self::definition::Definition;
 use self::definition::Stream;
 use self::grammar::Grammar;
 use self::reader::Reader;
-use super::steering::{Limit, PassSwitches, Skip, role_by_name};
-use super::{Controls, Diagnosis, Dialect, Invocation, Parser, Streams};
-use crate::search::passes::Role;
+use super::profile::{Profile, profile};
+use super::{Diagnosis, Dialect, Invocation, Limit, Parser, PassChoice, Streams};
 
 /// A dying compiler names its own source file within this many lines of the end of its output.
 const LAST_WORDS_LINES: usize = 3;
@@ -27,6 +26,7 @@ pub struct Defined {
     name: String,
     definition: Definition,
     grammar: Arc<Grammar>,
+    profile: Profile,
     /// For each pass of `sources`, what matches the paths that a message may give for its files.
     homes: Vec<(String, GlobSet)>,
 }
@@ -38,7 +38,10 @@ impl Defined {
         let grammar = Arc::new(Grammar::new(definition).map_err(in_table)?);
         definition.check_switches().map_err(in_table)?;
         let homes = definition.homes().map_err(in_table)?;
-        Ok(Self { name: name.to_owned(), definition: definition.clone(), grammar, homes })
+        let Definition { roles, selectors, program, .. } = definition.clone();
+        let roles = roles.unwrap_or_else(|| profile!("defined").roles.clone());
+        let profile = Profile { roles, selectors, program, ..Profile::default() };
+        Ok(Self { name: name.to_owned(), definition: definition.clone(), grammar, profile, homes })
     }
 }
 
@@ -59,10 +62,10 @@ impl Dialect for Defined {
         }
     }
 
-    fn steer(&self, call: &mut Invocation, controls: &Controls) {
+    fn steer(&self, call: &mut Invocation, choice: &PassChoice) {
         let Definition { skip, switches, limit, .. } = &self.definition;
         let mut by_name = Vec::new();
-        for pass in &controls.skip {
+        for pass in &choice.skip {
             match switches.get(pass) {
                 Some(switch) => switch.apply(call, str::to_owned),
                 None => by_name.push(pass.as_str()),
@@ -71,17 +74,30 @@ impl Dialect for Defined {
         if let Some(skip) = skip {
             skip.apply_to_passes(call, &by_name);
         }
-        if let Some((limit, count)) = limit.as_ref().zip(controls.limit) {
+        call.add(self.profile.selector(choice));
+        if let Some((limit, count)) = limit.as_ref().zip(choice.limit) {
             limit.apply(call, |text| text.replace("{n}", &count.to_string()));
         }
     }
 
-    fn pass_switches(&self) -> Option<&dyn PassSwitches> {
-        let Definition { skip, switches, limit, .. } = &self.definition;
-        (skip.is_some() || !switches.is_empty() || limit.is_some()).then_some(self)
+    fn profile(&self) -> &Profile {
+        &self.profile
     }
 
-    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+    fn limit(&self) -> Option<Limit> {
+        let Definition { skip, switches, limit, .. } = &self.definition;
+        let has_switches = skip.is_some() || !switches.is_empty();
+        limit.as_ref().map(|_| Limit::Uncalibrated).or(has_switches.then_some(Limit::None))
+    }
+
+    fn has_switch(&self, pass: &str) -> bool {
+        let Definition { skip, switches, passes, assembly, .. } = &self.definition;
+        let is_listed = passes.is_empty() || passes.iter().any(|listed| listed == pass);
+        let is_output = assembly.is_some() && pass == super::machine_code::PASS;
+        switches.contains_key(pass) || skip.is_some() && is_listed && !is_output
+    }
+
+    fn dump(&self, call: &mut Invocation, _choice: &PassChoice) {
         if let Some(dump) = &self.definition.dump {
             dump.switch().apply(call, str::to_owned);
         }
@@ -108,9 +124,10 @@ impl Dialect for Defined {
         self.definition.dump.as_ref()?.command.as_deref()
     }
 
-    fn listed_passes(&self) -> Vec<String> {
-        // A limit counts only the passes that the compiler names.
-        if self.definition.limit.is_some() { Vec::new() } else { self.declared_passes() }
+    fn declared_passes(&self) -> Vec<String> {
+        let Definition { passes, switches, .. } = &self.definition;
+        let unlisted = switches.keys().filter(|pass| !passes.contains(pass));
+        passes.iter().chain(unlisted).cloned().collect()
     }
 
     fn prerequisite(&self) -> Option<&'static str> {
@@ -131,33 +148,5 @@ impl Dialect for Defined {
 
     fn has_dumps(&self) -> bool {
         self.grammar.has_dumps()
-    }
-}
-
-impl PassSwitches for Defined {
-    fn limit(&self) -> Limit {
-        if self.definition.limit.is_some() { Limit::Uncalibrated } else { Limit::None }
-    }
-
-    fn skip(&self, pass: &str) -> Skip {
-        let Definition { skip, switches, passes, assembly, .. } = &self.definition;
-        let is_listed = passes.is_empty() || passes.iter().any(|listed| listed == pass);
-        let is_output = assembly.is_some() && pass == super::machine_code::PASS;
-        if switches.contains_key(pass) || skip.is_some() && is_listed && !is_output {
-            Skip::Sturdy
-        } else {
-            Skip::Impossible
-        }
-    }
-
-    fn declared_passes(&self) -> Vec<String> {
-        let Definition { passes, switches, .. } = &self.definition;
-        let unlisted = switches.keys().filter(|pass| !passes.contains(pass));
-        passes.iter().chain(unlisted).cloned().collect()
-    }
-
-    fn role(&self, pass: &str) -> Role {
-        // Nothing is known of these passes, so none is trusted to be more than a witness.
-        role_by_name(pass, &["inlin", "mem2reg", "sroa"], &[""])
     }
 }

@@ -10,7 +10,7 @@ pub struct Driver {
     pub tool: &'static str,
     pub dialects: &'static [&'static str],
     names: &'static [&'static str],
-    /// In its `--version`.
+    /// In its `--version` or its `--help`.
     banner: &'static str,
     extensions: &'static [&'static str],
 }
@@ -32,10 +32,10 @@ static DRIVERS: [Driver; 8] = [
     Driver::new("rustc", &["llvm", "rustc-mir"], &["rustc"], "rustc ", &["rs"]),
     Driver::new("spirv-opt", &["spirv-opt"], &[], "SPIRV-Tools", &["spv"]),
     Driver::new("wasm-opt", &["wasm-opt"], &[], "wasm-opt version", &["wasm", "wat", "wast"]),
-    // Its `--version` is LLVM's, so only its name tells it from opt.
-    Driver::new("mlir-opt", &["mlir"], &[], "MLIR", &["mlir", "mlirbc"]),
-    Driver::new("llc", &["llvm"], &["llc"], "Registered Targets", &["ll", "bc", "mir"]),
-    Driver::new("opt", &["llvm"], &["opt"], "LLVM version", &["ll", "bc"]),
+    // Its `--version` is LLVM's, so its `--help` must tell it from opt.
+    Driver::new("mlir-opt", &["mlir"], &[], "Available Dialects:", &["mlir", "mlirbc"]),
+    Driver::new("llc", &["llvm"], &[], "Registered Targets", &["ll", "bc", "mir"]),
+    Driver::new("opt", &["llvm"], &[], "LLVM version", &["ll", "bc"]),
 ];
 
 impl Driver {
@@ -154,6 +154,7 @@ mod tests {
             ("mlir-opt-22", Some("mlir-opt")),
             ("wasm-opt", Some("wasm-opt")),
             ("opt-15", Some("opt")),
+            ("tile-opt", None),
             ("/opt/optimise", None),
         ] {
             assert_eq!(Driver::named(program).map(|driver| driver.tool), tool, "{program}");

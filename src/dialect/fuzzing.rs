@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use super::{Dialects, Ending};
-use crate::model::Controls;
+use crate::model::PassChoice;
 use crate::model::trace::{Effect, Step};
 
 const DEFINED: &str = r#"
@@ -50,7 +50,7 @@ pub(super) fn read_trace(
     let mut steps = Vec::new();
     let mut emit = |step| steps.push(step);
     let mut reader =
-        dialects.reader(&[(Path::new("/scratch/1"), "$SCRATCH")], &Controls::default());
+        dialects.reader(&[(Path::new("/scratch/1"), "$SCRATCH")], &PassChoice::default());
     output.lines().for_each(|line| reader.line(line, &mut emit));
     let ending = Ending { scratch: scratch.path(), failed, messages: None };
     let unread = reader.finish(ending, &mut emit).unwrap();

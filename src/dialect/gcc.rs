@@ -3,7 +3,6 @@
 //! A GIMPLE pass has its bare name (`sccp`). The others keep their prefix (`ipa-cp`, `rtl-dse1`),
 //! since some of them share a name with a GIMPLE pass.
 
-mod switches;
 mod text;
 
 use std::fs::{self, File};
@@ -13,12 +12,12 @@ use std::time::SystemTime;
 
 use self::text::Section;
 use super::opcodes::Notation;
+use super::profile::{Profile, profile};
 use super::rename::is_number;
 use super::sink::Sink;
-use super::steering::PassSwitches;
 use super::time_report::{self, TimeReport};
 use super::{
-    Controls, Diagnosis, Dialect, Ending, Invocation, Parser, Toolchain, Validation, after, before,
+    Diagnosis, Dialect, Ending, Invocation, Limit, Parser, PassChoice, Validation, after, before,
 };
 use crate::model::Kind;
 use crate::model::trace::INPUT;
@@ -53,10 +52,6 @@ impl Dialect for Gcc {
         "gcc"
     }
 
-    fn toolchain(&self) -> Option<Toolchain> {
-        Some(Toolchain::Gcc)
-    }
-
     fn notation(&self) -> Option<Notation> {
         Some(Notation::Gcc)
     }
@@ -70,16 +65,26 @@ impl Dialect for Gcc {
         call.add(["-fchecking=1"]);
     }
 
-    fn steer(&self, call: &mut Invocation, controls: &Controls) {
-        call.add(controls.skip.iter().map(|pass| switches::switch(pass)));
-        call.add(switches::PLAIN_BACK_END.into_iter().filter(|_| controls.plain_back_end));
+    fn steer(&self, call: &mut Invocation, choice: &PassChoice) {
+        call.add(choice.skip.iter().flat_map(|pass| switches(pass)));
+        call.add(self.profile().selector(choice));
+        call.add(choice.counter.iter().map(|(name, count)| format!("-fdbg-cnt={name}:{count}")));
     }
 
-    fn pass_switches(&self) -> Option<&dyn PassSwitches> {
-        Some(self)
+    fn profile(&self) -> &Profile {
+        profile!("c", "gcc")
     }
 
-    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+    fn limit(&self) -> Option<Limit> {
+        Some(Limit::BySkipping)
+    }
+
+    fn skip_in(&self, pass: &str, unit: &str) -> Option<String> {
+        let is_per_function = !pass.starts_with("ipa-") && !self.profile().roles.is_required(pass);
+        unit.rsplit(':').next().filter(|_| is_per_function).map(|symbol| format!("{pass}={symbol}"))
+    }
+
+    fn dump(&self, call: &mut Invocation, _choice: &PassChoice) {
         call.add(["-fdump-tree-all", "-fdump-ipa-all", "-fdump-rtl-all-slim", "-fdump-noaddr"]);
         call.add(["-dumpdir", "./"]);
     }
@@ -171,6 +176,21 @@ impl DumpFile {
         let mut section = Section::new(String::new());
         last.lines().for_each(|line| section.push(line));
         !section.has_listing()
+    }
+}
+
+/// Takes a pass, or a pass and a function, as in `dse1=main`.
+fn switches(skipped: &str) -> Vec<String> {
+    match before(skipped, "=") {
+        // The loops that if-conversion prepares for the vectoriser crash GCC if that does not run.
+        "vect" => [skipped.replacen("vect", "ifcvt", 1), skipped.to_owned()]
+            .map(|pass| format!("-fdisable-tree-{pass}"))
+            .into(),
+        "rtl-pre" => vec![skipped.replacen("rtl-", "-fdisable-rtl-rtl ", 1)],
+        pass if pass.starts_with("ipa-") || pass.starts_with("rtl-") => {
+            vec![format!("-fdisable-{skipped}")]
+        }
+        _ => vec![format!("-fdisable-tree-{skipped}")],
     }
 }
 

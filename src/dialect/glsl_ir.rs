@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::nir::rename_namesakes;
 use super::rename::words;
 use super::sink::{Dump, Sink, Text, push_line, tidy};
-use super::{Controls, Diagnosis, Dialect, Invocation, Parser, Validation, before};
+use super::{Diagnosis, Dialect, Invocation, Parser, PassChoice, Validation, before};
 use crate::model::Kind;
 
 pub struct GlslIr;
@@ -30,7 +30,7 @@ impl Dialect for GlslIr {
         true
     }
 
-    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+    fn dump(&self, call: &mut Invocation, _choice: &PassChoice) {
         call.env.insert("GLSL_PASS_DUMP".to_owned(), "1".to_owned());
     }
 

@@ -4,7 +4,7 @@ use std::io;
 
 use super::machine_code::Programs;
 use super::sink::Sink;
-use super::{Controls, Dialect, Ending, Invocation, Parser, before};
+use super::{Dialect, Ending, Invocation, Parser, PassChoice, before};
 
 pub struct IntelAsm;
 
@@ -28,7 +28,7 @@ impl Dialect for IntelAsm {
         "intel-asm"
     }
 
-    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+    fn dump(&self, call: &mut Invocation, _choice: &PassChoice) {
         call.add_to_list("INTEL_DEBUG", "vs,tcs,tes,gs,fs,cs");
     }
 

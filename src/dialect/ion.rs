@@ -8,12 +8,11 @@ use std::io::{self, BufReader};
 
 use self::log::{Block, Entry, Instruction, Log, Pass, ResumePoint};
 use self::pipeline::{Era, Seen};
+use super::profile::{Profile, profile};
 use super::rename::{ADDRESS, Renamer, Scheme, is_number, is_numbered, words};
 use super::sink::{Dump, Sink, Text, push_line};
-use super::steering::{Limit, PassSwitches, Skip, role_by_name};
-use super::{Controls, Diagnosis, Dialect, Ending, Invocation, Parser, before};
+use super::{Diagnosis, Dialect, Ending, Invocation, Limit, Parser, PassChoice, before};
 use crate::model::Kind;
-use crate::search::passes::Role;
 
 const VALUE: Scheme = Scheme { family: '%', prefix: "", glue: "." };
 const BLOCK: Scheme = Scheme { family: 'b', prefix: "block", glue: "" };
@@ -51,19 +50,27 @@ impl Dialect for Ion {
         "ion"
     }
 
-    fn steer(&self, call: &mut Invocation, controls: &Controls) {
-        let skipped = SWITCHES.iter().filter(|(pass, _)| controls.skip.iter().any(|s| s == pass));
+    fn steer(&self, call: &mut Invocation, choice: &PassChoice) {
+        let skipped = SWITCHES.iter().filter(|(pass, _)| choice.skip.iter().any(|s| s == pass));
         call.add(skipped.map(|(_, switch)| *switch));
-        if controls.skip.iter().any(|pass| pass == PRUNING) {
+        if choice.skip.iter().any(|pass| pass == PRUNING) {
             call.env.extend(PRUNING_VARIABLES.map(|name| (name.to_owned(), "true".to_owned())));
         }
     }
 
-    fn pass_switches(&self) -> Option<&dyn PassSwitches> {
-        Some(self)
+    fn profile(&self) -> &Profile {
+        profile!("ion")
     }
 
-    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+    fn limit(&self) -> Option<Limit> {
+        Some(Limit::None)
+    }
+
+    fn has_switch(&self, pass: &str) -> bool {
+        pass == PRUNING || SWITCHES.iter().any(|(name, _)| *name == pass)
+    }
+
+    fn dump(&self, call: &mut Invocation, _choice: &PassChoice) {
         call.add_to_list("IONFLAGS", "logs-sync");
         // With helper threads every log differs, and may not even parse.
         call.add(["--no-threads"]);
@@ -82,21 +89,6 @@ impl Dialect for Ion {
 
     fn parser(&self) -> Box<dyn Parser> {
         Box::<Reader>::default()
-    }
-}
-
-impl PassSwitches for Ion {
-    fn limit(&self) -> Limit {
-        Limit::None
-    }
-
-    fn skip(&self, pass: &str) -> Skip {
-        let has_switch = pass == PRUNING || SWITCHES.iter().any(|(name, _)| *name == pass);
-        if has_switch { Skip::Sturdy } else { Skip::Impossible }
-    }
-
-    fn role(&self, pass: &str) -> Role {
-        role_by_name(pass, &["prune"], &["gvn"])
     }
 }
 

@@ -4,17 +4,14 @@ mod dumps;
 mod switches;
 mod text;
 
-use super::opcodes::Notation;
+use super::opcodes::{LOOP_IN, Notation};
 use super::portable::{self, PortableIr};
-use super::steering::PassSwitches;
+use super::profile::{Profile, profile};
 use super::time_report::{self, TimeReport};
 use super::{
-    Controls, Diagnosis, Dialect, Invocation, Parser, Toolchain, Validation, View, after, before,
+    Diagnosis, Dialect, Invocation, Limit, Parser, PassChoice, Validation, View, after, before,
 };
-use crate::model::Kind;
-
-/// Starts the unit of a loop pass, whose dump is a fragment of a function.
-pub(super) const LOOP_IN: &str = "loop in ";
+use crate::model::{Kind, Linker};
 
 pub struct Llvm {
     tool: Tool,
@@ -76,14 +73,6 @@ impl Dialect for Llvm {
         format!("llvm:{:?}", self.tool)
     }
 
-    fn toolchain(&self) -> Option<Toolchain> {
-        match self.tool {
-            Tool::Clang => Some(Toolchain::Clang),
-            Tool::Rustc => Some(Toolchain::Rustc),
-            Tool::Opt | Tool::Llc => None,
-        }
-    }
-
     fn notation(&self) -> Option<Notation> {
         Some(Notation::Llvm)
     }
@@ -138,14 +127,15 @@ impl Dialect for Llvm {
         fallback == 0 && unknown.iter().any(|message| stderr.contains(message))
     }
 
-    fn steer(&self, call: &mut Invocation, controls: &Controls) {
-        let mut options = switches::skipping(&controls.skip);
-        options.extend(controls.plain_back_end.then(|| switches::PLAIN_BACK_END.to_owned()));
+    fn steer(&self, call: &mut Invocation, choice: &PassChoice) {
+        let mut options = switches::skipping(&choice.skip);
+        options.extend(self.profile().selector(choice));
+        options.extend(choice.counter.iter().map(switches::counting));
         let limit = |limit| format!("-opt-bisect-limit={limit}");
-        for option in controls.limit.map(limit).iter().chain(&options) {
+        for option in choice.limit.map(limit).iter().chain(&options) {
             self.option(call, option);
         }
-        if let Some(linker) = controls.linker {
+        if let Some(linker) = choice.linker {
             // Modules that are optimised in parallel would interleave their passes at random.
             linker_option(call, "jobs=1");
             for option in linker.limit.map(limit).iter().chain(&options) {
@@ -154,15 +144,39 @@ impl Dialect for Llvm {
         }
     }
 
-    fn pass_switches(&self) -> Option<&dyn PassSwitches> {
-        Some(self)
+    fn profile(&self) -> &Profile {
+        match self.tool {
+            Tool::Clang => profile!("llvm", "c", "clang"),
+            Tool::Rustc => profile!("llvm", "rustc"),
+            Tool::Opt | Tool::Llc => profile!("llvm"),
+        }
     }
 
-    fn dump(&self, call: &mut Invocation, controls: &Controls) {
-        for option in dump_options(controls, controls.limit) {
+    fn limit(&self) -> Option<Limit> {
+        Some(Limit::Counted)
+    }
+
+    fn has_switch(&self, pass: &str) -> bool {
+        switches::has_switch(pass)
+    }
+
+    /// No pass can be turned off in one function, but all of them can.
+    fn skip_in(&self, _pass: &str, unit: &str) -> Option<String> {
+        function_of(unit).map(|function| format!("{}{function}", switches::EVERY_PASS_IN))
+    }
+
+    fn finer_listing(&self, listing: PassChoice, words: &[&str]) -> Option<PassChoice> {
+        let mut flags = words.iter().filter(|it| it.starts_with("-flto") || **it == "-fno-lto");
+        let at_link_time = flags.next_back().is_some_and(|flag| *flag != "-fno-lto");
+        (self.tool == Tool::Clang && at_link_time)
+            .then(|| PassChoice { linker: Some(Linker::default()), ..listing })
+    }
+
+    fn dump(&self, call: &mut Invocation, choice: &PassChoice) {
+        for option in dump_options(choice, choice.limit) {
             self.option(call, &option);
         }
-        for option in controls.linker.iter().flat_map(|it| dump_options(controls, it.limit)) {
+        for option in choice.linker.iter().flat_map(|it| dump_options(choice, it.limit)) {
             linker_option(call, &option);
         }
     }
@@ -176,16 +190,16 @@ impl Dialect for Llvm {
     }
 }
 
-fn dump_options(controls: &Controls, limit: Option<u64>) -> Vec<String> {
+fn dump_options(choice: &PassChoice, limit: Option<u64>) -> Vec<String> {
     let mut options = Vec::new();
-    if limit.is_none() && controls.skip.is_empty() {
+    if limit.is_none() && choice.skip.is_empty() {
         // This names each pass before it runs, so that one which never ends has a name too.
         options.push("-opt-bisect-limit=-1".to_owned());
     }
-    if controls.view != View::Listing {
+    if choice.view != View::Listing {
         options.push("-print-after-all".to_owned());
     }
-    if let View::Unit(unit) = &controls.view {
+    if let View::Unit(unit) = &choice.view {
         options.extend(function_of(unit).map(|name| format!("-filter-print-funcs={name}")));
         options.push("-print-before-all".to_owned());
         options.extend(unit.starts_with(LOOP_IN).then(|| "-print-module-scope".to_owned()));

@@ -50,7 +50,8 @@ impl Programs {
     pub fn finish(&mut self, unit: &str, is_instruction: fn(&str) -> bool, sink: &mut Sink) {
         self.close();
         let normalise = |raw: &str| Text::counting(tidy(raw.lines()), is_instruction);
-        if let Some(why) = self.lost.inside(&normalise(&self.code)) {
+        let text = normalise(&self.code);
+        if let Some(why) = self.lost.inside(&text.ir, text.instructions) {
             sink.unread(PASS, unit, &why);
         } else if !self.code.is_empty() {
             sink.dump(Dump { pass: PASS, unit, raw: &self.code }, normalise);

@@ -3,18 +3,22 @@
 
 mod dumps;
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use self::dumps::{Header, Moment, NESTING, Reader};
-use super::steering::{Limit, PassSwitches, Skip, role_by_name};
-use super::{Controls, Diagnosis, Dialect, Invocation, Parser, Validation, after, before};
+use super::profile::{Profile, profile};
+use super::{Diagnosis, Dialect, Invocation, Limit, Parser, PassChoice, Validation, after, before};
 use crate::model::Kind;
-use crate::search::passes::Role;
+use crate::text::pattern;
 
 /// It names the pass after which the verifier failed, but stops every other dump.
 const PRINT_FAILURE: &str = "--mlir-print-ir-after-failure";
 
-/// In the names of the passes that bring the IR nearer to code, without which it cannot be run.
-const LOWERINGS: [&str; 7] =
-    ["convert-", "lower", "-to-", "bufferiz", "reconcile-", "expand", "outlining"];
+const INLINER: &str = "inline";
+/// With this option the inliner runs no pass of its own.
+const NO_PIPELINE: &str = "default-pipeline=";
 
 pub struct Mlir;
 
@@ -28,30 +32,42 @@ impl Dialect for Mlir {
         add_once(call, &["--mlir-disable-threading", PRINT_FAILURE]);
     }
 
-    fn steer(&self, call: &mut Invocation, controls: &Controls) {
-        if controls.skip.is_empty() {
+    fn steer(&self, call: &mut Invocation, choice: &PassChoice) {
+        if choice.skip.is_empty() {
             return;
         }
         let mut is_pipeline = false;
         call.args.retain_mut(|arg| {
             let flag = before(arg, "=").trim_start_matches('-').to_owned();
             let takes_pipeline = arg.starts_with('-') && ["pass-pipeline", "p"].contains(&&*flag);
-            let is_skipped = arg.starts_with('-') && controls.skip.contains(&flag);
+            let is_skipped = arg.starts_with('-') && choice.skip.contains(&flag);
             let follows_flag =
                 std::mem::replace(&mut is_pipeline, takes_pipeline && !arg.contains('='));
             if takes_pipeline || follows_flag {
-                *arg = without_passes(arg, &controls.skip);
+                *arg = without_passes(arg, &choice.skip);
             }
             !is_skipped
         });
+        if choice.skip.iter().any(|pass| pass.contains(NESTING)) {
+            call.args.iter_mut().for_each(|arg| *arg = with_bare_inliner(arg));
+        }
     }
 
-    fn pass_switches(&self) -> Option<&dyn PassSwitches> {
-        Some(self)
+    fn profile(&self) -> &Profile {
+        profile!("mlir")
+    }
+
+    fn limit(&self) -> Option<Limit> {
+        Some(Limit::BySkipping)
+    }
+
+    /// Of the passes that another runs, only the inliner's can be taken out.
+    fn has_switch(&self, pass: &str) -> bool {
+        pass.split_once(NESTING).is_none_or(|(outer, _)| outer == INLINER)
     }
 
     /// In local scope a function prints the same whether it is dumped alone or in its module.
-    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+    fn dump(&self, call: &mut Invocation, _choice: &PassChoice) {
         call.args.retain(|arg| arg != PRINT_FAILURE);
         let flags =
             ["--mlir-print-ir-before-all", "--mlir-print-ir-after-all", "--mlir-print-local-scope"];
@@ -73,26 +89,6 @@ impl Dialect for Mlir {
     }
 }
 
-impl PassSwitches for Mlir {
-    fn limit(&self) -> Limit {
-        Limit::BySkipping
-    }
-
-    fn skip(&self, pass: &str) -> Skip {
-        if pass.contains(NESTING) {
-            Skip::Impossible
-        } else if LOWERINGS.iter().any(|part| pass.contains(part)) {
-            Skip::Fragile
-        } else {
-            Skip::Sturdy
-        }
-    }
-
-    fn role(&self, pass: &str) -> Role {
-        role_by_name(pass, &["inline", "mem2reg", "sroa"], &["cse", "dce"])
-    }
-}
-
 /// LLVM's options take one dash or two, and older releases refuse one that is given twice.
 fn add_once(call: &mut Invocation, flags: &[&str]) {
     let is_given = |flag: &str, args: &[String]| {
@@ -100,6 +96,18 @@ fn add_once(call: &mut Invocation, flags: &[&str]) {
     };
     let missing: Vec<_> = flags.iter().filter(|flag| !is_given(flag, &call.args)).collect();
     call.add(missing.into_iter().copied());
+}
+
+/// Takes a flag or a pipeline.
+fn with_bare_inliner(arg: &str) -> String {
+    static ELEMENT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"([(,]\s*inline)(?:\{([^{}]*)\})?([,)])"));
+    match arg.trim_start_matches('-').split_once('=').unwrap_or((arg.trim_start_matches('-'), "")) {
+        (INLINER, options) if arg.starts_with('-') => {
+            format!("--{INLINER}={}", format!("{options} {NO_PIPELINE}").trim_start())
+        }
+        _ => ELEMENT.replace_all(arg, format!("$1{{$2 {NO_PIPELINE}}}$3")).replace("{ ", "{"),
+    }
 }
 
 /// Takes passes out of a text such as `builtin.module(cse,func.func(inline{max-iterations=2}))`.
@@ -127,8 +135,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_inliner_keeps_its_options_and_loses_its_pipeline() {
+        assert_eq!(with_bare_inliner("-inline"), "--inline=default-pipeline=");
+        assert_eq!(with_bare_inliner("m(inline{a=2},cse)"), "m(inline{a=2 default-pipeline=},cse)");
+        assert_eq!(with_bare_inliner("inline"), "inline");
+    }
+
+    #[test]
     fn a_skipped_pass_leaves_the_flags_and_the_pipeline() {
-        let controls = Controls { skip: vec!["cse".to_owned()], ..Controls::default() };
+        let choice = PassChoice { skip: vec!["cse".to_owned()], ..PassChoice::default() };
         for (given, expected) in [
             ("cse -cse --cse=x=1 --cse-more", "cse --cse-more"),
             ("--pass-pipeline=m(cse,f(a,cse{x=(1,2)}),b)", "--pass-pipeline=m(f(a),b)"),
@@ -136,7 +151,7 @@ mod tests {
         ] {
             let args = given.split(' ').map(str::to_owned).collect();
             let mut call = Invocation { args, ..Invocation::default() };
-            Mlir.steer(&mut call, &controls);
+            Mlir.steer(&mut call, &choice);
             assert_eq!(call.args.join(" "), expected);
         }
     }

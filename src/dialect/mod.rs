@@ -1,9 +1,8 @@
 //! How each compiler prints IR after its passes, and how its passes are turned off.
 //!
-//! The rest of passwatch sees only [`Dialects`], and knows no compiler by name.
+//! What is known of a compiler is data, in `profiles/`. Rust reads its dumps and spells its switches.
 
 mod call;
-mod counters;
 mod defined;
 mod driver;
 #[cfg(any(test, fuzzing))]
@@ -19,20 +18,22 @@ mod mlir;
 mod nir;
 mod opcodes;
 mod portable;
+mod profile;
+mod promises;
 mod r600_asm;
 mod reader;
 mod reducer;
 mod rename;
 mod rustc_mir;
+mod second_compiler;
 mod set;
 mod sink;
 mod spelled_out;
 mod spirv_opt;
-mod steering;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod time_report;
-mod toolchain;
 mod unread;
 mod wasm_opt;
 
@@ -42,20 +43,23 @@ pub use self::call::{
     Call, Compilation, CrateChain, Link, OneCommand, RUSTC_WRAPPER, TARGET_FOLDER, Work,
     for_any_compiler,
 };
-pub use self::counters::Counter;
 pub use self::defined::Definition;
 pub use self::driver::Driver;
 pub use self::opcodes::Notation;
 pub use self::portable::{FlaggedOpcode, PortableIr};
-use self::reader::Parser;
-pub use self::reader::{Ending, TraceReader};
+use self::profile::Profile;
+pub use self::profile::{Allowance, ProgramChecks, Sanitizer};
+pub use self::promises::Promises;
+pub use self::reader::TraceReader;
 pub use self::reducer::{Reducer, ReducerJob};
+pub use self::second_compiler::libraries_for;
 pub use self::set::Dialects;
-use self::steering::PassSwitches;
-pub use self::steering::{Steering, Survey};
+pub use self::sink::Ending;
+use self::sink::Parser;
+pub use self::survey::{Optimiser, Survey};
 pub use self::time_report::TimeReport;
-pub use self::toolchain::{Allowance, Sanitizers, Toolchain};
-use crate::model::{Controls, Kind, View};
+use crate::model::{Kind, PassChoice, View};
+use crate::text::{after, before};
 
 /// The flags and environment of the command that compiles.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -87,6 +91,21 @@ pub struct Diagnosis {
     pub pass: Option<String>,
 }
 
+/// How a compiler is stopped part of the way through its pipeline.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Limit {
+    /// It cannot be: its passes run in loops, so a list of names has no end to cut.
+    None,
+    /// By skipping every optional pass from some point on.
+    BySkipping,
+    /// By a switch that counts the steps of a listing.
+    Counted,
+    /// By a switch of which it is not known whether it counts them all.
+    Uncalibrated,
+    /// By spelling out the passes that are to run.
+    SpelledOut,
+}
+
 trait Dialect: Send + Sync {
     fn name(&self) -> &str;
 
@@ -98,8 +117,8 @@ trait Dialect: Send + Sync {
         Streams { stdout: false, stderr: true }
     }
 
-    fn toolchain(&self) -> Option<Toolchain> {
-        None
+    fn profile(&self) -> &Profile {
+        profile::profile!()
     }
 
     fn notation(&self) -> Option<Notation> {
@@ -124,7 +143,23 @@ trait Dialect: Send + Sync {
         false
     }
 
-    fn pass_switches(&self) -> Option<&dyn PassSwitches> {
+    /// It is absent if no pass can be turned off in any way.
+    fn limit(&self) -> Option<Limit> {
+        None
+    }
+
+    /// Returns true if `steer` can spell a switch for the pass.
+    fn has_switch(&self, _pass: &str) -> bool {
+        true
+    }
+
+    /// Returns what to skip so that a pass is off in one unit only.
+    fn skip_in(&self, _pass: &str, _unit: &str) -> Option<String> {
+        None
+    }
+
+    /// Returns a listing that shows more than `listing` does for a command with these words.
+    fn finer_listing(&self, _listing: PassChoice, _words: &[&str]) -> Option<PassChoice> {
         None
     }
 
@@ -138,9 +173,9 @@ trait Dialect: Send + Sync {
         None
     }
 
-    fn steer(&self, _call: &mut Invocation, _controls: &Controls) {}
+    fn steer(&self, _call: &mut Invocation, _choice: &PassChoice) {}
 
-    fn dump(&self, call: &mut Invocation, controls: &Controls);
+    fn dump(&self, call: &mut Invocation, choice: &PassChoice);
 
     fn diagnose(&self, _output: &str) -> Option<Diagnosis> {
         None
@@ -166,7 +201,7 @@ trait Dialect: Send + Sync {
     }
 
     /// Passes that have a switch, and that a trace may not name.
-    fn listed_passes(&self) -> Vec<String> {
+    fn declared_passes(&self) -> Vec<String> {
         Vec::new()
     }
 
@@ -208,15 +243,4 @@ impl Diagnosis {
             pass: pass.map(str::to_owned),
         }
     }
-}
-
-/// The rest of the first line that holds `marker`.
-fn after<'a>(text: &'a str, marker: &str) -> Option<&'a str> {
-    let (_, rest) = text.split_once(marker)?;
-    Some(rest.lines().next().unwrap_or(""))
-}
-
-/// All of `text` up to the first `marker`.
-fn before<'a>(text: &'a str, marker: &str) -> &'a str {
-    text.split_once(marker).map_or(text, |(start, _)| start)
 }

@@ -8,13 +8,12 @@ use std::io;
 
 pub use self::text::rename_namesakes;
 use self::text::{Format, normalise};
+use super::profile::{Profile, profile};
 use super::rename::is_number;
 use super::sink::{Dump, Sink, push_line};
-use super::steering::{Limit, PassSwitches, Skip, role_by_name};
-use super::{Controls, Diagnosis, Dialect, Ending, Invocation, Parser, Streams, after};
+use super::{Diagnosis, Dialect, Ending, Invocation, Limit, Parser, PassChoice, Streams, after};
 use crate::model::Kind;
 use crate::model::trace::INPUT;
-use crate::search::passes::Role;
 
 const VALIDATOR: &str = "NIR validation failed";
 /// Starts the name of a shader that a driver made for itself from TGSI.
@@ -53,14 +52,18 @@ impl Dialect for Nir {
         Streams { stdout: true, stderr: true }
     }
 
-    fn steer(&self, call: &mut Invocation, controls: &Controls) {
-        if !controls.skip.is_empty() {
-            call.add_to_list("NIR_SKIP", &controls.skip.join(","));
+    fn steer(&self, call: &mut Invocation, choice: &PassChoice) {
+        if !choice.skip.is_empty() {
+            call.add_to_list("NIR_SKIP", &choice.skip.join(","));
         }
     }
 
-    fn pass_switches(&self) -> Option<&dyn PassSwitches> {
-        Some(self)
+    fn profile(&self) -> &Profile {
+        profile!("nir")
+    }
+
+    fn limit(&self) -> Option<Limit> {
+        Some(Limit::None)
     }
 
     fn passes_are_functions(&self) -> bool {
@@ -71,7 +74,7 @@ impl Dialect for Nir {
         Some(format!("skipping {skipped}\n"))
     }
 
-    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+    fn dump(&self, call: &mut Invocation, _choice: &PassChoice) {
         call.add_to_list("NIR_DEBUG", "print");
     }
 
@@ -89,29 +92,6 @@ impl Dialect for Nir {
 
     fn parser(&self) -> Box<dyn Parser> {
         Box::new(Reader { unit: "nir".to_owned(), ..Reader::default() })
-    }
-}
-
-impl PassSwitches for Nir {
-    fn limit(&self) -> Limit {
-        Limit::None
-    }
-
-    fn skip(&self, pass: &str) -> Skip {
-        // Back ends count on lowering, and the loops of the optimiser end only if dead code goes.
-        let is_cleanup = pass == "nir_opt_dce" || is_copy_propagation(pass);
-        if pass.contains("_opt_") && !is_cleanup { Skip::Sturdy } else { Skip::Fragile }
-    }
-
-    fn role(&self, pass: &str) -> Role {
-        if is_copy_propagation(pass) {
-            return Role::Enables;
-        }
-        role_by_name(
-            pass,
-            &["varstossa", "dce", "removedead", "varcopies"],
-            &["cse", "folding", "lower"],
-        )
     }
 }
 
@@ -208,10 +188,6 @@ impl Reader {
             (None, true) => {}
         }
     }
-}
-
-fn is_copy_propagation(pass: &str) -> bool {
-    ["nir_copy_prop", "nir_opt_copy_prop"].contains(&pass)
 }
 
 /// Newer releases name a pass again once the passes that it ran have finished.

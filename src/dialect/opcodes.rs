@@ -11,6 +11,9 @@ use crate::model::trace::{Effect, INPUT, Step};
 use crate::search::behind::{Code, Run};
 use crate::text::pattern;
 
+/// Starts the unit of one of LLVM's loop passes, whose dump is a fragment of a function.
+pub(super) const LOOP_IN: &str = "loop in ";
+
 /// From LLVM 22 on a pass has its name in a pipeline, which for these is no form of its class's.
 const LLVM_NAMES: [(&str, &str); 12] = [
     ("inline", "inliner"),
@@ -110,12 +113,12 @@ impl Notation {
 
     /// Returns the unit whose dumps show only a loop of this one, where the compiler has such.
     pub fn loops_of(self, unit: &str) -> Option<String> {
-        (self == Self::Llvm).then(|| format!("{}{unit}", super::llvm::LOOP_IN))
+        (self == Self::Llvm).then(|| format!("{}{unit}", LOOP_IN))
     }
 
     /// Returns true for a loop's dump, and for what a module holds outside its functions.
     pub fn is_fragment(self, unit: &str) -> bool {
-        self == Self::Llvm && (unit.is_empty() || unit.starts_with(super::llvm::LOOP_IN))
+        self == Self::Llvm && (unit.is_empty() || unit.starts_with(LOOP_IN))
     }
 
     /// Returns true for the step that stands for a whole back end, whose passes print nothing.

@@ -6,7 +6,7 @@ use super::machine_code::Programs;
 use super::nir::DRIVERS_OWN;
 use super::rename::is_number;
 use super::sink::Sink;
-use super::{Controls, Dialect, Ending, Invocation, Parser};
+use super::{Dialect, Ending, Invocation, Parser, PassChoice};
 
 pub struct R600Asm;
 
@@ -22,7 +22,7 @@ impl Dialect for R600Asm {
         "r600-asm"
     }
 
-    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+    fn dump(&self, call: &mut Invocation, _choice: &PassChoice) {
         call.add_to_list("R600_DEBUG", "vs,tcs,tes,gs,ps,cs");
     }
 

@@ -4,11 +4,11 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Dialect;
-use super::sink::{Memory, Sink};
+use super::sink::{Ending, Memory, Parser, Sink};
 use super::unread::Strays;
+use super::{Dialect, Limit};
 use crate::model::trace::Step;
-use crate::model::{Controls, View};
+use crate::model::{PassChoice, View};
 
 /// Turns the output of one trace run into steps.
 pub struct TraceReader {
@@ -19,31 +19,6 @@ pub struct TraceReader {
     view: View,
     /// The passes that a pass search must know of, and that the compiler has not named so far.
     listed: Vec<String>,
-}
-
-/// How the compiling command ended.
-#[derive(Clone, Copy)]
-pub struct Ending<'a> {
-    /// Its folder, which holds the dumps that it left as files.
-    pub scratch: &'a Path,
-    /// It crashed or was stopped.
-    pub failed: bool,
-    /// What it prints on stderr with dumps off, if that is known. None of that is IR.
-    pub messages: Option<&'a str>,
-}
-
-pub(super) trait Parser: Send {
-    /// Returns whether the line was this dialect's own.
-    fn line(&mut self, line: &str, sink: &mut Sink) -> bool;
-
-    /// Whether a dump has started and not ended, so that a line which nobody takes may be IR.
-    fn is_inside_dump(&self) -> bool {
-        false
-    }
-
-    fn finish(&mut self, _ending: Ending, _sink: &mut Sink) -> io::Result<()> {
-        Ok(())
-    }
 }
 
 struct Member {
@@ -58,7 +33,7 @@ impl TraceReader {
     pub(super) fn new(
         dialects: &[Arc<dyn Dialect>],
         folders: &[(&Path, &str)],
-        controls: &Controls,
+        choice: &PassChoice,
     ) -> Self {
         let member = |dialect: &Arc<dyn Dialect>| Member {
             parser: dialect.parser(),
@@ -67,18 +42,20 @@ impl TraceReader {
             strays: Strays::default(),
         };
         let searched = dialects.iter().find(|dialect| {
-            controls.view == View::Listing && controls.dialect.as_deref() == Some(dialect.name())
+            choice.view == View::Listing && choice.dialect.as_deref() == Some(dialect.name())
         });
-        let mut listed = searched.map(|dialect| dialect.listed_passes()).unwrap_or_default();
+        // A limit counts only the passes that the compiler names.
+        let unlimited = searched.filter(|dialect| dialect.limit() == Some(Limit::None));
+        let mut listed = unlimited.map(|dialect| dialect.declared_passes()).unwrap_or_default();
         // Only a compiler that names its passes can show that one did not run.
         if searched.is_some_and(|dialect| dialect.names_passes()) {
-            listed.retain(|pass| !controls.skip.contains(pass));
+            listed.retain(|pass| !choice.skip.contains(pass));
         }
         Self {
             members: dialects.iter().map(member).collect(),
             speaker: 0,
             memory: Memory::new(folders),
-            view: controls.view.clone(),
+            view: choice.view.clone(),
             listed,
         }
     }

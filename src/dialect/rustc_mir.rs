@@ -3,17 +3,18 @@
 use std::fs;
 use std::io;
 
+use super::profile::{Profile, profile};
 use super::rename::{Renamer, Scheme, is_numbered, words};
 use super::sink::{Dump, Sink, Text, tidy};
-use super::steering::{Limit, PassSwitches, Skip, role_by_name};
 use super::{
-    Controls, Diagnosis, Dialect, Ending, Invocation, Parser, Toolchain, Validation, after, before,
+    Diagnosis, Dialect, Ending, Invocation, Limit, Parser, PassChoice, Validation, after, before,
 };
 use crate::model::trace::INPUT;
 use crate::model::{Kind, View};
-use crate::search::passes::Role;
 
 const FOLDER: &str = "passwatch-mir";
+/// Starts the name of a unit. In the names of dumps, a dash stands for `::`.
+pub(super) const UNIT: &str = "mir ";
 const NUMBERED: Scheme = Scheme { family: '_', prefix: "", glue: "" };
 
 pub struct RustcMir;
@@ -39,10 +40,6 @@ impl Dialect for RustcMir {
         "rustc-mir"
     }
 
-    fn toolchain(&self) -> Option<Toolchain> {
-        Some(Toolchain::Rustc)
-    }
-
     fn prepare(&self, call: &mut Invocation, _fallback: usize) {
         // Lets a stable release take -Z.
         call.env.insert("RUSTC_BOOTSTRAP".to_owned(), "1".to_owned());
@@ -53,22 +50,36 @@ impl Dialect for RustcMir {
         call.add(["-Zvalidate-mir", "-Zverify-llvm-ir"]);
     }
 
-    fn steer(&self, call: &mut Invocation, controls: &Controls) {
-        if !controls.skip.is_empty() {
-            call.add([format!("-Zmir-enable-passes=-{}", controls.skip.join(",-"))]);
+    fn steer(&self, call: &mut Invocation, choice: &PassChoice) {
+        if !choice.skip.is_empty() {
+            call.add([format!("-Zmir-enable-passes=-{}", choice.skip.join(",-"))]);
         }
         // The validator changes the order of the functions, and so what a limit stands for.
-        if let Some(limit) = controls.limit {
+        if let Some(limit) = choice.limit {
             call.add(["-Zvalidate-mir".to_owned(), format!("-Zmir-opt-bisect-limit={limit}")]);
         }
     }
 
-    fn pass_switches(&self) -> Option<&dyn PassSwitches> {
-        Some(self)
+    fn profile(&self) -> &Profile {
+        profile!("rustc-mir", "rustc")
     }
 
-    fn dump(&self, call: &mut Invocation, controls: &Controls) {
-        if controls.limit.is_none() || controls.view != View::Listing {
+    fn limit(&self) -> Option<Limit> {
+        Some(Limit::BySkipping)
+    }
+
+    /// The names in lower case are those of phases.
+    fn has_switch(&self, pass: &str) -> bool {
+        !pass.starts_with(char::is_lowercase)
+    }
+
+    /// Releases that are too old for this limit refuse it.
+    fn finer_listing(&self, listing: PassChoice, _words: &[&str]) -> Option<PassChoice> {
+        Some(PassChoice { limit: Some(u32::MAX.into()), ..listing })
+    }
+
+    fn dump(&self, call: &mut Invocation, choice: &PassChoice) {
+        if choice.limit.is_none() || choice.view != View::Listing {
             call.add(["-Zdump-mir=all".to_owned(), format!("-Zdump-mir-dir={FOLDER}")]);
         }
     }
@@ -92,49 +103,13 @@ impl Dialect for RustcMir {
     }
 }
 
-impl PassSwitches for RustcMir {
-    fn limit(&self) -> Limit {
-        Limit::BySkipping
-    }
-
-    fn skip(&self, pass: &str) -> Skip {
-        const REQUIRED: [&str; 6] =
-            ["ForceInline", "MentionedItems", "CallGuards", "CallEdges", "Check", "PreCodegen"];
-        // The names in lower case are those of phases.
-        let required =
-            pass.starts_with(char::is_lowercase) || REQUIRED.iter().any(|part| pass.contains(part));
-        if required { Skip::Impossible } else { Skip::Sturdy }
-    }
-
-    fn role(&self, pass: &str) -> Role {
-        role_by_name(
-            pass,
-            &["inline", "storage", "simplifylocals"],
-            &["simplifycfg", "constcondition"],
-        )
-    }
-
-    /// Releases that are too old for this limit refuse it.
-    fn finer_listing(&self, listing: Controls, _words: &[&str]) -> Option<Controls> {
-        Some(Controls { limit: Some(u32::MAX.into()), ..listing })
-    }
-
-    fn accesses_memory(&self, line: &str) -> bool {
-        line.contains("(*_") && !line.contains("= &")
-    }
-
-    fn optional_from(&self) -> Option<&str> {
-        Some("runtime-post-cleanup")
-    }
-}
-
 impl Parser for Reader {
     /// Reads `BISECT: running pass (1) GVN on tiny[7af2]::total`, and leaves LLVM's lines alone.
     fn line(&mut self, line: &str, _sink: &mut Sink) -> bool {
         let title = line.strip_prefix("BISECT: running pass (").and_then(|it| after(it, ") "));
         let run = title.and_then(|it| Some((before(it, " on "), after(it, "]::")?)));
         // The names of the dumps' files spell a path in this way.
-        let unit = |path: &str| format!("mir {}", path.replace("::", "-"));
+        let unit = |path: &str| format!("{UNIT}{}", path.replace("::", "-"));
         self.counted.extend(run.map(|(pass, path)| (pass.to_owned(), unit(path))));
         run.is_some()
     }
@@ -153,7 +128,7 @@ impl Parser for Reader {
         let mut unfinished = None;
         for run in files.chunk_by(|a, b| (a.item, a.position) == (b.item, b.position)) {
             let Some(file) = run.last() else { continue };
-            let unit = format!("mir {}", file.item);
+            let unit = format!("{UNIT}{}", file.item);
             if file.is_after {
                 let raw = String::from_utf8_lossy(&fs::read(folder.join(file.name))?).into_owned();
                 let pass = if file.pass == "built" { INPUT } else { file.pass };

@@ -4,15 +4,17 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::opcodes::LOOP_IN;
 use super::{
-    Definition, Diagnosis, Dialect, Invocation, Notation, PortableIr, Purpose, Steering, Streams,
-    TimeReport, Toolchain, TraceReader, Validation,
+    Definition, Diagnosis, Dialect, Driver, Invocation, Notation, Optimiser, PortableIr,
+    ProgramChecks, Purpose, Sanitizer, Streams, TimeReport, TraceReader, Validation,
+    second_compiler,
 };
 use super::{
     defined, gcc, glsl_ir, intel_asm, ion, llvm, mlir, nir, r600_asm, rustc_mir, spirv_opt,
     wasm_opt,
 };
-use crate::model::{Controls, Kind, Outcome, View};
+use crate::model::{BuildMode, Kind, Outcome, PassChoice, Variant, View};
 
 pub(super) const BUILT_IN: [&str; 11] = [
     "llvm",
@@ -76,59 +78,106 @@ impl Dialects {
         }
     }
 
-    /// Adds the switches for validation, `controls` and dumps to a case's own flags and
+    /// Adds the switches for validation, `variant` and dumps to a case's own flags and
     /// environment. `fallback` counts the earlier tries that were [`Self::refused`].
     pub fn invocation(
         &self,
         mut case: Invocation,
         purpose: Purpose,
-        controls: &Controls,
+        variant: &Variant,
         fallback: usize,
     ) -> Invocation {
-        let dumps_everything = purpose == Purpose::Trace && controls.view == View::Everything;
-        for member in &self.members {
+        if variant.second_compiler.is_some() {
+            let own = &case.args[..case.args.len().saturating_sub(variant.flags.len())];
+            case.args = [second_compiler::portable(own), variant.flags.clone()].concat();
+        }
+        let compiler = self.compiler_of(variant);
+        if let Some(checks) = compiler.program_checks().filter(|_| !variant.is_optimised()) {
+            case.args = checks.unoptimised.applied_to(&case.args);
+            case.add(compiler.sanitizer(variant).iter().flat_map(|it| it.args.clone()));
+        }
+        let dumps_everything = purpose == Purpose::Trace && variant.passes.view == View::Everything;
+        for member in self.members.iter().filter(|_| variant.second_compiler.is_none()) {
             member.prepare(&mut case, fallback);
-            if purpose != Purpose::Measure && !self.skips_validation {
+            if purpose != Purpose::Measure && !self.skips_validation && variant.is_optimised() {
                 member.validate(&mut case, Validation { fallback, dumps_everything });
             }
-            if controls.dialect.as_ref().is_none_or(|name| name == member.name()) {
-                member.steer(&mut case, controls);
+            let is_for =
+                |it: &&PassChoice| it.dialect.as_ref().is_none_or(|it| it == member.name());
+            variant
+                .other_optimisers
+                .iter()
+                .filter(is_for)
+                .for_each(|it| member.steer(&mut case, it));
+            if is_for(&&variant.passes) {
+                member.steer(&mut case, &variant.passes);
                 if purpose == Purpose::Trace {
-                    member.dump(&mut case, controls);
+                    member.dump(&mut case, &variant.passes);
                 }
             }
         }
         case
     }
 
-    /// The fewest switches with which a person can see `failure` under `controls`.
-    pub fn by_hand(
-        &self,
-        mut case: Invocation,
-        controls: &Controls,
-        failure: &Outcome,
-    ) -> Invocation {
-        if failure.kind() == Kind::InvalidIr {
-            return self.invocation(case, Purpose::Verdict, controls, failure.evidence.fallback);
+    /// Returns the variables that the variant's mode sets for the compiler and the program. A
+    /// sanitizer logs in files whose paths start with `log`.
+    pub fn environment(&self, variant: &Variant, log: &Path) -> BTreeMap<String, String> {
+        if variant.is_optimised() {
+            return BTreeMap::new();
         }
-        for member in &self.members {
-            member.prepare(&mut case, failure.evidence.fallback);
-            if controls.dialect.as_ref().is_none_or(|name| name == member.name()) {
-                member.steer(&mut case, controls);
-            }
-        }
-        case
+        let compiler = self.compiler_of(variant);
+        let plain = compiler.program_checks().into_iter().flat_map(|it| &it.unoptimised.env);
+        let all = plain.chain(compiler.sanitizer(variant).into_iter().flat_map(|it| &it.env));
+        all.map(|it| (it.0.clone(), it.1.replace("{log}", &log.to_string_lossy()))).collect()
     }
 
-    /// Returns the compiler, if it makes programs and can do so without optimising.
-    pub fn toolchain(&self) -> Option<Toolchain> {
-        self.members.iter().find_map(|member| member.toolchain())
+    /// The fewest switches with which a person can see `failure` under `choice`.
+    pub fn by_hand(&self, case: Invocation, choice: &PassChoice, failure: &Outcome) -> Invocation {
+        let needs_validator = failure.kind() == Kind::InvalidIr;
+        let purpose = if needs_validator { Purpose::Verdict } else { Purpose::Measure };
+        self.invocation(case, purpose, &choice.clone().into(), failure.evidence.fallback)
+    }
+
+    /// Returns the checks on a program, if the compiler makes programs and can do so unoptimised.
+    pub fn program_checks(&self) -> Option<&ProgramChecks> {
+        self.members.iter().find_map(|member| member.profile().program.as_ref())
+    }
+
+    pub fn compiles_c(&self) -> bool {
+        self.program_checks().is_some_and(|checks| checks.second_compiler.is_some())
+    }
+
+    /// Returns the program of another maker's compiler for a command with these words.
+    pub fn second_compiler(&self, words: &[String]) -> Option<String> {
+        second_compiler::installed(self.program_checks()?.second_compiler.as_ref()?, words)
+    }
+
+    /// Returns the dialects of the compiler that builds `variant`.
+    pub fn compiler_of(&self, variant: &Variant) -> Self {
+        let tool = variant.second_compiler.as_deref().and_then(Driver::named);
+        let members = tool.map(|it| it.dialects.iter().filter_map(|name| built_in(name, it.tool)));
+        members.map_or_else(|| self.clone(), |it| Self { members: it.collect(), ..self.clone() })
+    }
+
+    fn sanitizer(&self, variant: &Variant) -> Option<&Sanitizer> {
+        let BuildMode::Sanitized(name) = &variant.mode else { return None };
+        self.program_checks()?.sanitizers.iter().find(|it| it.name == *name)
+    }
+
+    /// Returns the name of the function that a unit is, or is a part of.
+    pub fn function_of(unit: &str) -> Option<String> {
+        if let Some(path) = unit.strip_prefix(rustc_mir::UNIT) {
+            return Some(path.replace('-', "::"));
+        }
+        let symbol = unit.strip_prefix(LOOP_IN).unwrap_or(unit).rsplit(':').next()?;
+        let is_symbol = !symbol.is_empty() && !symbol.contains(' ');
+        is_symbol.then(|| symbolic_demangle::demangle(symbol).into_owned())
     }
 
     /// Returns true if a compile with these flags may print IR, in which a test sees each attribute.
     pub fn may_print_ir(&self, flags: &[String]) -> bool {
         let asks_for_ir = |flag: &String| flag == "-emit-llvm" || flag.contains("llvm-ir");
-        self.toolchain().is_none() || flags.iter().any(asks_for_ir)
+        self.program_checks().is_none() || flags.iter().any(asks_for_ir)
     }
 
     pub fn notation(&self) -> Notation {
@@ -149,10 +198,10 @@ impl Dialects {
         self.members.iter().any(|member| member.refused(fallback, stderr))
     }
 
-    /// Takes what `controls` made the compiler say out of the output that a case is judged by.
-    pub fn drop_notices(&self, controls: &Controls, stdout: &mut Vec<u8>) {
+    /// Takes what `choice` made the compiler say out of the output that a case is judged by.
+    pub fn drop_notices(&self, choice: &PassChoice, stdout: &mut Vec<u8>) {
         let of_pass = |pass| self.members.iter().filter_map(move |member| member.notice(pass));
-        let notices: Vec<_> = controls.skip.iter().flat_map(|pass| of_pass(pass)).collect();
+        let notices: Vec<_> = choice.skip.iter().flat_map(|pass| of_pass(pass)).collect();
         if !notices.is_empty() {
             let lines = stdout.split_inclusive(|byte| *byte == b'\n');
             let kept = lines.filter(|line| notices.iter().all(|notice| notice.as_bytes() != *line));
@@ -167,9 +216,9 @@ impl Dialects {
     }
 
     /// The dialects whose passes can be turned off.
-    pub fn steerings(&self) -> Vec<Steering> {
-        let steered = self.members.iter().filter(|member| member.pass_switches().is_some());
-        steered.map(|member| Steering(Arc::clone(member))).collect()
+    pub fn optimisers(&self) -> Vec<Optimiser> {
+        let steered = self.members.iter().filter(|member| member.limit().is_some());
+        steered.map(|member| Optimiser(Arc::clone(member))).collect()
     }
 
     /// Whether a backtrace shows that `pass` had returned. A pass that changes nothing may print
@@ -182,8 +231,8 @@ impl Dialects {
     }
 
     /// `folders` pairs each folder of this run with the name that stands for it in the IR.
-    pub fn reader(&self, folders: &[(&Path, &str)], controls: &Controls) -> TraceReader {
-        TraceReader::new(&self.members, folders, controls)
+    pub fn reader(&self, folders: &[(&Path, &str)], choice: &PassChoice) -> TraceReader {
+        TraceReader::new(&self.members, folders, choice)
     }
 
     /// Whether a trace shows how far the compiler got.
@@ -202,9 +251,9 @@ impl Dialects {
     }
 
     /// Shell text that a trace run starts in place of the target's compiling command.
-    pub fn dump_command(&self, controls: &Controls) -> Option<&str> {
+    pub fn dump_command(&self, choice: &PassChoice) -> Option<&str> {
         let is_traced = |member: &&Arc<dyn Dialect>| {
-            controls.dialect.as_ref().is_none_or(|name| name == member.name())
+            choice.dialect.as_ref().is_none_or(|name| name == member.name())
         };
         self.members.iter().filter(is_traced).find_map(|member| member.dump_command())
     }

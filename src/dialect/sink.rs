@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::io;
 use std::path::Path;
 
 use super::unread::Strays;
@@ -9,6 +10,31 @@ use crate::model::trace::{Effect, Step};
 
 /// A dump is cut here, so that a compiler which prints for ever cannot fill the memory.
 pub const LARGEST_DUMP: usize = 64 << 20;
+
+/// How the compiling command ended.
+#[derive(Clone, Copy)]
+pub struct Ending<'a> {
+    /// Its folder, which holds the dumps that it left as files.
+    pub scratch: &'a Path,
+    /// It crashed or was stopped.
+    pub failed: bool,
+    /// What it prints on stderr with dumps off, if that is known. None of that is IR.
+    pub messages: Option<&'a str>,
+}
+
+pub trait Parser: Send {
+    /// Returns whether the line was this dialect's own.
+    fn line(&mut self, line: &str, sink: &mut Sink) -> bool;
+
+    /// Whether a dump has started and not ended, so that a line which nobody takes may be IR.
+    fn is_inside_dump(&self) -> bool {
+        false
+    }
+
+    fn finish(&mut self, _ending: Ending, _sink: &mut Sink) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 /// Normalised IR.
 pub struct Text {
@@ -159,7 +185,7 @@ impl<'a> Sink<'a> {
             return false;
         }
         let text = normalise(&self.memory.without_folders(dump.raw));
-        if let Some(why) = lost.inside(&text) {
+        if let Some(why) = lost.inside(&text.ir, text.instructions) {
             self.unread(dump.pass, dump.unit, &why);
             return true;
         }

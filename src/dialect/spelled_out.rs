@@ -1,6 +1,6 @@
 //! Steers an optimiser that cannot turn a pass off, by listing the passes that are to run.
 
-use super::{Controls, Invocation, before};
+use super::{Invocation, PassChoice, before};
 
 /// How one optimiser's flags stand to the names that it prints.
 pub struct Spelling {
@@ -14,11 +14,11 @@ pub struct Spelling {
 
 impl Spelling {
     /// Returns the presets that it took out of the command.
-    pub fn steer(&self, call: &mut Invocation, controls: &Controls) -> Vec<String> {
-        let pipeline = &controls.pipeline;
-        let limit = controls.limit.and_then(|limit| usize::try_from(limit).ok());
+    pub fn steer(&self, call: &mut Invocation, choice: &PassChoice) -> Vec<String> {
+        let pipeline = &choice.pipeline;
+        let limit = choice.limit.and_then(|limit| usize::try_from(limit).ok());
         let is_kept = |index: &usize| {
-            limit.is_none_or(|limit| *index < limit) && !controls.skip.contains(&pipeline[*index])
+            limit.is_none_or(|limit| *index < limit) && !choice.skip.contains(&pipeline[*index])
         };
         if (0..pipeline.len()).all(|index| is_kept(&index)) {
             return Vec::new();

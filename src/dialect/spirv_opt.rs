@@ -2,14 +2,15 @@
 
 use std::io;
 
+use super::profile::{Profile, profile};
 use super::rename::{Renamer, Scheme, is_number, words};
 use super::sink::{Dump, Sink, Text, push_line, tidy};
 use super::spelled_out::Spelling;
-use super::steering::{Limit, PassSwitches, Skip, role_by_name};
-use super::{Controls, Diagnosis, Dialect, Ending, Invocation, Parser, Validation, after, before};
+use super::{
+    Diagnosis, Dialect, Ending, Invocation, Limit, Parser, PassChoice, Validation, after, before,
+};
 use crate::model::Kind;
 use crate::model::trace::INPUT;
-use crate::search::passes::Role;
 
 const ID: Scheme = Scheme { family: '%', prefix: "", glue: "." };
 
@@ -48,15 +49,19 @@ impl Dialect for SpirvOpt {
         call.add(["--validate-after-all"]);
     }
 
-    fn steer(&self, call: &mut Invocation, controls: &Controls) {
-        SPELLING.steer(call, controls);
+    fn steer(&self, call: &mut Invocation, choice: &PassChoice) {
+        SPELLING.steer(call, choice);
     }
 
-    fn pass_switches(&self) -> Option<&dyn PassSwitches> {
-        Some(self)
+    fn profile(&self) -> &Profile {
+        profile!("spirv-opt")
     }
 
-    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+    fn limit(&self) -> Option<Limit> {
+        Some(Limit::SpelledOut)
+    }
+
+    fn dump(&self, call: &mut Invocation, _choice: &PassChoice) {
         call.add(["--print-all"]);
     }
 
@@ -73,24 +78,6 @@ impl Dialect for SpirvOpt {
 
     fn parser(&self) -> Box<dyn Parser> {
         Box::<Reader>::default()
-    }
-}
-
-impl PassSwitches for SpirvOpt {
-    fn limit(&self) -> Limit {
-        Limit::SpelledOut
-    }
-
-    fn skip(&self, _pass: &str) -> Skip {
-        Skip::Sturdy
-    }
-
-    fn role(&self, pass: &str) -> Role {
-        role_by_name(
-            pass,
-            &["inline", "eliminatelocal", "ssarewrite", "scalarreplacement", "accesschains"],
-            &["dead"],
-        )
     }
 }
 

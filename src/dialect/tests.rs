@@ -95,14 +95,15 @@ fn a_new_name_never_takes_one_that_is_in_use() {
 
 #[test]
 fn llvm_options_are_spelled_for_the_tool_that_gets_them() {
-    let controls = Controls { limit: Some(7), ..Controls::default() };
+    let choice = PassChoice { limit: Some(7), ..PassChoice::default() };
     for (command, expected) in [
         (r#""$BUILD/cc" "$@""#, "-mllvm -opt-bisect-limit=7"),
         (r#"clang -emit-llvm -o - | "opt-$REV" "$@" | llc"#, "-verify-each -opt-bisect-limit=7"),
         (r#"/opt/bin/rustc "$@""#, "=1 -Zno-parallel-backend -Cllvm-args=-opt-bisect-limit=7"),
     ] {
         let llvm = dialects("llvm", command);
-        let call = llvm.invocation(Invocation::default(), Purpose::Verdict, &controls, 0);
+        let call =
+            llvm.invocation(Invocation::default(), Purpose::Verdict, &choice.clone().into(), 0);
         assert!(call.args.join(" ").ends_with(expected), "{command}: {:?}", call.args);
     }
 }
@@ -135,9 +136,9 @@ fn lines_of_the_runner_and_of_other_dialects_stay_out_of_the_ir() {
 
 #[test]
 fn mesas_word_on_a_skipped_pass_is_no_part_of_the_output() {
-    let controls = Controls { skip: vec!["nir_opt_if".to_owned()], ..Controls::default() };
+    let choice = PassChoice { skip: vec!["nir_opt_if".to_owned()], ..PassChoice::default() };
     let mut stdout = b"skipping nir_opt_if\nskipping rope\n".to_vec();
-    dialects("nir", "").drop_notices(&controls, &mut stdout);
+    dialects("nir", "").drop_notices(&choice, &mut stdout);
     assert_eq!(stdout, b"skipping rope\n");
 }
 
@@ -211,10 +212,11 @@ fn ions_blocks_keep_their_edges_in_schema_1() {
 fn a_spelled_out_pipeline_keeps_the_users_own_flags() {
     let words = |text: &str| text.split(' ').map(str::to_owned).collect::<Vec<_>>();
     let pipeline = words("loop-unroll loop-unroll ccp interp-fixup strip-nonsemantic");
-    let controls = Controls { pipeline, skip: words("ccp"), ..Controls::default() };
+    let choice = PassChoice { pipeline, skip: words("ccp"), ..PassChoice::default() };
     let args = words("--loop-unroll-partial=2 a.spv --legalize-hlsl --strip-reflect");
     let case = Invocation { args, ..Invocation::default() };
-    let call = dialects("spirv-opt", "").invocation(case, Purpose::Verdict, &controls, 0);
+    let call =
+        dialects("spirv-opt", "").invocation(case, Purpose::Verdict, &choice.clone().into(), 0);
     let expected =
         "a.spv --validate-after-all --loop-unroll-partial=2 --loop-unroll --strip-reflect";
     assert_eq!(call.args, words(expected));
@@ -273,9 +275,13 @@ fn a_defined_dialect_renames_and_counts() {
 #[test]
 fn a_defined_dialect_fills_in_its_switches() {
     let skip = vec!["a".to_owned(), "b".to_owned()];
-    let controls = Controls { skip, limit: Some(3), ..Controls::default() };
-    let call =
-        dialects("defined", "").invocation(Invocation::default(), Purpose::Trace, &controls, 0);
+    let choice = PassChoice { skip, limit: Some(3), ..PassChoice::default() };
+    let call = dialects("defined", "").invocation(
+        Invocation::default(),
+        Purpose::Trace,
+        &choice.clone().into(),
+        0,
+    );
     assert_eq!((call.args.join(" ").as_str(), call.env["LIMIT"].as_str()), ("--skip=a,b", "3"));
 }
 
@@ -333,5 +339,32 @@ proptest! {
         for (one, other) in pairs.iter().flat_map(|one| pairs.iter().map(move |other| (one, other))) {
             prop_assert_eq!(one.0 == other.0, one.1 == other.1);
         }
+    }
+}
+
+#[test]
+fn a_reference_loses_only_what_optimises() {
+    let built = |names, tool, flags: &str, second: Option<&str>| {
+        let case = Invocation { args: flags.split(' ').map(Into::into).collect(), env: [].into() };
+        let second_compiler = second.map(Into::into);
+        let variant =
+            crate::model::Variant { second_compiler, ..crate::model::Variant::unoptimised() };
+        dialects(names, tool).invocation(case, Purpose::Verdict, &variant, 0).args.join(" ")
+    };
+    let flags = "-O1 -mllvm -x -flto -Xlinker -O1 -I inc a.c";
+    assert_eq!(built("llvm", "clang", flags, None), "-O1 -flto -Xlinker -O1 -I inc a.c -O0");
+    assert_eq!(built("llvm", "clang", flags, Some("gcc")), "-O2 -w -O1 -I inc a.c -lm -O0");
+    let rust = built("rustc-mir", "rustc", "-C opt-level=3 -C panic=abort a.rs", None);
+    assert_eq!(rust, "-Cdebug-assertions=off -C panic=abort a.rs -Copt-level=0");
+}
+
+#[test]
+fn every_profile_is_read() {
+    for (name, tool) in super::set::BUILT_IN
+        .into_iter()
+        .flat_map(|it| ["clang", "opt", "rustc"].map(|tool| (it, tool)))
+    {
+        let has_checks = ["gcc", "rustc-mir"].contains(&name) || name == "llvm" && tool != "opt";
+        assert_eq!(dialects(name, tool).program_checks().is_some(), has_checks, "{name}");
     }
 }

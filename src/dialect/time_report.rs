@@ -47,10 +47,10 @@ pub(super) fn read_gcc(report: &str) -> BTreeMap<String, f64> {
     times
 }
 
-pub(super) const GCC_TOTAL: &str = "TOTAL";
+const GCC_TOTAL: &str = "TOTAL";
 
 /// Reads lines such as ` tree PRE  :  0.52 ( 30%) ...`, less those that only sum others up.
-pub(super) fn gcc_rows(report: &str) -> impl Iterator<Item = (&str, f64)> {
+fn gcc_rows(report: &str) -> impl Iterator<Item = (&str, f64)> {
     report.lines().filter_map(|line| {
         let (name, figures) = line.strip_prefix(' ')?.split_once(':')?;
         let is_sum = ["|", "phase ", "callgraph "].iter().any(|start| name.starts_with(start));

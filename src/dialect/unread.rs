@@ -1,6 +1,5 @@
 //! When the lines that no dialect took are too many to be messages, and so are IR that was lost.
 
-use super::sink::Text;
 use crate::process::secrets;
 use crate::text::count;
 
@@ -33,8 +32,8 @@ impl Strays {
     }
 
     /// Says why a dump is unread, if these lines came inside it and are much beside `kept`.
-    pub fn inside(&self, kept: &Text) -> Option<String> {
-        let size = kept.instructions.map_or_else(|| kept.ir.lines().count(), |n| n as usize);
+    pub fn inside(&self, ir: &str, instructions: Option<u32>) -> Option<String> {
+        let size = instructions.map_or_else(|| ir.lines().count(), |n| n as usize);
         // One line alone is more likely a warning from another thread.
         let is_much = self.lines > 1 && self.lines * INSTRUCTIONS_PER_LOST_LINE > size
             || self.lines > 0 && size == 0;

@@ -5,13 +5,14 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::profile::{Profile, profile};
 use super::sink::{Dump, Sink, Text, tidy};
 use super::spelled_out::Spelling;
-use super::steering::{Limit, PassSwitches, Skip, role_by_name};
-use super::{Controls, Diagnosis, Dialect, Ending, Invocation, Parser, Validation, after, before};
+use super::{
+    Diagnosis, Dialect, Ending, Invocation, Limit, Parser, PassChoice, Validation, after, before,
+};
 use crate::model::Kind;
 use crate::model::trace::INPUT;
-use crate::search::passes::Role;
 
 const DEBUG_LEVEL: &str = "BINARYEN_PASS_DEBUG";
 const ANNOUNCEMENT: &str = "[PassRunner]   running pass: ";
@@ -35,9 +36,9 @@ impl Dialect for WasmOpt {
         call.env.entry(DEBUG_LEVEL.to_owned()).or_insert_with(|| "1".to_owned());
     }
 
-    fn steer(&self, call: &mut Invocation, controls: &Controls) {
+    fn steer(&self, call: &mut Invocation, choice: &PassChoice) {
         let args = call.args.clone();
-        let presets = SPELLING.steer(call, controls);
+        let presets = SPELLING.steer(call, choice);
         // The passes read the levels that a preset sets. The user's own flags for them come later.
         if let Some([speed, size]) = presets.last().and_then(|preset| levels(preset)) {
             let flags = ["--optimize-level", speed, "--shrink-level", size];
@@ -49,11 +50,15 @@ impl Dialect for WasmOpt {
         }
     }
 
-    fn pass_switches(&self) -> Option<&dyn PassSwitches> {
-        Some(self)
+    fn profile(&self) -> &Profile {
+        profile!("wasm-opt")
     }
 
-    fn dump(&self, call: &mut Invocation, _controls: &Controls) {
+    fn limit(&self) -> Option<Limit> {
+        Some(Limit::SpelledOut)
+    }
+
+    fn dump(&self, call: &mut Invocation, _choice: &PassChoice) {
         call.env.insert(DEBUG_LEVEL.to_owned(), "3".to_owned());
     }
 
@@ -70,25 +75,6 @@ impl Dialect for WasmOpt {
 
     fn parser(&self) -> Box<dyn Parser> {
         Box::<Reader>::default()
-    }
-}
-
-impl PassSwitches for WasmOpt {
-    fn limit(&self) -> Limit {
-        Limit::SpelledOut
-    }
-
-    fn skip(&self, pass: &str) -> Skip {
-        const NEEDED_LATER: [&str; 4] = ["lower", "legalize", "asyncify", "flatten"];
-        if NEEDED_LATER.iter().any(|part| pass.contains(part)) {
-            Skip::Fragile
-        } else {
-            Skip::Sturdy
-        }
-    }
-
-    fn role(&self, pass: &str) -> Role {
-        role_by_name(pass, &["inlining", "flatten", "ssa"], &["removeunused", "reorder"])
     }
 }
 

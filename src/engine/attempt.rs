@@ -1,27 +1,24 @@
 //! Putting one case through one build: its commands, in a scratch folder.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::classify::{Ended, Expectation};
+use super::classify::{Ended, Expectation, KEPT_STDERR_BYTES, clip};
+use super::commands::{Commands, EXECUTABLE, SANITIZER_LOG};
 use super::{Engine, Probe};
 use crate::build::Build;
-use crate::config::{Role, lit_by_hand};
-use crate::dialect::{Invocation, Purpose};
+use crate::config::Role;
+use crate::dialect::Purpose;
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::key::Key;
-use crate::model::{Outcome, STAGE_COMPILE};
+use crate::model::{BuildMode, Observed, Outcome, Product, Variant};
 use crate::parallel::lock;
-use crate::process::secrets::{assignment, quote_by_name as quote, redact};
-use crate::process::{self, Captured, Command, Limits};
+use crate::process::{self, Captured, Command, Limits, observe, secrets};
 
-/// What the compiling command writes, and the second command runs.
-const EXECUTABLE: &str = "passwatch-exe";
 /// A case may sleep or wait this many times its CPU limit, and a little more.
 const IDLE_FACTOR: u32 = 3;
 const IDLE_MARGIN: Duration = Duration::from_secs(2);
@@ -38,30 +35,54 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn verdict(&self, reference: Option<&Outcome>) -> Result<Outcome> {
-        let target = self.probe.target;
+        let Probe { target, variant, .. } = self.probe;
         let (limits, in_full) = (self.limits(), Expectation::Case { reference });
-        let is_last = target.program.is_none() && !target.compile_only;
-        let (scratch, compiled) = self.compile(Purpose::Verdict, |command, _| {
+        let is_judged = variant.product == Product::Verdict;
+        let is_last = target.program.is_none() && !target.compile_only && is_judged;
+        let is_bare = variant.mode == BuildMode::AsPrinted || variant.product == Product::Messages;
+        let purpose = if is_bare { Purpose::Measure } else { Purpose::Verdict };
+        let (scratch, mut outcome) = self.compile(purpose, |command, scratch| {
             let (mut captured, _) = command.capture_verbatim(&limits)?;
-            target.dialects.drop_notices(&self.probe.controls, &mut captured.stdout);
+            target.dialects.drop_notices(&variant.passes, &mut captured.stdout);
             let expectation = if is_last { in_full } else { Expectation::Success };
-            self.classify(command, target.role, &captured, &limits, expectation)
+            let mut outcome =
+                self.classify(command, target.role, &captured, &limits, expectation)?;
+            let product = match variant.product {
+                Product::Verdict => Vec::new(),
+                Product::Output => std::fs::read(scratch.join(EXECUTABLE)).unwrap_or_default(),
+                Product::Messages => [&captured.stdout[..], &captured.stderr].concat(),
+            };
+            outcome.evidence.product = secrets::redact(&String::from_utf8_lossy(&product)).into();
+            Ok(outcome)
         })?;
-        let Some(script) = self.probe.program().filter(|_| compiled.passed()) else {
-            return Ok(compiled);
-        };
-        let command = self.program(script, scratch.path());
-        let (captured, _) = command.capture_verbatim(&limits)?;
-        let mut outcome = self.classify(&command, Role::Program, &captured, &limits, in_full)?;
-        outcome.evidence.fallback = compiled.evidence.fallback;
+        let native = target.native_program.as_ref().filter(|_| variant.second_compiler.is_some());
+        if let Some(script) = self.probe.program().filter(|_| outcome.passed() && is_judged) {
+            let command = self.program(native.unwrap_or(script), scratch.path())?;
+            let limits = variant.program_timeout.map_or(limits, |it| self.limits_of(it));
+            let (captured, _) = command.capture_verbatim(&limits)?;
+            let fallback = outcome.evidence.fallback;
+            outcome = self.classify(&command, Role::Program, &captured, &limits, in_full)?;
+            outcome.evidence.fallback = fallback;
+        }
+        if matches!(variant.mode, BuildMode::Sanitized(_)) {
+            // A log in a file is seen whatever a test does with the program's stderr and exit code.
+            let names = files::names_in(scratch.path())?.into_iter();
+            let logs = names.filter(|name| name.starts_with(SANITIZER_LOG));
+            let log = logs.flat_map(|name| std::fs::read(scratch.path().join(name))).flatten();
+            outcome.evidence.product = clip(&Vec::from_iter(log), 8 * KEPT_STDERR_BYTES);
+        }
         Ok(outcome)
     }
 
     /// Returns the command that starts the compiled program, and announces it.
-    pub fn program(&self, script: &str, scratch: &Path) -> Command {
-        let command = self.commands(scratch).program(script);
+    pub fn program(&self, script: &str, scratch: &Path) -> Result<Command> {
+        let mut command = self.commands(scratch).program(script);
+        if let Some(Observed { files_from }) = &self.probe.variant.observed {
+            let seconds = self.probe.case.timeout().as_secs_f64();
+            command.script = observe::observing(&command.script, files_from.as_deref(), seconds)?;
+        }
         command.announce();
-        command
+        Ok(command)
     }
 
     /// Has `start` run the compiling command in a new scratch folder, and again with fewer
@@ -80,14 +101,7 @@ impl<'a> Attempt<'a> {
         loop {
             let scratch = self.prepare_scratch()?;
             self.engine.compiler_starts.fetch_add(1, Ordering::Relaxed);
-            let commands = self.commands(scratch.path());
-            let own = commands.own_invocation();
-            let command = commands.compiling(target.dialects.invocation(
-                own,
-                purpose,
-                &self.probe.controls,
-                fallback,
-            ));
+            let command = self.commands(scratch.path()).compile(purpose, fallback);
             command.announce();
             let mut outcome = start(&command, scratch.path())?;
             if outcome.passed() || !target.dialects.refused(fallback, &outcome.evidence.stderr) {
@@ -107,12 +121,18 @@ impl<'a> Attempt<'a> {
         limits: &Limits,
         expectation: Expectation,
     ) -> Result<Outcome> {
-        let Probe { case, target, controls, .. } = self.probe;
-        Ended { case, target, controls, role, captured, limits, command }.classify(expectation)
+        let Probe { case, target, variant, .. } = self.probe;
+        Ended { case, target, variant, role, captured, limits, command }.classify(expectation)
     }
 
     pub fn limits(&self) -> Limits {
-        let (timeout, configured) = (self.probe.case.timeout(), self.engine.project.config.limits);
+        let Probe { case, variant, .. } = self.probe;
+        let factor = if variant.is_optimised() { 1 } else { Variant::SLOWDOWN };
+        self.limits_of(variant.timeout.unwrap_or(case.timeout() * factor))
+    }
+
+    fn limits_of(&self, timeout: Duration) -> Limits {
+        let configured = self.engine.project.config.limits;
         Limits {
             cpu: Some(timeout),
             idle: Some(timeout * IDLE_FACTOR + IDLE_MARGIN),
@@ -138,116 +158,15 @@ impl<'a> Attempt<'a> {
                 return Err(Error::edited_meanwhile(&original));
             }
         }
+        if let Some((name, ir)) =
+            self.commands(scratch.path()).ir_file().zip(self.probe.variant.ir.as_ref())
+        {
+            files::write_whole(&scratch.path().join(name), ir)?;
+        }
         Ok(scratch)
     }
 
     fn commands<'b>(&'b self, scratch: &'b Path) -> Commands<'b> {
         Commands { probe: self.probe, build: &self.build.folder, scratch }
     }
-}
-
-/// Composes a target's commands, and runs none.
-struct Commands<'a> {
-    probe: &'a Probe<'a>,
-    build: &'a Path,
-    scratch: &'a Path,
-}
-
-impl Commands<'_> {
-    fn own_invocation(&self) -> Invocation {
-        Invocation { args: self.probe.case.table.flags.clone(), env: self.configured_env() }
-    }
-
-    fn compiling(&self, call: Invocation) -> Command {
-        let target = self.probe.target;
-        let mut command = self.command(&target.compiling, call);
-        if target.program.is_none() && target.appends_args {
-            self.append_args(&mut command);
-        }
-        command
-    }
-
-    fn program(&self, script: &str) -> Command {
-        let args = self.probe.case.table.args.clone();
-        let mut command = self.command(script, Invocation { args, env: self.configured_env() });
-        if self.probe.target.appends_args {
-            self.append_args(&mut command);
-        }
-        command
-    }
-
-    /// Each goes through a variable, so that none of them is ever shell text.
-    fn append_args(&self, command: &mut Command) {
-        for (number, arg) in (1..).zip(&self.probe.case.table.args) {
-            command.script = format!("{} \"$ARG_{number}\"", command.script.trim_end());
-            command.env.insert(format!("ARG_{number}"), arg.into());
-        }
-    }
-
-    fn configured_env(&self) -> BTreeMap<String, String> {
-        let Probe { case, target, .. } = self.probe;
-        target.env.clone().into_iter().chain(case.table.env.clone()).collect()
-    }
-
-    fn command(&self, script: &str, Invocation { args, env }: Invocation) -> Command {
-        let input = &self.probe.case.table.input;
-        let env = env.into_iter().map(|(name, value)| (name, value.into())).collect();
-        Command { args, env, ..Command::new(script, self.scratch) }
-            .env("BUILD", self.build)
-            .env("PROJECT", &self.probe.target.project)
-            // A relative name keeps the folder out of the IR. It must not look like an option.
-            .env(
-                "INPUT",
-                if input.starts_with(['-', '@']) { format!("./{input}") } else { input.clone() },
-            )
-            .env("EXE", self.scratch.join(EXECUTABLE))
-            .env("TMPDIR", self.scratch)
-    }
-}
-
-/// Returns one line that works in a copy of the case's folder, so that no command can change the case.
-pub(super) fn repeat_command(probe: &Probe, outcome: &Outcome, build: &Path) -> String {
-    let Probe { case, target, controls, .. } = probe;
-    let commands = Commands { probe, build, scratch: Path::new(".") };
-    let call = target.dialects.by_hand(commands.own_invocation(), controls, outcome);
-    let folder = quote(&case.folder.join(".").to_string_lossy());
-    // The folder of a suite holds all its other tests too.
-    let copy = if case.is_in_suite() {
-        let files: String = case.files().map(|file| format!(" {}", quote(file))).collect();
-        format!("tar -ch -C {folder} --{files} | tar -x")
-    } else {
-        format!("cp -rL {folder} .")
-    };
-    let start = format!(r#"cd "$(mktemp -d)" && {copy}"#);
-    if target.checks_text {
-        let test = lit_by_hand(case, &quote(&build.join("bin").to_string_lossy()), &call);
-        return format!("({start} && {})", redact(&test));
-    }
-    let first = commands.compiling(call);
-    let second = probe.program().filter(|_| outcome.signature.stage != STAGE_COMPILE);
-    let second = second.map(|script| commands.program(script));
-    let all: Vec<_> = std::iter::once(first).chain(second).collect();
-    // Scripts that a command starts may read the other variables.
-    let is_needed = |name: &str| match name {
-        "TMPDIR" => false,
-        "PROJECT" | "BUILD" => {
-            all.iter().any(|it| it.script.contains("PROJECT") || it.script.contains(name))
-        }
-        _ => true,
-    };
-    let env: BTreeMap<_, _> =
-        all.iter().flat_map(|it| &it.env).filter(|it| is_needed(it.0)).collect();
-    let env =
-        env.iter().map(|(name, value)| format!(" {}", assignment(name, &value.to_string_lossy())));
-    let mut line = format!("{start} && export{}", env.collect::<String>());
-    for Command { script, args, .. } in &all {
-        let args: String = args.iter().map(|arg| format!(" {}", quote(arg))).collect();
-        let script = script.trim();
-        line += &if script.contains([';', '&', '|', '#', '\n']) || script.contains("$1") {
-            format!(" && sh -c {} sh{args}", quote(script))
-        } else {
-            format!(" && {}", script.replace(r#" "$@""#, &args))
-        };
-    }
-    format!("({})", redact(&line))
 }

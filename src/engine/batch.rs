@@ -12,7 +12,7 @@ use crate::config::Target;
 use crate::error::{Error, Result};
 use crate::events;
 use crate::key::Key;
-use crate::model::{Controls, Kind, Outcome, Record, Revision, STAGE_BUILD, STAGE_RUN};
+use crate::model::{Kind, Outcome, Record, Revision, STAGE_BUILD, STAGE_RUN, Variant};
 use crate::parallel::{self, lock};
 use crate::search::commits::Availability;
 use crate::store::{NewResult, NewRun, Run};
@@ -36,7 +36,7 @@ impl<'a> Asked<'a> {
     fn key(&self, build: &Record) -> Key {
         let reference =
             self.reference.as_ref().map(|it| (it.kind(), it.evidence.exit, &it.evidence.stdout));
-        Key::of(&(build.key, self.setup, &self.probe.controls, reference))
+        Key::of(&(build.key, self.setup, &self.probe.variant.passes, reference))
     }
 
     fn broken_reference(&self) -> Option<&Outcome> {
@@ -285,7 +285,7 @@ impl<'a> Probe<'a> {
     fn asked_of(&self, target: &'a Target, revision: &'a Revision) -> Self {
         let is_elsewhere = revision.compiler != self.revision.compiler;
         let build_choice = if is_elsewhere { BuildChoice::OwnTree } else { self.build_choice };
-        Self { target, revision, build_choice, controls: Controls::default(), ..self.clone() }
+        Self { target, revision, build_choice, variant: Variant::default(), ..self.clone() }
     }
 }
 
@@ -334,9 +334,8 @@ pub(super) fn build_failure(log_end: &str) -> Outcome {
 }
 
 fn results<'a>(asked: &[Asked<'a>], observations: &[Observation]) -> Vec<NewResult<'a>> {
-    let is_plain = |probe: &Probe| {
-        probe.sample == 0 && probe.controls == Controls::default() && probe.case.is_in_corpus
-    };
+    let is_plain =
+        |probe: &Probe| probe.sample == 0 && probe.variant.is_default() && probe.case.is_in_corpus;
     let plain = asked.iter().zip(observations).filter(|(asked, _)| is_plain(asked.probe));
     plain
         .map(|(asked, observation)| NewResult {

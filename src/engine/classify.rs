@@ -16,13 +16,13 @@ use crate::dialect::{Diagnosis, lit};
 use crate::error::{Error, Result};
 use crate::key::Key;
 use crate::model::{
-    Controls, Kind, Mismatch, Outcome, RunDetails, STAGE_COMPILE, STAGE_RUN, Signature,
+    Kind, Mismatch, Outcome, RunDetails, STAGE_COMPILE, STAGE_RUN, Signature, Variant,
 };
 use crate::process::{self, Captured, Command, Ending, Limits, Stop, observe, secrets};
 
 const SIGNATURE_FRAMES: usize = 3;
 const KEPT_STDOUT_BYTES: usize = 64 << 10;
-const KEPT_STDERR_BYTES: usize = 8 << 10;
+pub(super) const KEPT_STDERR_BYTES: usize = 8 << 10;
 const FATAL_SIGNALS: [i32; 8] =
     [SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGXCPU];
 
@@ -30,7 +30,7 @@ const FATAL_SIGNALS: [i32; 8] =
 pub struct Ended<'a> {
     pub case: &'a Case,
     pub target: &'a Target,
-    pub controls: &'a Controls,
+    pub variant: &'a Variant,
     pub role: Role,
     pub captured: &'a Captured,
     pub limits: &'a Limits,
@@ -217,7 +217,7 @@ impl Ended<'_> {
         }
         signature.pass = diagnosis.pass;
         // Switches reach every RUN line, so with them an earlier one may well fail first.
-        if self.target.checks_text && *self.controls == Controls::default() {
+        if self.target.checks_text && self.variant.is_default() {
             signature.run = lit::failed_run(&stderr);
         }
         if let (Kind::WrongOutput | Kind::Rejected, Some(code)) = (signature.kind, evidence.exit) {
@@ -380,7 +380,7 @@ impl Mismatch {
 
 /// Redacts an output, and keeps both ends of a long one. Different outputs give different texts, so two clipped
 /// texts can stand for the whole in a comparison.
-fn clip(bytes: &[u8], most: usize) -> String {
+pub(super) fn clip(bytes: &[u8], most: usize) -> String {
     let bytes = &*secrets::redact_bytes(bytes);
     if bytes.len() <= most {
         return match std::str::from_utf8(bytes) {

@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::files;
 use crate::key::Key;
 use crate::model::trace::{Effect, Step};
-use crate::model::{Controls, Kind, Measurement, Metric, Record};
+use crate::model::{Kind, Measurement, Metric, Record};
 use crate::process::{Captured, Command, Resources};
 use crate::store::NewMeasure;
 use crate::text::first_lines;
@@ -33,7 +33,7 @@ impl Engine {
         let definition =
             table.and_then(|table| Some((table.command.as_ref()?, table.inputs.keys())));
         let setup = Key::of(&(probe.setup_key(), metric, definition));
-        let key = |build: &Record| Key::of(&(build.key, setup, &probe.controls));
+        let key = |build: &Record| Key::of(&(build.key, setup, &probe.variant.passes));
         let plan = self.plan(revision)?;
         let remembers = probe.memory != Memory::Bypassed;
         let mut found = None;
@@ -73,7 +73,7 @@ impl Engine {
         if !matches!(build_choice, BuildChoice::Control(..)) {
             let is_result = revision.is_lasting()
                 && probe.case.is_in_corpus
-                && probe.controls == Controls::default()
+                && probe.variant.is_default()
                 && self.options.patches.is_empty();
             self.store.save_measure(
                 &build,
@@ -126,7 +126,7 @@ impl Engine {
         })?;
         let needs_program = matches!(metric, Metric::RunTime | Metric::Custom(_));
         if let Some(script) = probe.program().filter(|_| needs_program && outcome.passed()) {
-            outcome = run(&attempt.program(script, scratch.path()), Role::Program, true)?;
+            outcome = run(&attempt.program(script, scratch.path())?, Role::Program, true)?;
         }
         let Some(compiling) =
             compiling.filter(|_| matches!(outcome.kind(), Kind::Pass | Kind::WrongOutput))

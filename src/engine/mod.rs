@@ -1,10 +1,11 @@
-//! The one door: a case, on a target, at a revision, with some passes off.
+//! The one door: a case, on a target, at a revision, in one variant.
 //!
 //! The engine builds what the cache lacks, runs the probe, and stores what it saw.
 
 mod attempt;
 mod batch;
 mod classify;
+mod commands;
 mod database;
 mod downloads;
 mod measuring;
@@ -19,10 +20,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+pub use self::commands::repeat_command;
 pub use self::database::{check_database, sharded_jobs};
 pub use self::probe::{Memory, Observation, Probe, setup_key};
 pub use self::reuse::HandedOver;
-use self::reuse::Provenance;
+use self::reuse::{Provenance, SampleKey};
 pub use self::tracing::TIME_FACTOR_FOR_SLOWNESS;
 use crate::build::{self, Build, BuildChoice, Builder, Cache, Patch, Plan, Planner, Start};
 use crate::config::{Incremental, Project};
@@ -30,8 +32,8 @@ use crate::error::{Context, Error, Result};
 use crate::events;
 use crate::history::History;
 use crate::key::Key;
-use crate::model::{Outcome, Record, Revision};
-use crate::parallel::Slots;
+use crate::model::{Record, Revision};
+use crate::parallel::{Slots, lock};
 use crate::store::Store;
 
 pub struct Engine {
@@ -372,6 +374,25 @@ impl Engine {
         }
     }
 
+    /// Returns how many results of earlier commands have stood in for runs that a verdict needed.
+    pub fn stored_results_used(&self) -> usize {
+        lock(&self.provenance.stood_in).len()
+    }
+
+    /// Returns true if the store's copy of `sample`, which must exist, answers a probe.
+    fn may_reuse(&self, sample: SampleKey, memory: Memory) -> Result<bool> {
+        let is_handed_over = match (memory, self.options.handed_over) {
+            (Memory::Bypassed, _) => return Ok(false),
+            (Memory::AnyCommand, _) => return Ok(true),
+            _ if self.provenance.was_run_now(sample) => return Ok(true),
+            (_, HandedOver::Nothing) => false,
+            (_, HandedOver::Merged) => self.store.is_merged(sample)?,
+            (_, HandedOver::AllStored) => true,
+        };
+        lock(&self.provenance.stood_in).extend(is_handed_over.then_some(sample));
+        Ok(is_handed_over)
+    }
+
     fn opened(&self, name: &str) -> Result<&Opened> {
         let compiler = self.project.compiler(name)?;
         let open = || {
@@ -396,10 +417,5 @@ impl Engine {
             Ok(Opened { history, planner })
         };
         self.compilers[name].get_or_init(open).as_ref().map_err(Error::clone)
-    }
-
-    /// Shell text that repeats a run outside passwatch, with the build in `build_folder`.
-    pub fn repeat_command(&self, probe: &Probe, outcome: &Outcome, build_folder: &Path) -> String {
-        attempt::repeat_command(probe, outcome, build_folder)
     }
 }

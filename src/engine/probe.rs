@@ -3,19 +3,19 @@
 use crate::build::BuildChoice;
 use crate::config::{Case, Subject, Target};
 use crate::key::Key;
-use crate::model::{Controls, Outcome, Record, Revision, SubjectName};
+use crate::model::{Outcome, Record, Revision, SubjectName, Variant};
 
 /// Raise it when the same run would now be classified or normalised differently.
 const OBSERVATION_FORMAT: u32 = 1;
 
-/// A case, on a target, at a revision, with some passes off.
+/// A case, on a target, at a revision, in one variant.
 #[derive(Clone)]
 pub struct Probe<'a> {
     pub case: &'a Case,
     pub target: &'a Target,
     pub revision: &'a Revision,
     pub build_choice: BuildChoice,
-    pub controls: Controls,
+    pub variant: Variant,
     /// Another number runs it again.
     pub sample: u32,
     pub memory: Memory,
@@ -58,7 +58,7 @@ impl<'a> Probe<'a> {
             target,
             revision,
             build_choice: BuildChoice::ByPaths,
-            controls: Controls::default(),
+            variant: Variant::default(),
             sample: 0,
             memory: Memory::ThisCommand,
         }
@@ -66,6 +66,10 @@ impl<'a> Probe<'a> {
 
     pub fn with_build_choice(self, build_choice: BuildChoice) -> Self {
         Self { build_choice, ..self }
+    }
+
+    pub fn with(&self, variant: impl Into<Variant>) -> Self {
+        Self { variant: variant.into(), ..self.clone() }
     }
 
     /// Returns the same probe, to be run now whatever is stored.
@@ -87,8 +91,11 @@ impl<'a> Probe<'a> {
         (&self.case.name, &self.target.name)
     }
 
+    /// Stands for the case, the target and all of the variant but its choice of passes.
     pub fn setup_key(&self) -> Key {
-        setup_key(self.case, self.target)
+        let rest = Variant { passes: Default::default(), ..self.variant.clone() };
+        let own = setup_key(self.case, self.target);
+        if rest.is_default() { own } else { Key::of(&(own, rest)) }
     }
 }
 

@@ -5,8 +5,6 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use super::{Engine, Memory};
-use crate::error::Result;
 use crate::key::Key;
 use crate::parallel::lock;
 
@@ -27,7 +25,7 @@ pub enum HandedOver {
 #[derive(Default)]
 pub(super) struct Provenance {
     run_now: Mutex<HashSet<SampleKey>>,
-    stood_in: Mutex<HashSet<SampleKey>>,
+    pub stood_in: Mutex<HashSet<SampleKey>>,
 }
 
 impl Provenance {
@@ -37,26 +35,5 @@ impl Provenance {
 
     pub fn was_run_now(&self, sample: SampleKey) -> bool {
         lock(&self.run_now).contains(&sample)
-    }
-}
-
-impl Engine {
-    /// Returns how many results of earlier commands have stood in for runs that a verdict needed.
-    pub fn stored_results_used(&self) -> usize {
-        lock(&self.provenance.stood_in).len()
-    }
-
-    /// Returns true if the store's copy of `sample`, which must exist, answers a probe.
-    pub(super) fn may_reuse(&self, sample: SampleKey, memory: Memory) -> Result<bool> {
-        let is_handed_over = match (memory, self.options.handed_over) {
-            (Memory::Bypassed, _) => return Ok(false),
-            (Memory::AnyCommand, _) => return Ok(true),
-            _ if self.provenance.was_run_now(sample) => return Ok(true),
-            (_, HandedOver::Nothing) => false,
-            (_, HandedOver::Merged) => self.store.is_merged(sample)?,
-            (_, HandedOver::AllStored) => true,
-        };
-        lock(&self.provenance.stood_in).extend(is_handed_over.then_some(sample));
-        Ok(is_handed_over)
     }
 }

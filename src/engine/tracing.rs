@@ -18,7 +18,7 @@ use crate::dialect::{Ending, Purpose, Streams, TraceReader};
 use crate::error::{Context, Error, Result};
 use crate::key::Key;
 use crate::model::trace::{self, Comparison, Cycle, CycleWatch, Step};
-use crate::model::{Controls, Kind, Outcome, Record, View};
+use crate::model::{Kind, Outcome, PassChoice, Record, View};
 use crate::process::{self, Captured, Command, Limits, Stream, Wiring, secrets};
 use crate::store::{Chunk, ChunkWriter, Steps, Store, Trace, Traced};
 
@@ -44,21 +44,18 @@ impl Engine {
             return Err(self.project.config.document.error(&["target", &target.name], message));
         }
         // What is dumped makes no difference to the verdict.
-        let controls = Controls {
-            view: View::default(),
-            dialect: probe
-                .controls
-                .dialect
-                .clone()
-                .filter(|_| probe.controls.view != View::Listing),
-            ..probe.controls.clone()
-        };
-        let verdict = self.stored_observation(&Probe { controls, ..probe.clone() })?;
+        let mut plain = probe.clone();
+        let passes = &mut plain.variant.passes;
+        if std::mem::take(&mut passes.view) == View::Listing {
+            passes.dialect = None;
+        }
+        let verdict = self.stored_observation(&plain)?;
         let verdict = verdict.map(|observation| observation.outcome);
         let hangs = verdict.as_ref().is_some_and(|outcome| outcome.kind() == Kind::Hang);
         let setup = probe.setup_key();
-        let key =
-            |build: &Record| trace_key(build.key, setup, &probe.controls, probe.sample, hangs);
+        let key = |build: &Record| {
+            trace_key(build.key, setup, &probe.variant.passes, probe.sample, hangs)
+        };
         let plan = self.plan(revision)?;
         for build in self.known_builds(revision, &plan, build_choice)? {
             if let Some(traced) = self.store.traced(key(&build))?
@@ -86,10 +83,15 @@ impl Engine {
         Ok(traced)
     }
 
+    /// Returns the steps of a trace without their IR.
+    pub fn outline(&self, traced: &Traced) -> Result<Vec<Step>> {
+        self.steps(traced).map(|step| Ok(Step { ir: String::new(), ..step? })).collect()
+    }
+
     /// The stored trace of a result, with all passes on. This runs nothing.
     pub fn stored_trace(&self, build: Key, setup: Key) -> Result<Option<Traced>> {
         let keys =
-            [true, false].map(|hangs| trace_key(build, setup, &Controls::default(), 0, hangs));
+            [true, false].map(|hangs| trace_key(build, setup, &PassChoice::default(), 0, hangs));
         keys.into_iter().filter_map(|key| self.store.traced(key).transpose()).next().transpose()
     }
 
@@ -134,7 +136,7 @@ impl Engine {
         let messages = messages.as_deref();
         let (attempt, target) = (Attempt::new(self, probe, build), probe.target);
         let usual = attempt.limits();
-        let is_timed = hangs && probe.controls.view == View::Listing;
+        let is_timed = hangs && probe.variant.passes.view == View::Listing;
         let longer = |time: Duration| match (hangs, is_timed) {
             (true, true) => time * TIME_FACTOR_FOR_SLOWNESS,
             (true, false) => time * TIME_FACTOR_FOR_HANGS,
@@ -153,9 +155,10 @@ impl Engine {
             recorder = Recorder::new(&self.store, hangs);
             let folders: [(&Path, &str); 3] =
                 [(scratch, "$SCRATCH"), (&build.folder, "$BUILD"), (&target.project, "$PROJECT")];
-            let script = target.dialects.dump_command(&probe.controls).unwrap_or(&command.script);
+            let script =
+                target.dialects.dump_command(&probe.variant.passes).unwrap_or(&command.script);
             let command = &Command { script: script.to_owned(), ..command.clone() };
-            let mut reader = target.dialects.reader(&folders, &probe.controls);
+            let mut reader = target.dialects.reader(&folders, &probe.variant.passes);
             let captured =
                 stream(command, &limits, target.dialects.streams(), &mut reader, &mut recorder)?;
             recorder.stopwatch.stop();
@@ -175,8 +178,8 @@ impl Engine {
     }
 }
 
-fn trace_key(build: Key, setup: Key, controls: &Controls, sample: u32, hangs: bool) -> Key {
-    Key::of(&(Key::of(&(build, setup, controls, sample, hangs)), TRACE_FORMAT))
+fn trace_key(build: Key, setup: Key, choice: &PassChoice, sample: u32, hangs: bool) -> Key {
+    Key::of(&(Key::of(&(build, setup, choice, sample, hangs)), TRACE_FORMAT))
 }
 
 /// Runs `command`, feeds `reader` the streams that hold dumps, and returns the end of the output.

@@ -68,6 +68,9 @@ pub struct RunDetails {
     /// What a program that is in no corpus printed on stderr, with its paths made relative.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub program_stderr: String,
+    /// This is the text that a variant asked for, or the log of its sanitizer.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub product: String,
     /// Only a program that ran under observation has these.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requests: Option<super::ProgramRequests>,
@@ -134,20 +137,6 @@ impl Signature {
         }
     }
 
-    /// Compares only the fields that both sides have: an older build may print no backtrace.
-    pub fn matches(&self, other: &Self) -> bool {
-        fn agree<T: PartialEq>(ours: Option<T>, theirs: Option<T>) -> bool {
-            ours.zip(theirs).is_none_or(|(ours, theirs)| ours == theirs)
-        }
-        self.kind == other.kind
-            && self.stage == other.stage
-            && agree(self.signal.as_ref(), other.signal.as_ref())
-            && agree(self.assertion.as_ref(), other.assertion.as_ref())
-            && agree(self.pass.as_ref(), other.pass.as_ref())
-            && agree(self.run, other.run)
-            && self.frames.iter().zip(&other.frames).all(|(ours, theirs)| ours == theirs)
-    }
-
     /// Returns true if a run that ends so has got past the place of `other`, and cannot be hiding it.
     pub fn comes_after(&self, other: &Self) -> bool {
         if let Some((ours, theirs)) =
@@ -174,6 +163,11 @@ impl Outcome {
 
     pub fn kind(&self) -> Kind {
         self.signature.kind
+    }
+
+    /// Returns true if the compiled program was started, and exited by itself.
+    pub fn ran_to_its_end(&self) -> bool {
+        self.signature.stage == STAGE_RUN && matches!(self.kind(), Kind::Pass | Kind::WrongOutput)
     }
 
     pub fn passed(&self) -> bool {

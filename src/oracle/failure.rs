@@ -1,5 +1,6 @@
 //! A case that fails is bad: in any way, or only in the way that the bad end does.
 
+use super::is_same_failure;
 use super::{JudgedRun, Oracle, PassEvidence, Place};
 use crate::error::Result;
 use crate::model::{Kind, Outcome};
@@ -51,7 +52,7 @@ impl Oracle for SameFailure {
         let as_at_good_end = baseline
             .replaced
             .as_ref()
-            .map_or(*place == Place::PassingEnd, |good| good.matches(signature));
+            .map_or(*place == Place::PassingEnd, |good| is_same_failure(good, signature));
         let got_further =
             matches!(&baseline.forms[..], [only] if signature.comes_after(&only.signature));
         Ok(match baseline.goal {

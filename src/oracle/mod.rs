@@ -3,12 +3,14 @@
 mod changed_ir;
 mod failure;
 mod no_build;
+mod same_failure;
 mod script;
 mod worse_measure;
 
 pub use self::changed_ir::ChangedIr;
 pub use self::failure::{AnyFailure, SameFailure};
 pub use self::no_build::NoBuild;
+pub use self::same_failure::{CANNOT_TELL, Resemblance, is_same_failure, resemblance, response_to};
 pub use self::script::Script;
 pub use self::worse_measure::{MeasuredChange, MeasuredSide, WorseMeasure, measure_in_turn};
 use crate::config::Subject;
@@ -134,6 +136,6 @@ impl Baseline {
     }
 
     pub fn includes(&self, signature: &Signature) -> bool {
-        self.forms.iter().any(|form| form.signature.matches(signature))
+        self.forms.iter().any(|form| is_same_failure(&form.signature, signature))
     }
 }

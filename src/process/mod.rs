@@ -168,12 +168,6 @@ impl Captured {
     pub fn complaint(&self) -> String {
         String::from_utf8_lossy(&self.stderr).trim().to_owned()
     }
-
-    pub fn redacted(&self) -> Self {
-        let [stdout, stderr] =
-            [&self.stdout, &self.stderr].map(|bytes| secrets::redact_bytes(bytes).into_owned());
-        Self { ending: self.ending, stdout, stderr }
-    }
 }
 
 pub fn own_program() -> Result<PathBuf> {

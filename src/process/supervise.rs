@@ -48,11 +48,6 @@ impl Command {
         Ok(Captured { stderr: secrets::redact_bytes(&captured.stderr).into_owned(), ..captured })
     }
 
-    /// Keeps all output of a command that is only asked how it ends, redacted.
-    pub fn capture_counting(&self, limits: &Limits) -> Result<(Captured, Resources)> {
-        self.capture_verbatim(limits).map(|(captured, used)| (captured.redacted(), used))
-    }
-
     /// Serves a verdict, which must not depend on what is secret. The caller redacts what it keeps.
     pub fn capture_verbatim(&self, limits: &Limits) -> Result<(Captured, Resources)> {
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());

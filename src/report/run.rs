@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::engine::{Engine, Probe};
+use crate::engine::{self, Engine, Probe};
 use crate::error::Result;
 
 use crate::model::{Kind, Metric, Origin, Outcome, RunDetails, Signature};
@@ -327,7 +327,7 @@ fn summary(items: &[Item]) -> String {
 pub fn repeat_command(engine: &Engine, probe: &Probe, outcome: &Outcome) -> Result<String> {
     Ok(match engine.cached_build(probe.revision, probe.build_choice)? {
         Some(build) if build.record.failure.is_none() => {
-            engine.repeat_command(probe, outcome, &build.folder)
+            engine::repeat_command(probe, outcome, &build.folder)
         }
         _ => {
             let (case, target) = probe.subject_name();

@@ -1,17 +1,15 @@
 //! Pairs the pipelines of two compilers, and finds where one falls behind and stays behind.
 //!
 //! Releases spell their IR differently from the first line on, so two sides are compared at several
-//! degrees of likeness. What is found here is a lead; [`weigh`] says what experiments make of it.
+//! degrees of likeness. What is found here is only a lead for experiments.
 
 #[cfg(test)]
 mod tests;
-mod weigh;
 
 use std::collections::BTreeMap;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-pub use self::weigh::{HandOver, LagEvidence, LeadControl, TimeShare, weigh};
 use crate::key::Key;
 use crate::model::trace::INPUT;
 
@@ -149,24 +147,6 @@ pub fn leads(stages: &[Stage]) -> Vec<Lead> {
         add(&stages[index], Likeness::Nothing);
     }
     leads
-}
-
-/// Finds a count up to `whole` at which `has_turned` holds, and just before which it does not. It is
-/// taken to hold at `whole`. A count that gives no verdict ends the search without an answer.
-pub fn turning_point<E>(
-    whole: usize,
-    mut has_turned: impl FnMut(usize) -> Result<Option<bool>, E>,
-) -> Result<Option<usize>, E> {
-    let (mut earliest, mut turned) = (0, whole);
-    while earliest < turned {
-        let middle = earliest.midpoint(turned);
-        match has_turned(middle)? {
-            Some(true) => turned = middle,
-            Some(false) => earliest = middle + 1,
-            None => return Ok(None),
-        }
-    }
-    Ok(Some(turned))
 }
 
 /// Lines two sequences up. An item that only one has is paired with nothing.

@@ -4,7 +4,6 @@ pub mod bisect;
 pub mod blame;
 pub mod corpus;
 pub mod doctor;
-mod first_difference;
 pub mod gate;
 mod installed;
 pub mod log;

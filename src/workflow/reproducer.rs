@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::bisect::Bisection;
 use super::blame::command_line::{CommandLine, readable, readable_assignment};
-use super::blame::{Blame, Recipe, save};
+use super::blame::{Blame, Recipe, sources};
 use super::installed;
 use crate::config::{Case, Subject, Target, lit_by_hand};
 use crate::dialect::{Driver, Invocation};
 use crate::engine::Engine;
 use crate::error::{Context, Result};
-use crate::model::{Controls, Outcome, Revision, STAGE_COMPILE};
+use crate::model::{Outcome, PassChoice, Revision, STAGE_COMPILE};
 use crate::process::secrets;
 
 const PROGRAM: &str = "./a.out";
@@ -34,11 +34,11 @@ impl Reproducer {
     pub fn of_command(line: &CommandLine, target: &Target, blame: &Blame) -> Result<Self> {
         let mut whole = Blame { recipe: Recipe::default(), ..blame.clone() };
         line.put_in_own_words(&target.dialects, &mut whole);
-        let paths = save::sources_and_headers(line)?;
+        let paths = sources::sources_and_headers(line)?;
         Ok(Self {
             command: whole.repeat.unwrap_or_else(|| line.title()),
             narrowed: blame.repeat.clone().zip(blame.repeat_cured.clone()).map(Into::into),
-            files: read(&save::folder_of(line, &paths), &paths)?,
+            files: read(&sources::folder_of(line, &paths), &paths)?,
             ..Self::default()
         })
     }
@@ -46,14 +46,14 @@ impl Reproducer {
     /// Describes the side of a bisection that fails.
     pub fn of_case(engine: &Engine, case: &Case, found: &Bisection) -> Result<Self> {
         let target = engine.project.target(&found.target)?;
-        let command = |controls: &Controls| {
-            commands(Subject { case, target }, controls, found.outcome.as_ref())
+        let command = |choice: &PassChoice| {
+            commands(Subject { case, target }, choice, found.outcome.as_ref())
         };
         let recipe = found.blame.as_ref().map(|blame| &blame.recipe);
         let paths: Vec<_> = case.files().map(|name| case.folder.join(name)).collect();
         let mut reproducer = Self {
             compiler: found.compiler.clone(),
-            command: command(&Controls::default()),
+            command: command(&PassChoice::default()),
             narrowed: recipe.and_then(|it| Some([&it.failing, it.cured.as_ref()?].map(command))),
             files: read(&case.folder, &paths)?,
             ..Self::default()
@@ -101,7 +101,8 @@ fn version(engine: &Engine, target: &Target, revision: &Revision) -> Result<Stri
     let build = engine.cached_build(revision, crate::build::BuildChoice::OwnTree)?;
     let program = build.as_ref().and_then(|build| installed::compiler_of(target, &build.folder));
     let is_known = |program: &PathBuf| {
-        target.dialects.toolchain().is_some() || Driver::named(&program.to_string_lossy()).is_some()
+        target.dialects.program_checks().is_some()
+            || Driver::named(&program.to_string_lossy()).is_some()
     };
     let said = program.filter(is_known).map(|it| installed::says_of_itself(&it)).transpose()?;
     let said = said.filter(|said| Driver::announced_by(said).is_some());
@@ -111,13 +112,13 @@ fn version(engine: &Engine, target: &Target, revision: &Revision) -> Result<Stri
 /// Returns a target's commands with the case's words in them, and no path of this machine.
 fn commands(
     Subject { case, target }: Subject,
-    controls: &Controls,
+    choice: &PassChoice,
     seen: Option<&Outcome>,
 ) -> String {
     let env = target.env.clone().into_iter().chain(case.table.env.clone()).collect();
     let mut call = Invocation { args: case.table.flags.clone(), env };
     if let Some(outcome) = seen {
-        call = target.dialects.by_hand(call, controls, outcome);
+        call = target.dialects.by_hand(call, choice, outcome);
     }
     if target.checks_text {
         return lit_by_hand(case, r#""$BUILD/bin""#, &call);

@@ -50,6 +50,19 @@ fn a_good_revision_tells_the_fault_from_the_pass_that_exposes_it() {
 }
 
 #[test]
+fn a_commit_that_changes_two_passes_leaves_both_under_suspicion() {
+    let world = world_with(&[("src/idle", ":")]);
+    world.git(&["tag", "good"]);
+    let breaks = r#"case $ir in *marked*) ir="666" ;; *) ir="$ir anew" ;; esac"#;
+    world.commit("Change both", &[("src/fold", r#"ir="$ir marked""#), ("src/idle", breaks)]);
+    let compared = blame(&world, &["--good", "good"]);
+    assert_eq!(
+        json!([compared["passes"], compared["confidence"]]),
+        json!([["fold", "idle"], "likely"])
+    );
+}
+
+#[test]
 fn two_passes_that_make_the_same_mistake_are_both_named() {
     let world = world_with(&[("src/fold", WRONG_FOLD), ("src/idle", WRONG_FOLD)]);
     assert_eq!(blame(&world, &[])["passes"], json!(["fold", "idle"]));

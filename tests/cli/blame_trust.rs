@@ -96,7 +96,7 @@ fn a_crash_after_an_idle_last_pass_is_not_put_in_it() {
         .replace("done\nprintf", &format!("done\n{CRASH}\nprintf"));
     let files = [("src/cc", &*compiler)];
     assert_eq!(blame(&world_with(&[SKIP], &files), &[])["fault"], "unknown");
-    assert_answer(&blame(&world_with(&[], &files), &[]), &["emit"], "unconfirmed");
+    assert_eq!(blame(&world_with(&[], &files), &[])["confidence"], "unconfirmed");
     let inside = world_with(&[SKIP], &[("src/emit", CRASH)]);
     assert_answer(&blame(&inside, &[]), &["emit"], "confirmed");
 }
@@ -110,7 +110,12 @@ fn a_later_pass_that_cannot_be_turned_off_makes_the_answer_a_lead() {
         for keys in [&[SKIP][..], &[SKIP, LIMIT]] {
             let world = world_with(keys, &[("src/cc", &compiler), ("src/idle", wrong)]);
             let found = blame(&world, &[]);
-            assert_answer(&found, &["fold"], "unconfirmed");
+            // Only a limit that stops `idle` can show that the fault is there.
+            if keys.contains(&LIMIT) {
+                assert_answer(&found, &["idle", "fold"], "likely");
+                continue;
+            }
+            assert_eq!(found["confidence"], "unconfirmed", "{found:#}");
             assert!(found["evidence"].to_string().contains("refused: idle;"), "{found:#}");
         }
     }

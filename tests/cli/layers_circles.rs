@@ -9,17 +9,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// The files that may still be in a circle start with one of these.
-const NOT_YET_FREE: &[&str] = &[
-    "dialect/",
-    "engine/",
-    "search/passes/",
-    "workflow/blame/",
-    "workflow/doctor/",
-    "workflow/reduce/",
-    "workflow/triage/",
-];
-
 static COMMENT_OR_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r###"(?s)//[^\n]*|r##".*?"##|r#".*?"#|(?-u:\b)b?r"[^"]*"|"(\\.|[^"\\])*"|'(\\.|[^'\\])'"###,
@@ -189,8 +178,7 @@ fn no_files_import_each_other_in_a_circle() {
     };
     let files: Vec<_> =
         paths.filter(|path| path.extension().is_some_and(|it| it == "rs")).map(read).collect();
-    let mut circles = Crate::read(&files).circles();
-    circles.retain(|line| !NOT_YET_FREE.iter().any(|start| line.starts_with(start)));
+    let circles = Crate::read(&files).circles();
     assert!(circles.is_empty(), "these imports make circles:\n{}", circles.join("\n"));
 }
 

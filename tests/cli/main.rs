@@ -5,6 +5,7 @@ mod bisect_history;
 mod bisect_script;
 mod bisect_support;
 mod blame;
+mod blame_controls;
 mod blame_trust;
 mod browse;
 mod builds;

@@ -112,7 +112,8 @@ fn a_measure_that_gets_worse_is_bisected() {
     );
     night(&world, 0);
     let culprit = day(&world, "Fold at length", &[("src/fold", r#"ir="$ir folded at length""#)]);
-    assert_eq!(night(&world, 1), json!([[["seven", [culprit], ["fold"]]], []]));
+    // The file stays as long with its pass turned off, so that pass is not named.
+    assert_eq!(night(&world, 1), json!([[["seven", [culprit], []]], []]));
     assert_eq!(night(&world, 0), json!([[], []]));
 }
 

@@ -138,3 +138,11 @@ fn every_switch_of_these_optimisers_is_taken() {
     assert!(findings.iter().all(|finding| finding["level"] == "ok"), "{doctor:#}");
     assert_eq!(doctor.to_string().matches("the switches of").count(), 3, "{doctor:#}");
 }
+
+#[test]
+fn a_tool_that_is_built_like_mlir_opt_is_known_by_its_help() {
+    let project = with_inputs();
+    project.write("tile-opt", "#!/bin/sh\nexec mlir-opt-22 \"$@\"\n");
+    shell(&project, "chmod +x tile-opt", 0);
+    assert_blames(&blame(&project, Some(KEEPS_BOTH), "./tile-opt sum.mlir --cse"), "cse");
+}

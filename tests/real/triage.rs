@@ -135,10 +135,16 @@ fn what_the_language_leaves_open_is_no_plain_bug() {
         let headers = "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>";
         project.write(format!("found/{name}.c"), format!("{headers}\nint main() {{ {body} }}"));
     }
+    // This is a real bug, but its pass has no switch.
+    let lead = repository().join("cases/clang-indvars-division/input.c");
+    project.write("found/lead.c", std::fs::read(lead).unwrap());
     let groups = &project.json("triage found --cc clang-16 --out reports", 0)["groups"];
     let sorted: Vec<_> = list(groups).iter().map(|it| [&it["kind"], &it["inputs"]]).collect();
-    let expected =
-        json!([["bug", ["bits.c"]], ["unknown", ["elided.c", "nan.c"]], ["healthy", ["huge.c"]]]);
+    let expected = json!([
+        ["bug", ["lead.c"]],
+        ["unknown", ["bits.c", "elided.c", "nan.c"]],
+        ["healthy", ["huge.c"]]
+    ]);
     assert_eq!(json!(sorted), expected);
     let report = project.read(groups[0]["report"].as_str().unwrap());
     assert_mentions(&report, &["possibly wrong code", groups[0]["doubt"].as_str().unwrap()]);

@@ -123,8 +123,12 @@ fn read(name: &str) -> String {
 
 #[track_caller]
 fn assert_answer(blame: &Value, file: &str, function: &str, pass: &str) {
+    assert_graded(blame, file, function, pass, "confirmed");
+}
+
+fn assert_graded(blame: &Value, file: &str, function: &str, pass: &str, confidence: &str) {
     let answer = json!([blame["file"], blame["function"], blame["passes"], blame["confidence"]]);
-    assert_eq!(answer, json!([file, function, [pass], "confirmed"]), "{blame:#}");
+    assert_eq!(answer, json!([file, function, [pass], confidence]), "{blame:#}");
 }
 
 #[test]
@@ -181,7 +185,8 @@ fn a_pass_that_runs_at_link_time_is_found_under_cmake() {
     let command = "CC=/usr/bin/clang-16 LDFLAGS=-fuse-ld=lld-16 cmake -G Ninja -B out \
         -DCMAKE_BUILD_TYPE=Release -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON && ninja -C out";
     let blame = build.blame(command, &format!("cd out && {CHECK}"), &[], 0);
-    assert_answer(&blame, "lib/tally.c", "tally", "LoopVectorizePass");
+    // The linker has no switch for most of the earlier passes, so they cannot be tried as rivals.
+    assert_graded(&blame, "lib/tally.c", "tally", "LoopVectorizePass", "likely");
     assert_mentions(blame["repeat"].as_str().unwrap(), &["-flto=thin", "-plugin-opt"]);
     build.assert_repeats(&blame);
 }
@@ -197,7 +202,7 @@ fn two_files_that_fail_only_together_are_both_named() {
     let command = "clang-16 -O2 -flto=thin -fuse-ld=lld-16 -Iinclude main.c lib/*.c -o app";
     let blame = build.blame(command, CHECK, &[], 0);
     assert_eq!(blame["files"], json!(["lib/at.c", "lib/tally.c"]), "{blame:#}");
-    assert_answer(&blame, "lib/tally.c", "tally", "LoopVectorizePass");
+    assert_graded(&blame, "lib/tally.c", "tally", "LoopVectorizePass", "likely");
     assert_eq!(list(&blame["preprocessed"]).len(), 2);
     build.assert_repeats(&blame);
 }
@@ -214,7 +219,9 @@ fn gcc_is_narrowed_to_one_transformation() {
     let build = around("gcc-cselib-stack-argument.c");
     let command = "make CC=gcc-12 CFLAGS='-O2 -fschedule-insns -Iinclude'";
     let blame = build.blame(command, "./app | grep -q rushed=1", &[], 0);
-    assert_answer(&blame, "main.c", "main", "rtl-postreload");
+    // Four other passes cure it too, so the guilty one is only the first lead.
+    let answer = json!([blame["file"], blame["function"], blame["passes"][0], blame["confidence"]]);
+    assert_eq!(answer, json!(["main.c", "main", "rtl-postreload", "unconfirmed"]), "{blame:#}");
     let number = blame["transformation"].as_str().unwrap().strip_prefix("postreload_cse:").unwrap();
     let number: u32 = number.parse().unwrap();
     for (allowed, exit_code) in [(number, 1), (number - 1, 0)] {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{Call, Compilation, Link, Work};
-use crate::dialect::Toolchain;
 use crate::dialect::driver::extension;
+use crate::dialect::profile::profile;
 use crate::key::Key;
 
 const SOURCES: [&str; 11] = ["c", "i", "cc", "cpp", "cxx", "c++", "C", "cp", "ii", "m", "mm"];
@@ -188,7 +188,7 @@ pub(super) fn is_optimised(call: &Call) -> bool {
 pub(super) fn reference(call: &Call, good: Option<&str>) -> Call {
     let mut args = match good {
         Some(_) => words(&parse(&call.args), |part| part != Part::Internal),
-        None => Toolchain::Clang.unoptimised(&call.args),
+        None => profile!("c").unoptimised(&call.args),
     };
     let needs_link_time = ["-flto", "-fwhole-program", "-fno-fat-lto", "-ffat-lto"];
     args.retain(|arg| !needs_link_time.iter().any(|lead| arg.starts_with(lead)));

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Call, Compilation};
 use crate::dialect::driver::extension;
-use crate::dialect::{Toolchain, before};
+use crate::dialect::profile::profile;
 use crate::process::quote;
+use crate::text::before;
 
 /// cargo starts the program that this variable names, with rustc's command as its arguments.
 pub const RUSTC_WRAPPER: &str = "RUSTC_WRAPPER";
@@ -27,21 +28,6 @@ const WITH_VALUE: [&str; 13] = [
     "--json",
     "--diagnostic-width",
 ];
-
-const SCRIPT_START: &str = r#"#!/bin/sh
-# Takes rustc's arguments for one crate. It compiles that crate and those that use it,
-# and leaves the program at the path after -o.
-set -e
-[ "$*" != --version ] || exec RUSTC --version
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-output=a.out previous=
-for word do
-    shift
-    if [ "$previous" = -o ]; then output=$word; elif [ "$word" != -o ]; then set -- "$@" "$word"; fi
-    previous=$word
-done
-"#;
 
 /// A stand-in for rustc that turns one crate into the whole program. A crate cannot be linked
 /// into another without compiling that again, since its metadata changes with its flags.
@@ -83,7 +69,8 @@ impl CrateChain {
         program: &Compilation,
         call_of: impl Fn(&Compilation) -> Call,
     ) -> Self {
-        let mut script = SCRIPT_START.replace("RUSTC", &quote(&steered.call.program));
+        let rustc = quote(&steered.call.program);
+        let mut script = format!("#!/bin/sh\nrustc={rustc}\n{}", include_str!("crate-chain.sh"));
         let is_level = |(flag, value): &(&str, &str)| {
             *flag == "-O" || *flag == "-C" && value.starts_with("opt-level=")
         };
@@ -225,7 +212,7 @@ pub(super) fn is_optimised(call: &Call) -> bool {
 }
 
 pub(super) fn reference(call: &Call) -> Call {
-    call.with_args(Toolchain::Rustc.unoptimised(&call.args))
+    call.with_args(profile!("rustc").unoptimised(&call.args))
 }
 
 pub(super) fn inputs_of_library(compilation: &Compilation) -> Option<Vec<PathBuf>> {

@@ -67,7 +67,7 @@ fn a_call_that_compiles_and_links_is_taken_apart() {
 #[test]
 fn a_reference_takes_no_part_in_link_time_optimisation() {
     let suspect = compilation("clang -O2 -flto=thin -mllvm -x -MD -c a.c");
-    assert_eq!(suspect.reference(None).words().join(" "), "clang -MD -c a.c -O0 -w");
+    assert_eq!(suspect.reference(None).words().join(" "), "clang -O2 -MD -c a.c -O0 -w");
     assert_eq!(suspect.reference(Some("gcc")).words().join(" "), "gcc -O2 -MD -c a.c -w");
 }
 

@@ -6,6 +6,7 @@ use globset::{Glob, GlobSet};
 use serde::{Deserialize, Serialize};
 
 use super::switch::{ALL_PASSES, EACH_PASS, Switch};
+use crate::dialect::profile::{Flags, ProgramChecks, Roles};
 
 /// The key that is at fault, and a clause about it that ends with the cure.
 pub type Trouble = (&'static str, String);
@@ -34,6 +35,10 @@ pub struct Definition {
     pub(super) switches: BTreeMap<String, Switch>,
     #[serde(default)]
     pub(super) sources: BTreeMap<String, Vec<String>>,
+    pub(super) roles: Option<Roles>,
+    #[serde(default)]
+    pub(super) selectors: Vec<Flags>,
+    pub(super) program: Option<ProgramChecks>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

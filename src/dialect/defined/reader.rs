@@ -62,10 +62,14 @@ impl Parser for Reader {
         if self.grammar.reads_output() {
             self.drop_report(ending.messages);
         }
-        match self.open.as_ref().filter(|_| self.body.trim().is_empty()) {
+        // A dump that never reached its last line is no IR.
+        let has_begun = !self.body.trim().is_empty();
+        match self.open.as_ref().filter(|_| self.grammar.end.is_some() || !has_begun) {
             None => self.close(sink),
             // The pass had ended, and the compiler died before it had printed the IR.
-            Some((pass, unit)) if self.grammar.header_comes == Some(HeaderPlace::After) => {
+            Some((pass, unit))
+                if has_begun || self.grammar.header_comes == Some(HeaderPlace::After) =>
+            {
                 sink.unknown(pass, unit);
             }
             Some((pass, unit)) => sink.begin(pass, unit),

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use crate::dialect::fuzzing::read_trace;
 use crate::dialect::{Dialects, Invocation, Purpose};
-use crate::model::Controls;
+use crate::model::PassChoice;
 use crate::model::trace::{Effect, Step};
 
 const AFTER: &str = "header = '^> After (?<pass>.+):'\nend = '^$'\n";
@@ -41,10 +41,12 @@ fn a_pass_whose_ir_was_printed_has_ended() {
     let first = "> After a:\nfn 1\n\n";
     let marked = format!("{AFTER}header_comes = 'after'");
     for (table, rest, expected) in [
-        (AFTER, "> After b:\nfn 2\nAborted\n", "b@=fn 2"),
+        (AFTER, "> After b:\nfn 2\n\nAborted\n", "b@=fn 2"),
+        (AFTER, "> After b:\nfn 2\nAborted\n", "b@?"),
         (AFTER, "> After b:\nAborted\n", "b@!"),
         (AFTER, "> After b:\ngiving up\n", "b@!"),
-        (&marked, "> After b:\nexport fn 2\nAborted\n", "b@=export fn 2"),
+        (&marked, "> After b:\nexport fn 2\n\nAborted\n", "b@=export fn 2"),
+        (&marked, "> After b:\nexport fn 2\nAborted\n", "b@?"),
         (&marked, "> After b:\nAborted\n", "b@?"),
     ] {
         let expected = format!("a@=fn 1 {expected}");
@@ -77,12 +79,16 @@ fn files_are_read_in_the_order_of_their_passes() {
 
 #[test]
 fn each_skipped_pass_can_have_a_flag_or_a_variable() {
-    let controls =
-        Controls { skip: ["a", "b", "c"].map(String::from).into(), ..Controls::default() };
+    let choice =
+        PassChoice { skip: ["a", "b", "c"].map(String::from).into(), ..PassChoice::default() };
     let table = "passes = ['a', 'b']\nswitches.c.args = ['-O-c']\n\
                  skip = { args = ['--no', '{pass}'], env = { 'NO_{pass}' = '1' } }";
-    let call =
-        resolve(table).unwrap().invocation(Invocation::default(), Purpose::Verdict, &controls, 0);
+    let call = resolve(table).unwrap().invocation(
+        Invocation::default(),
+        Purpose::Verdict,
+        &choice.clone().into(),
+        0,
+    );
     assert_eq!(call.args.join(" "), "-O-c --no a --no b");
     assert_eq!(Vec::from_iter(call.env.keys()), ["NO_a", "NO_b"]);
 }

@@ -5,8 +5,8 @@
 
 use std::io;
 
-use super::LOOP_IN;
 use super::text::{normalise_code, normalise_globals, normalise_machine_code};
+use crate::dialect::opcodes::LOOP_IN;
 use crate::dialect::sink::{Dump, Sink, push_line};
 use crate::dialect::{Ending, Parser, before};
 use crate::model::trace::INPUT;

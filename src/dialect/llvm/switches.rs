@@ -1,16 +1,5 @@
 //! Turning LLVM's passes off.
 
-use super::{Llvm, Tool, function_of};
-use crate::dialect::steering::{Limit, PassSwitches, Skip, role_by_name};
-use crate::model::{Controls, Linker};
-use crate::search::passes::Role;
-use crate::text::pattern;
-use regex::Regex;
-use std::sync::LazyLock;
-
-/// Selects instructions without simplifying the graph first. Older releases refuse it.
-pub const PLAIN_BACK_END: &str = "-combiner-disabled";
-
 /// Before LLVM 22 no switch turns any pass off, but these options stop the work of some.
 const OPTIONS: [(&str, &[&str]); 23] = [
     ("DSEPass", &["-dse-memoryssa-scanlimit=0"]),
@@ -39,72 +28,19 @@ const OPTIONS: [(&str, &[&str]); 23] = [
 ];
 
 /// An entry of `skip` that starts like this leaves a whole function unoptimised.
-const EVERY_PASS_IN: &str = "*=";
+pub const EVERY_PASS_IN: &str = "*=";
 
-/// A pass writes such an instruction where it has concluded that the code is never reached.
-static UNDEFINED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^\s*(br i1 (poison|undef),|(store|\S+ = load) [^!]*, (ptr|\S+\*) (poison|undef|null)\b)",
-    )
-});
+pub fn has_switch(pass: &str) -> bool {
+    own_options(pass).is_some() || is_pipeline_name(pass)
+}
 
-const ENABLERS: [&str; 13] = [
-    "codegenprepare",
-    "sroa",
-    "mem2reg",
-    "promote",
-    "inlin",
-    "earlycse",
-    "lcssa",
-    "loopsimplifypass",
-    "canonicalize",
-    "rotate",
-    "globalopt",
-    "lowerexpect",
-    "inferattrs",
-];
-const EXPOSERS: [&str; 6] =
-    ["cfg", "sccp", "dce", "instsimplify", "correlated", "valuepropagation"];
-
-impl PassSwitches for Llvm {
-    fn limit(&self) -> Limit {
-        Limit::Counted
-    }
-
-    fn skip(&self, pass: &str) -> Skip {
-        let has_switch = own_options(pass).is_some() || is_pipeline_name(pass);
-        if has_switch && !self.is_back_end(pass) { Skip::Sturdy } else { Skip::Impossible }
-    }
-
-    fn role(&self, pass: &str) -> Role {
-        match pass {
-            "loop-simplify" => Role::Enables,
-            "InstCombinePass" | "instcombine" | "GVNPass" | "GVN" | "gvn" => Role::Simplifies,
-            _ => role_by_name(pass, &ENABLERS, &EXPOSERS),
-        }
-    }
-
-    fn is_back_end(&self, pass: &str) -> bool {
-        pass.contains("Instruction Selection") || pass.ends_with("-isel")
-    }
-
-    fn feeds_back_end(&self, pass: &str) -> bool {
-        ["CodeGen Prepare", "codegenprepare"].contains(&pass)
-    }
-
-    fn finer_listing(&self, listing: Controls, words: &[&str]) -> Option<Controls> {
-        let mut flags = words.iter().filter(|it| it.starts_with("-flto") || **it == "-fno-lto");
-        let at_link_time = flags.next_back().is_some_and(|flag| *flag != "-fno-lto");
-        (self.tool == Tool::Clang && at_link_time)
-            .then(|| Controls { linker: Some(Linker::default()), ..listing })
-    }
-
-    fn skip_unit(&self, unit: &str) -> Option<String> {
-        function_of(unit).map(|function| format!("{EVERY_PASS_IN}{function}"))
-    }
-
-    fn is_undefined(&self, line: &str) -> bool {
-        UNDEFINED.is_match(line)
+/// Returns the option that allows only the first `count` transformations.
+pub fn counting((counter, count): &(String, usize)) -> String {
+    // LLVM takes ranges that start at zero, and has no way to write an empty one.
+    match count {
+        0 => format!("-debug-counter={counter}={}", i32::MAX),
+        1 => format!("-debug-counter={counter}=0"),
+        _ => format!("-debug-counter={counter}=0-{}", count - 1),
     }
 }
 

@@ -58,6 +58,11 @@ pub fn first_difference(
         let (ours, theirs) = (old.next_change()?, new.next_change()?);
         let mut both = ours.iter().chain(&theirs);
         if let Some(step) = both.find(|step| step.effect == Effect::Unknown) {
+            // The compiler may have died while it printed its last dump.
+            let is_ours_read = ours.as_ref().is_some_and(|it| it.effect != Effect::Unknown);
+            if is_ours_read && cut_short.1 && new.steps.next().is_none() {
+                return Ok(Comparison::Same);
+            }
             return Ok(Comparison::Unknown(format!("the IR after {} was not read", step.pass)));
         }
         let (old_step, new_step) = match (ours, theirs) {

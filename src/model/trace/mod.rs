@@ -23,6 +23,14 @@ pub struct Step {
     pub instructions: Option<u32>,
 }
 
+impl Step {
+    /// Returns a step for a pass that is known to run, and that no dump shows.
+    pub fn unseen(pass: String) -> Self {
+        let (unit, ir) = Default::default();
+        Self { pass, unit, effect: Effect::Unknown, ir, instructions: None }
+    }
+}
+
 /// The name of a step that shows a unit before any pass has run.
 pub const INPUT: &str = "input";
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::pool::Names;
 use crate::key::Key;
 use crate::model::Kind;
+use crate::oracle::is_same_failure;
 use crate::store::{StoredResult, Window};
 use crate::workflow::log::Log;
 
@@ -99,7 +100,7 @@ pub fn without_repeats(edges: Vec<RegressionEnds>, cells: &[Cell]) -> Vec<Regres
     for (cell, edge) in edges {
         let is_repeat = kept.iter().any(|(other_cell, other)| {
             other_cell.stored.setup != cell.stored.setup
-                && other_cell.stored.signature.matches(&cell.stored.signature)
+                && is_same_failure(&other_cell.stored.signature, &cell.stored.signature)
                 && other.good.max(edge.good) < other.bad.min(edge.bad)
         });
         if !is_repeat {

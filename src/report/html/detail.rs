@@ -14,6 +14,7 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::model::Kind;
 use crate::model::trace::{Cycle, Effect, Step};
+use crate::oracle::is_same_failure;
 use crate::store::Traced;
 
 pub const MOST_TRACES: usize = 12;
@@ -189,7 +190,8 @@ impl Detail {
             let mut earlier = runs.range(..revision).map(|(_, run)| *run);
             let against = earlier.rfind(|(other, ..)| {
                 other.stored.setup == cell.stored.setup
-                    && !(fails(cell) && other.stored.signature.matches(&cell.stored.signature))
+                    && !(fails(cell)
+                        && is_same_failure(&other.stored.signature, &cell.stored.signature))
             });
             let outline = &outlines[trace];
             let difference = match against {

@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::key::Key;
 use crate::model::Signature;
 use crate::model::trace::{self, Comparison, Effect, Step};
+use crate::oracle::is_same_failure;
 use crate::store::{StoredRevision, Traced};
 
 /// How many steps on either side of a focus keep their IR, however long the trace.
@@ -91,7 +92,7 @@ impl BlamedPasses {
     /// step at its very revision.
     pub fn for_cell<'a>(blames: &'a [Self], cell: &Cell) -> Option<&'a Self> {
         let applies = |blame: &&Self| match &blame.failure {
-            Some(failure) => failure.matches(&cell.stored.signature),
+            Some(failure) => is_same_failure(failure, &cell.stored.signature),
             None => blame.revision == Some(cell.revision),
         };
         let distance =

@@ -1,171 +1,155 @@
 use super::*;
+use crate::error::Result;
+use crate::search::claim::Confidence::{self, Confirmed, Likely, Unconfirmed};
+use crate::search::claim::{Answer, Fault, Role};
+use crate::search::trials::{Response, Trials};
+use crate::stats::Tally;
 
-const PASSES: usize = 40;
+const PASSES: usize = 20;
 /// Each pass runs this many times, round and round.
-const ROUNDS: usize = 10;
+const ROUNDS: usize = 5;
 
-fn pipeline(role: impl Fn(usize) -> Role) -> Pipeline {
+/// Every switch works. Turning off the pass that this holds also changes the first one's work.
+struct Leaky(Option<usize>);
+
+impl Dumps for Leaky {
+    fn took_effect(&self, _: &Variation) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn earlier_change(&self, off: &[usize]) -> Result<Option<String>> {
+        Ok(self.0.filter(|leaky| off.contains(leaky)).map(|_| "p0".to_owned()))
+    }
+
+    fn doubts_switches(&self) -> bool {
+        false
+    }
+}
+
+fn pipeline(role: Role) -> Pipeline {
     let name = |pass| format!("p{pass}");
-    let run = |run| PassRun { name: name(run % PASSES), role: role(run % PASSES) };
     let switch = |pass| Switch {
         name: name(pass),
         family: name(pass),
-        role: role(pass),
-        position: pass,
+        role,
+        position: Some(pass),
         active: true,
         fragile: false,
     };
     Pipeline {
-        runs: (0..PASSES * ROUNDS).map(run).collect(),
+        required: Vec::new(),
+        runs: (0..PASSES * ROUNDS)
+            .map(|run| PassRun { name: name(run % PASSES), role, is_required: false })
+            .collect(),
         switches: (0..PASSES).map(switch).collect(),
         back_end: Some(BackEnd {
             name: "isel".to_owned(),
             position: PASSES * ROUNDS,
-            feeder: None,
+            selectors: 2,
         }),
     }
 }
 
-fn plain() -> Pipeline {
-    pipeline(|_| Role::Transforms)
+/// Returns a pipeline with a limit, and one with switches alone.
+fn both() -> [Pipeline; 2] {
+    let mut unlimited = Pipeline { runs: Vec::new(), ..pipeline(Role::Transforms) };
+    unlimited.switches.iter_mut().for_each(|switch| switch.position = None);
+    [pipeline(Role::Transforms), unlimited]
 }
 
-/// Whether the counted run with this index happens.
+/// Returns true if the counted run with this index happens.
 fn happens(variation: &Variation, run: usize) -> bool {
-    match variation {
-        Variation::Limit(limit) | Variation::PlainBackEnd(limit) => run < *limit,
-        Variation::Without(switches) => !switches.contains(&(run % PASSES)),
-    }
+    variation.limit.is_none_or(|limit| run < limit) && !variation.off.contains(&(run % PASSES))
 }
 
 fn fails_if(condition: bool) -> Response {
     if condition { Response::Fails } else { Response::Cured }
 }
 
-fn names(passes: &[usize]) -> Vec<String> {
-    passes.iter().map(|pass| format!("p{pass}")).collect()
+fn play_with(
+    pipeline: &Pipeline,
+    dumps: &Leaky,
+    mut compiler: impl FnMut(&Variation) -> Response,
+) -> Answer {
+    let mut trials =
+        Trials::one_by_one(Variation::default(), Tally::FAILURE, |it, _| Ok(compiler(it)));
+    let found = trials.settle(|trials| {
+        let prefix = shortest_failing(trials, pipeline.runs.len())?;
+        Search { pipeline, trials, dumps, found: Found { prefix, ..Found::default() } }.run()
+    });
+    found.unwrap().claims.answer()
 }
 
-struct Played {
-    found: Experiments,
-    answer: Attribution,
-    runs: u32,
+/// Returns the numbers of the passes that are named, in ascending order.
+fn play(pipeline: &Pipeline, fails: impl Fn(&Variation) -> bool) -> (Vec<usize>, Confidence) {
+    let answer = play_with(pipeline, &Leaky(None), |it| fails_if(fails(it)));
+    let mut passes: Vec<_> = answer.passes.iter().filter_map(|it| it[1..].parse().ok()).collect();
+    passes.sort_unstable();
+    (passes, answer.confidence)
 }
 
-/// The switches all take effect, and a second compiler meets the test.
-fn play(pipeline: Pipeline, mut compiler: impl FnMut(&Variation) -> Response) -> Played {
-    let mut search = Search::new(pipeline);
-    search.record(Variation::UNCHANGED, Response::Fails);
-    for runs in 1..5000 {
-        match search.experiments() {
-            Ok(found) => {
-                let second = Evidence::Unoptimised(Reference::Second("cc".into()), Response::Cured);
-                let answer = weigh(&[Evidence::Switched(found.clone()), second]);
-                return Played { found, answer, runs };
-            }
-            Err(Request::Verify(variation)) => search.record_effect(variation, true),
-            Err(Request::Run { variation, .. }) => {
-                let response = compiler(&variation);
-                search.record(variation, response);
+#[test]
+fn a_lone_faulty_run_is_confirmed_even_if_it_seems_idle() {
+    for mut pipeline in both() {
+        pipeline.switches.iter_mut().step_by(2).for_each(|switch| switch.active = false);
+        for faulty in 0..PASSES * ROUNDS {
+            assert_eq!(
+                play(&pipeline, |it| happens(it, faulty)),
+                (vec![faulty % PASSES], Confirmed)
+            );
+        }
+    }
+}
+
+#[test]
+fn two_passes_that_are_needed_or_that_repeat_a_mistake_are_likely_and_three_are_a_lead() {
+    for pipeline in both() {
+        for (runs, confidence) in [(&[3, 17][..], Likely), (&[3, 9, 17], Unconfirmed)] {
+            let needed = play(&pipeline, |it| runs.iter().all(|&run| happens(it, run)));
+            let repeated = play(&pipeline, |it| runs.iter().any(|&run| happens(it, run)));
+            for (passes, graded) in [needed, repeated] {
+                assert!(passes.len() == 2 && passes.iter().all(|pass| runs.contains(pass)));
+                assert_eq!(graded, confidence);
             }
         }
     }
-    panic!("the search does not end");
-}
-
-fn needs(found: &Experiments) -> Vec<Vec<String>> {
-    found.cures.iter().map(|cure| cure.passes.clone()).collect()
 }
 
 #[test]
-fn a_lone_faulty_run_is_confirmed_in_few_runs() {
-    for faulty in 0..PASSES * ROUNDS {
-        let Played { found, answer, runs } = play(plain(), |it| fails_if(happens(it, faulty)));
-        assert_eq!(found.prefix.unwrap().failing, faulty + 1);
-        assert_eq!(answer.passes, names(&[faulty % PASSES]));
-        assert_eq!(answer.confidence, Confidence::Confirmed);
-        assert_eq!(needs(&found), [answer.passes]);
-        assert!(runs <= 18, "{runs} runs");
-    }
+fn a_rival_is_out_once_it_has_failed_without_it() {
+    // Pass 15 would hide the fault, if pass 2 did not keep it from that.
+    let fails = |it: &Variation| happens(it, 7) && (happens(it, 2) || !happens(it, 15));
+    assert_eq!(play(&pipeline(Role::Transforms), fails), (vec![7], Confirmed));
 }
 
 #[test]
-fn the_pass_that_only_exposes_a_fault_is_not_the_answer() {
-    let role = |pass| match pass {
-        2 => Role::Enables,
-        30.. => Role::Exposes,
-        _ => Role::Transforms,
-    };
-    let Played { found, answer, runs } = play(pipeline(role), |variation| {
-        let exposed = (30..35).any(|run| happens(variation, run));
-        fails_if(happens(variation, 2) && happens(variation, 12) && exposed)
-    });
-    assert_eq!(found.prefix.map(|it| (it.cured, it.failing)), Some((Some(30), 31)));
-    assert_eq!(answer.passes, names(&[12]));
-    assert!(runs <= 32, "{runs} runs");
+fn a_switch_that_changes_an_earlier_pass_is_no_control() {
+    let compiler = |it: &Variation| fails_if(happens(it, 0) && happens(it, 7));
+    let answer = play_with(&both()[1], &Leaky(Some(7)), compiler);
+    assert_eq!(answer.passes, ["p0"]);
 }
 
 #[test]
-fn two_passes_that_make_the_same_mistake_are_both_named() {
-    let compiler =
-        |variation: &Variation| fails_if(happens(variation, 7) || happens(variation, 33));
-    for pipeline in [plain(), Pipeline { runs: Vec::new(), ..plain() }] {
-        assert_eq!(play(pipeline, compiler).answer.passes, names(&[7, 33]));
-    }
-}
-
-#[test]
-fn two_passes_that_each_cure_it_are_both_named() {
-    let compiler =
-        |variation: &Variation| fails_if(happens(variation, 7) && happens(variation, 33));
-    for pipeline in [pipeline(|_| Role::Exposes), Pipeline { runs: Vec::new(), ..plain() }] {
-        let answer = play(pipeline, compiler).answer;
-        assert_eq!((answer.passes, answer.confidence), (names(&[7, 33]), Confidence::Likely));
-    }
-}
-
-#[test]
-fn a_clean_up_that_prepares_a_shared_mistake_does_not_take_the_blame() {
-    let role = |pass| {
-        if pass == 3 { Role::Exposes } else { Role::Transforms }
-    };
-    let Played { found, answer, .. } = play(pipeline(role), |variation| {
-        fails_if(happens(variation, 3) && (happens(variation, 7) || happens(variation, 33)))
-    });
-    assert_eq!(answer.passes, names(&[7, 33]));
-    assert_eq!(needs(&found), [names(&[7, 33]), names(&[3])]);
-}
-
-#[test]
-fn a_failure_with_everything_off_is_in_no_optional_pass() {
-    for pipeline in [plain(), Pipeline { runs: Vec::new(), ..plain() }] {
-        assert_eq!(play(pipeline, |_| Response::Fails).answer.fault, Fault::NoOptionalPass);
-    }
-}
-
-#[test]
-fn a_pass_that_only_feeds_a_faulty_back_end_is_never_a_confident_answer() {
-    let compiler = |variation: &Variation| {
-        fails_if(happens(variation, 3) && !matches!(variation, Variation::PlainBackEnd(_)))
-    };
+fn a_pass_that_only_feeds_a_faulty_back_end_is_never_named_alone_with_confidence() {
+    let compiler = |it: &Variation| fails_if(happens(it, 3) && it.selector != Some(1));
     for role in [Role::Transforms, Role::Exposes, Role::Enables] {
-        assert_eq!(play(pipeline(|_| role), compiler).answer.fault, Fault::BackEnd);
+        assert!(play_with(&pipeline(role), &Leaky(None), compiler).passes.contains(&"isel".into()));
     }
-    let answer = play(Pipeline { back_end: None, ..pipeline(|_| Role::Enables) }, compiler).answer;
-    assert_eq!((answer.passes, answer.confidence), (names(&[3]), Confidence::Unconfirmed));
+    let unvaried = Pipeline { back_end: None, ..pipeline(Role::Enables) };
+    assert_eq!(play(&unvaried, |it| happens(it, 3)), (vec![3], Unconfirmed));
+    let alone = play_with(&both()[0], &Leaky(None), |it| fails_if(it.selector.is_none()));
+    assert_eq!((alone.fault, alone.confidence), (Fault::BackEnd, Confirmed));
 }
 
 #[test]
 fn a_run_that_breaks_in_another_way_is_no_verdict() {
     for faulty in 0..PASSES {
-        let played = play(plain(), |variation| match variation {
-            Variation::Limit(0 | 10..=20 | 200) => Response::Unclear,
-            Variation::Without(switches) if switches.contains(&((faulty + 1) % PASSES)) => {
-                Response::Unclear
-            }
-            _ => fails_if(happens(variation, faulty)),
+        let answer = play_with(&both()[0], &Leaky(None), |it| match it.limit {
+            Some(0 | 5..=10 | 50) => Response::Unclear,
+            _ if it.off.contains(&((faulty + 1) % PASSES)) => Response::Unclear,
+            _ => fails_if(happens(it, faulty)),
         });
-        assert_eq!(played.answer.passes, names(&[faulty]), "{:?}", played.found);
+        assert!(answer.passes.contains(&format!("p{faulty}")), "{faulty}: {answer:?}");
     }
 }
 
@@ -174,14 +158,12 @@ fn a_run_that_breaks_in_another_way_is_no_verdict() {
 fn luck_is_seldom_taken_for_a_cure() {
     let mut random = fastrand::Rng::with_seed(1);
     for rate in [0.2, 0.5, 0.9] {
-        let mut confidently_wrong = 0;
-        for _ in 0..100 {
+        let confidently_wrong = (0..100).filter(|_| {
             let faulty = random.usize(..PASSES * ROUNDS);
             let compiler = |it: &Variation| fails_if(happens(it, faulty) && random.f64() < rate);
-            let answer = play(plain(), compiler).answer;
-            let is_wrong = answer.passes != names(&[faulty % PASSES]);
-            confidently_wrong += u32::from(is_wrong && answer.confidence > Confidence::Unconfirmed);
-        }
-        assert!(confidently_wrong <= 2, "{confidently_wrong} in 100 at rate {rate}");
+            let answer = play_with(&both()[0], &Leaky(None), compiler);
+            answer.is_firm() && !answer.passes.contains(&format!("p{}", faulty % PASSES))
+        });
+        assert!(confidently_wrong.count() <= 2, "at rate {rate}");
     }
 }

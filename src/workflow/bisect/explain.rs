@@ -6,7 +6,7 @@ use super::{Bisection, Bounds, Commit, Culprit, Episode, OtherFailure, Rate, Sta
 use crate::error::Result;
 use crate::key::Key;
 use crate::model::{Kind, Outcome, Revision};
-use crate::oracle::{MeasuredChange, measure_in_turn};
+use crate::oracle::{MeasuredChange, is_same_failure, measure_in_turn};
 use crate::search::commits::{Conclusion, EdgeEvidence, Goal, Node, Source, Verdict, weigh_edge};
 use crate::text::count;
 use crate::workflow::blame::Blame;
@@ -275,7 +275,9 @@ fn other_failures(search: &WindowSearch) -> Result<Vec<OtherFailure>> {
     let mut found: Vec<OtherFailure> = Vec::new();
     for (&node, other) in others.iter().filter(|(_, it)| settings.oracle.is_other_failure(it)) {
         let (last, signature) = (window.commit(node)?, other.signature.clone());
-        if let Some(same) = found.iter_mut().find(|other| other.signature.matches(&signature)) {
+        if let Some(same) =
+            found.iter_mut().find(|other| is_same_failure(&other.signature, &signature))
+        {
             same.last = last;
             continue;
         }

@@ -11,7 +11,6 @@ use crate::model::Revision;
 use crate::oracle::PassEvidence;
 use crate::search::commits::Node;
 use crate::workflow::blame::{self, Blame};
-use crate::workflow::first_difference::first_difference;
 use crate::{events, parallel};
 
 /// With no more suspects than this, a hint cannot save a build.
@@ -108,7 +107,7 @@ impl<'a> Sides<'a> {
                 blame::blame(engine, &probe(&self.failing), passing.as_ref()).map(Some)
             }
             (PassEvidence::FirstDifference, Some(passing)) => {
-                first_difference(engine, &probe(passing), &probe(&self.failing))
+                blame::changed_ir(engine, &probe(passing), &probe(&self.failing))
             }
             (PassEvidence::FallsBehind(metric), Some(passing)) => {
                 blame::worse_code(engine, &probe(&self.failing), &probe(passing), metric).map(Some)

@@ -8,6 +8,7 @@ use crate::config::Subject;
 use crate::engine::{Engine, setup_key};
 use crate::error::Result;
 use crate::model::{Kind, Revision, Signature};
+use crate::oracle::is_same_failure;
 use crate::search::commits::{Goal, Source, step_length};
 use crate::store::Listed;
 
@@ -57,7 +58,9 @@ fn regressions<'a>(
         if !window.good_passes {
             let results = stored_results(engine, subject)?;
             let before = results.iter().find(|listed| listed.revision == window.good);
-            let Some(before) = before.filter(|it| !it.signature.matches(&window.signature)) else {
+            let Some(before) =
+                before.filter(|it| !is_same_failure(&it.signature, &window.signature))
+            else {
                 continue;
             };
             // The earlier failure may have been hiding this one, so the window begins before both.

@@ -2,10 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::likeness::Landmark;
-use super::remarks::Remark;
-use super::{Confidence, Fault};
-use crate::model::{Controls, Outcome, Signature};
+use crate::model::{Outcome, PassChoice, Signature};
+use crate::search::claim::{Answer, Claim, Claims, Confidence, Fault, Remark};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -21,6 +19,8 @@ pub struct Blame {
     /// Removing these passes cures it. `evidence` says which do so alone.
     pub needs: Vec<String>,
     pub evidence: Vec<Remark>,
+    /// These are the claims that no control has refuted, the best first.
+    pub claims: Vec<Claim>,
     /// These are reasons to doubt that the compiler is at fault.
     pub warnings: Vec<String>,
     /// This shows what the blamed pass did. For a cycle, it is the IR that flips.
@@ -83,28 +83,57 @@ pub struct Gap {
     pub text: String,
 }
 
-/// The commands in a blame are made from these controls.
+/// The commands in a blame are made from these choices.
 #[derive(Clone, Debug, Default)]
 pub struct Recipe {
-    pub failing: Controls,
-    pub cured: Option<Controls>,
+    pub failing: PassChoice,
+    pub cured: Option<PassChoice>,
     /// This turns off what the failure needs. Unlike a limit, it still holds for an edited input.
-    pub removal: Option<Controls>,
+    pub removal: Option<PassChoice>,
     pub landmark: Option<Landmark>,
 }
 
+/// The place in a pipeline at which a failure first shows, in terms that hold for any input.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Landmark {
+    pub(super) dialect: String,
+    pub(super) pass: String,
+    /// The passes before and after it tell it from other runs of the same pass.
+    pub(super) neighbours: [Option<String>; 2],
+    /// The failure goes away there with this other instruction selector.
+    pub(super) selector: Option<usize>,
+}
+
 impl Blame {
+    /// Returns the part of a blame that follows from the claims alone.
+    pub fn of(claims: &Claims) -> Self {
+        let Answer { fault, passes, confidence } = claims.answer();
+        let ranked = claims.ranked().into_iter().map(|(claim, _)| claim.clone()).collect();
+        let evidence = claims.evidence();
+        Self { fault, passes, confidence, evidence, claims: ranked, ..Self::default() }
+    }
+
+    /// Returns a blame for which no claim could be made.
+    pub fn without_answer(fault: Fault, reason: Remark) -> Self {
+        Self { fault, evidence: vec![reason], ..Self::default() }
+    }
+
     /// Returns the answer alone, such as `do_a and do_b undo each other`.
     pub fn headline(&self) -> String {
-        let passes = self.passes.join(" and ");
+        let are_rivals =
+            self.claims.first().is_some_and(|it| self.passes.iter().any(|pass| !it.names(pass)));
+        let passes = self.passes.join(if are_rivals { " or " } else { " and " });
         let unit = self.ir.as_ref().map_or("", |ir| &ir.unit);
         match self.fault {
             Fault::Pass => on_unit(&passes, unit),
             Fault::Cycle if self.passes.len() == 1 => format!("{passes} never settles"),
             Fault::Cycle => format!("{passes} undo each other"),
-            Fault::BackEnd => format!("the back end, in {passes}"),
+            Fault::BackEnd => format!("the back end, in {}", passes.replacen(" or ", ", or ", 1)),
             Fault::NoOptionalPass => "no optional pass".to_owned(),
             Fault::NoPass => "no pass".to_owned(),
+            Fault::Program if self.confidence == Confidence::Unconfirmed => {
+                "none: the program's own behaviour may be undefined".to_owned()
+            }
             Fault::Program => "none: the program's own behaviour is undefined".to_owned(),
             Fault::Slow => "none: it is slow, and no one pass is stuck".to_owned(),
             Fault::Unknown => "not found".to_owned(),

@@ -3,19 +3,24 @@
 
 use std::collections::BTreeMap;
 
-use super::{Excerpt, Exhibit, Gathered, Inquiry, excerpt};
+use super::answer::Excerpt;
+use super::excerpt;
+use super::findings::{Exhibit, Findings};
+use super::inquiry::{Inquiry, Site};
 use crate::dialect::lit;
 use crate::error::Result;
-use crate::model::Controls;
+use crate::model::PassChoice;
 use crate::model::trace::{Effect, INPUT};
-use crate::search::passes::{Evidence, Site};
+use crate::search::claim::{Bearing, Claim, Fault, Hint, Source};
 
-pub fn gather(inquiry: &Inquiry) -> Result<Gathered> {
-    let mut found = Gathered::default();
+pub fn gather(inquiry: &Inquiry, found: &mut Findings) -> Result<()> {
     if !inquiry.probe.target.checks_text || inquiry.site() != Site::Output {
-        return Ok(found);
+        return Ok(());
     }
-    found.evidence.push(Evidence::OnlyReadsOutput);
+    let text = "the test only checks the output's text, so it may mind a harmless change";
+    found.claims.add_to(Claim::stands, &Source::Runs.control(Bearing::Open, text));
+    let wants_pass = Source::Runs.control(Bearing::Refutes, "such a test may want an optimisation");
+    found.claims.add_to(|claim| claim.fault == Fault::NoOptionalPass, &wants_pass);
     let stderr = &inquiry.failure.evidence.stderr;
     let (pointed_at, words) = (lit::found_instead(stderr), lit::expected_words(stderr));
     let pointed_at = pointed_at.and_then(lit::without_numbered_values);
@@ -28,15 +33,17 @@ pub fn gather(inquiry: &Inquiry) -> Result<Gathered> {
         None => change_that_wrote(inquiry, is_pointed_at)?,
         written => written,
     };
-    if let Some((change, line)) = written {
-        let (pass, line) = (change.pass.clone(), Some(line));
-        let passes = vec![pass.clone()];
-        found.exhibits.push(Exhibit { passes, ir: Some(change), ..Exhibit::default() });
-        found.evidence.push(Evidence::MadeText { pass, line });
+    let (pass, text) = if let Some((change, line)) = written {
+        found.exhibits.push(Exhibit::of(&change.pass, Some(change.clone())));
+        (change.pass, format!("wrote the line that the check met: {line}"))
     } else if let Some(pass) = only_pass(inquiry)? {
-        found.evidence.push(Evidence::MadeText { pass, line: None });
-    }
-    Ok(found)
+        (pass, "is the only pass that ran".to_owned())
+    } else {
+        return Ok(());
+    };
+    found.claims.note(Source::Trace.says(format!("{pass} {text}")));
+    found.claims.add(Claim::of_pass(&pass).hinted([Hint::Named]));
+    Ok(())
 }
 
 /// Returns the last change that brought a wanted line into a unit that ends up with one, and that line.
@@ -44,7 +51,7 @@ fn change_that_wrote(
     inquiry: &Inquiry,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Result<Option<(Excerpt, String)>> {
-    let traced = inquiry.trace(&Controls::default())?;
+    let traced = inquiry.trace(&PassChoice::default())?;
     let count = |ir: &str| ir.lines().filter(|it| is_wanted(it.trim())).count();
     let mut ends_with_it = BTreeMap::new();
     for step in inquiry.engine.steps(&traced) {
@@ -65,8 +72,8 @@ fn change_that_wrote(
 
 fn only_pass(inquiry: &Inquiry) -> Result<Option<String>> {
     let mut passes = Vec::new();
-    for steering in inquiry.probe.target.dialects.steerings() {
-        let (survey, _) = inquiry.survey(&steering, inquiry.probe.revision)?;
+    for optimiser in inquiry.probe.target.dialects.optimisers() {
+        let (survey, _) = inquiry.survey(&optimiser)?;
         passes.extend(survey.pipeline.runs.into_iter().map(|run| run.name));
     }
     passes.dedup();

@@ -7,29 +7,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Blame;
+use super::answer::Blame;
 use crate::config::{DialectNames, TargetTable};
 use crate::dialect::{Call, Dialects, Driver, Invocation};
 use crate::error::{Context, Error, Result};
-use crate::model::{Controls, Outcome, ProgramRequests, STAGE_RUN};
+use crate::model::{Observed, Outcome, PassChoice, ProgramRequests, STAGE_RUN, Variant};
 use crate::process::{Command, Limits, quote, secrets};
 
-/// Runs the user's test where the user is, with the output where the compiler would have put it.
-/// The file that is there waits beside it, so that not even `kill -9` can lose it, and the lock
-/// keeps two tests from taking each other's output for that file.
-/// A test that dies of a signal has failed, and must not look like one that was killed.
-const TEST_SCRIPT: &str = r#"cd "$PROJECT" || exit 125
-if [ -n "$OUTPUT" ]; then
-  exec 9<. && flock 9 && kept=$(mktemp -d -- "$OUTPUT.passwatch-XXXXXX") || exit 125
-  put_back() { [ ! -e "$kept/lent" ] || rm -f -- "$OUTPUT" "$kept/lent"; mv -- "$kept/file" "$OUTPUT" 2>/dev/null; rmdir -- "$kept"; }
-  trap put_back EXIT; trap 'exit 143' HUP INT PIPE TERM
-  { [ ! -e "$OUTPUT" ] || mv -- "$OUTPUT" "$kept/file"; } && : >"$kept/lent" && cp -- "$EXE" "$OUTPUT" || exit 125
-fi
-sh -c "$TEST" 9<&- & wait $!
-code=$?; [ $code -lt 128 ] || code=1; exit $code"#;
-
-/// Starts the program through the user's emulator, which is shell text.
-const RUNNER_SCRIPT: &str = r#"eval "exec $RUNNER" '"$EXE" "$@"'"#;
+pub(super) const TEST_SCRIPT: &str = include_str!("run-test.sh");
+const PROGRAM: &str = r#""$EXE""#;
 
 /// How the compiler's work is judged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,6 +120,13 @@ impl CommandLine {
         inside.components().all(|it| matches!(it, Component::Normal(_))).then(|| inside.into())
     }
 
+    /// Returns a build without optimisation whose program gets the files that it asks for.
+    pub fn observed(&self) -> Variant {
+        // A case holds only files of one folder, which must have its source too.
+        let files_from = self.source_in_folder().map(|_| self.folder.clone());
+        Variant { observed: Some(Observed { files_from }), ..Variant::unoptimised() }
+    }
+
     /// Keeps what the program was seen to ask for in the run that gave `observed`.
     pub fn learn_requests(&self, observed: &Outcome) -> &ProgramRequests {
         self.requests.get_or_init(|| {
@@ -196,11 +189,13 @@ impl CommandLine {
     }
 
     pub(super) fn target_table(&self, compiler: &str, compile: String) -> TargetTable {
-        let run = match (&self.request.check, &self.request.runner) {
-            (Check::Compiles, _) => None,
-            (Check::Prints(_), None) => Some(r#""$EXE""#),
-            (Check::Prints(_), Some(_)) => Some(RUNNER_SCRIPT),
-            (Check::Test(_), _) => Some(TEST_SCRIPT),
+        let runner = self.request.runner.as_ref();
+        let run = match &self.request.check {
+            Check::Compiles => None,
+            Check::Prints(_) => {
+                Some(runner.map_or(PROGRAM.to_owned(), |it| format!("{it} {PROGRAM}")))
+            }
+            Check::Test(_) => Some(TEST_SCRIPT.to_owned()),
         };
         let dialects = self.driver.dialects.iter().map(|name| (*name).to_owned());
         TargetTable {
@@ -208,8 +203,9 @@ impl CommandLine {
             dialect: Some(DialectNames::Several(dialects.collect())),
             tool: Some(self.driver.tool.to_owned()),
             compile: Some(compile),
-            run: run.map(str::to_owned),
-            append_args: (run == Some(TEST_SCRIPT)).then_some(false),
+            run,
+            run_native: runner.map(|_| PROGRAM.to_owned()),
+            append_args: matches!(self.request.check, Check::Test(_)).then_some(false),
             signals_as_exit_codes: Some(false),
             ..TargetTable::default()
         }
@@ -224,14 +220,7 @@ impl CommandLine {
     }
 
     pub(super) fn env(&self) -> BTreeMap<String, String> {
-        let Check::Test(test) = &self.request.check else {
-            return self
-                .request
-                .runner
-                .iter()
-                .map(|it| ("RUNNER".to_owned(), it.clone()))
-                .collect();
-        };
+        let Check::Test(test) = &self.request.check else { return BTreeMap::new() };
         let output = self.tested_path().unwrap_or_default();
         BTreeMap::from([("TEST".to_owned(), test.clone()), ("OUTPUT".to_owned(), output)])
     }
@@ -273,7 +262,15 @@ impl CommandLine {
             readable(&if output.contains('/') { output.clone() } else { format!("./{output}") });
         let afterwards = match &self.request.check {
             _ if outcome.signature.stage != STAGE_RUN => String::new(),
-            Check::Test(test) => format!(" && EXE={path} sh -c {}", secrets::quote_by_name(test)),
+            Check::Test(test) => {
+                // The test may change its folder.
+                let folder = if Path::new(&output).is_relative() { r#""$PWD"/"# } else { "" };
+                format!(
+                    " && EXE={folder}{} sh -c {}",
+                    readable(&output),
+                    secrets::quote_by_name(test)
+                )
+            }
             _ => {
                 let args = self.request.args.iter().map(|arg| secrets::quote_by_name(arg));
                 let runner =
@@ -283,9 +280,9 @@ impl CommandLine {
             }
         };
         let names_output = self.output.is_some() || self.usual_output().is_none();
-        let command = |controls: &Controls| {
+        let command = |choice: &PassChoice| {
             let own = Invocation { args: self.flags.clone(), ..Invocation::default() };
-            let Invocation { mut args, env } = dialects.by_hand(own, controls, outcome);
+            let Invocation { mut args, env } = dialects.by_hand(own, choice, outcome);
             if names_output && !self.output_flag().is_empty() {
                 args.extend(["-o".to_owned(), output.clone()]);
             }
@@ -293,7 +290,8 @@ impl CommandLine {
             let words = std::iter::once(&self.program).chain(&args).map(|word| readable(word));
             env.chain(words).collect::<Vec<_>>().join(" ") + &afterwards
         };
-        blame.repeat = Some(command(&blame.recipe.failing));
+        // Only a command that was seen to fail is there.
+        blame.repeat = blame.repeat.as_ref().map(|_| command(&blame.recipe.failing));
         blame.repeat_cured = blame.recipe.cured.as_ref().map(command);
     }
 }
@@ -315,16 +313,17 @@ pub(super) fn recognise(program: &str, folder: &Path) -> Result<(&'static Driver
     if let Some(driver) = Driver::named(program) {
         return Ok((driver, 0));
     }
-    let version = Command::program([program, "--version"], folder).capture(&limits)?;
-    let driver =
-        Driver::announced_by(&String::from_utf8_lossy(&version.stdout)).ok_or_else(|| {
-            Error::usage(format!(
-                "{program} is none of {}; describe it with `passwatch init` and a [dialect], \
+    let said =
+        |flag| Command::program([program, flag], folder).capture(&limits).map(|it| it.stdout);
+    let said = [said("--version")?, said("--help")?].concat();
+    let driver = Driver::announced_by(&String::from_utf8_lossy(&said)).ok_or_else(|| {
+        Error::usage(format!(
+            "{program} is none of {}; describe it with `passwatch init` and a [dialect], \
              then use `passwatch blame CASE`",
-                Driver::all_tools()
-            ))
-        })?;
-    Ok((driver, 1))
+            Driver::all_tools()
+        ))
+    })?;
+    Ok((driver, 2))
 }
 
 /// A shell takes `=` and `,` as they are, and flags are full of them.

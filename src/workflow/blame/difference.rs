@@ -1,41 +1,68 @@
-//! What a good revision adds to the other evidence.
+//! What a good revision adds to the claims.
 
-use std::collections::HashSet;
-
-use super::switching::Searched;
-use super::{Confidence, Excerpt, Exhibit, FirstDifference, Gathered, Inquiry, Recipe, excerpt};
-use crate::engine::Probe;
+use super::answer::{Blame, Excerpt, FirstDifference};
+use super::findings::{Exhibit, Findings};
+use super::inquiry::{Inquiry, Site};
+use super::{listing, program};
+use crate::engine::{Engine, Probe};
 use crate::error::Result;
-use crate::model::trace::{self, Difference, INPUT};
-use crate::model::{Controls, Revision};
-use crate::search::passes::{
-    Evidence, GoodComparison, Reference, Response, Site, Variation, weigh,
-};
+use crate::model::Variant;
+use crate::model::trace::{Comparison, Difference, Effect, INPUT, Step};
+use crate::search::claim::Bearing::{Open, Supports};
+use crate::search::claim::{Claim, Claims, Fault, Hint, Source};
+use crate::search::minimise::Boundary;
+use crate::search::trials::Response;
 
 /// A good revision's trace, compared with the failing one.
 pub struct GoodTrace<'a> {
-    revision: &'a Revision,
-    passes: HashSet<String>,
-    /// It is absent if either side dumped nothing that can be compared.
-    comparison: Option<trace::Comparison>,
+    pub probe: Probe<'a>,
+    steps: Vec<Step>,
+    comparison: Comparison,
     /// The good revision runs this pass at the point where the failing trace is cut short.
     next: Option<String>,
 }
 
+/// Names the first pass whose IR differs, where changed IR is the very question.
+pub fn changed_ir(engine: &Engine, good: &Probe, bad: &Probe) -> Result<Option<Blame>> {
+    let Comparison::Differs(difference) = steady_comparison(engine, good, bad)? else {
+        return Ok(None);
+    };
+    let claim = match &*difference.pass {
+        INPUT => Claim::outside_passes(Fault::NoPass),
+        pass => Claim::of_pass(pass),
+    };
+    let mut claims = Claims::default();
+    claims.add(claim.with([Source::Difference.control(Supports, differs(good, &difference))]));
+    Ok(Some(Blame { first_difference: Some(first_difference(&difference)), ..Blame::of(&claims) }))
+}
+
+/// A difference counts only if two runs of the bad build agree as far as that.
+fn steady_comparison(engine: &Engine, good: &Probe, bad: &Probe) -> Result<Comparison> {
+    let (old, new) = (engine.trace(good)?, engine.trace(bad)?);
+    if old.trace.steps == 0 || new.trace.steps == 0 {
+        return Ok(Comparison::Unknown("a side dumped nothing".to_owned()));
+    }
+    let comparison = engine.compare(&old, &new)?;
+    if let Comparison::Differs(difference) = &comparison {
+        let again = engine.trace(&Probe { sample: bad.sample + 1, ..bad.clone() })?;
+        if matches!(engine.compare(&again, &new)?, Comparison::Differs(it) if it.step <= difference.step)
+        {
+            return Ok(Comparison::Unknown("two runs of one build differ as much".to_owned()));
+        }
+    }
+    Ok(comparison)
+}
+
 impl<'a> GoodTrace<'a> {
-    pub fn compare(inquiry: &Inquiry, revision: &'a Revision) -> Result<Self> {
+    pub fn compare(inquiry: &Inquiry, probe: Probe<'a>) -> Result<Self> {
         let engine = inquiry.engine;
-        let good = engine.trace(&Probe { revision, ..inquiry.probe.clone() })?;
-        let bad = inquiry.trace(&Controls::default())?;
-        let (steps, has_steps) =
-            (excerpt::outline(engine, &good)?, good.trace.steps > 0 && bad.trace.steps > 0);
-        let next = steps.get(bad.trace.steps).filter(|_| bad.is_cut_short());
-        let comparison = has_steps.then(|| engine.compare(&good, &bad)).transpose()?;
+        let (steps, bad) = (engine.outline(&engine.trace(&probe)?)?, engine.trace(&inquiry.probe)?);
+        let next = next_pass(&steps, &engine.outline(&bad)?).filter(|_| bad.is_cut_short());
         Ok(Self {
-            revision,
-            comparison: comparison.filter(|it| !matches!(it, trace::Comparison::Unknown(_))),
-            next: next.map(|step| step.pass.clone()),
-            passes: steps.into_iter().map(|step| step.pass).collect(),
+            comparison: steady_comparison(engine, &probe, &inquiry.probe)?,
+            probe,
+            steps,
+            next,
         })
     }
 
@@ -45,128 +72,238 @@ impl<'a> GoodTrace<'a> {
     }
 
     pub fn is_same_so_far(&self) -> bool {
-        self.comparison == Some(trace::Comparison::Same)
+        self.comparison == Comparison::Same
     }
 
-    pub fn first_difference(&self) -> Option<FirstDifference> {
-        let difference @ Difference { pass, unit, .. } = self.difference()?;
-        Some(FirstDifference { pass: pass.clone(), unit: unit.clone(), diff: difference.diff() })
+    /// Adds the first difference to a blame, and says whether its passes ran at the good revision.
+    pub fn complete(&self, blame: &mut Blame) {
+        match &self.comparison {
+            Comparison::Unknown(_) => return,
+            Comparison::Differs(difference) => {
+                blame.first_difference = Some(first_difference(difference))
+            }
+            Comparison::Same => {}
+        }
+        let new = blame.passes.iter().find(|pass| self.steps.iter().all(|it| it.pass != **pass));
+        blame.ran_at_good = (!blame.passes.is_empty()).then_some(new.is_none());
+        let label = &self.probe.revision.label;
+        blame
+            .evidence
+            .extend(new.map(|it| Source::Difference.says(format!("{it} did not run at {label}"))));
     }
 
-    /// Returns whether all these passes ran at the good revision, if that is known.
-    pub fn ran(&self, passes: &[String]) -> Option<bool> {
-        (self.comparison.is_some() && !passes.is_empty()).then(|| self.lacks(passes).is_none())
-    }
-
-    pub fn lacks(&self, passes: &[String]) -> Option<Evidence> {
-        let absent = passes.iter().find(|pass| !self.passes.contains(*pass));
-        Some(
-            self.evidence(GoodComparison::Lacks(
-                absent.filter(|_| self.comparison.is_some())?.clone(),
-            )),
-        )
-    }
-
-    pub fn gather(
+    /// Returns false if the good revision fails with every optional pass off, as the bad one does.
+    pub fn passes_with(
         &self,
         inquiry: &Inquiry,
-        known: &[Evidence],
-        searches: &[Searched],
-    ) -> Result<Gathered> {
-        let mut found = Gathered::default();
-        if let Some(all_off) = searches.iter().find_map(Searched::failing_with_all_off) {
-            let probe = Probe { revision: self.revision, ..inquiry.with(&all_off, 0) };
-            let response = inquiry.judge(&inquiry.engine.observe(&probe)?.outcome);
-            let good = Reference::Good(self.revision.label.clone());
-            found.evidence.push(Evidence::Unoptimised(good, response));
-            if response == Response::Fails && !self.revision.origin.is_in_history() {
-                found.evidence.extend(self.wanted_pass(inquiry)?);
+        all_off: &Variant,
+        found: &mut Findings,
+    ) -> Result<bool> {
+        // Another release may refuse the switches of this one's passes.
+        let unoptimised =
+            self.probe.target.dialects.program_checks().map(|_| Variant::unoptimised());
+        let probe = self.probe.with(unoptimised.unwrap_or(all_off.clone()));
+        let response = inquiry.judge(&inquiry.engine.observe(&probe)?.outcome);
+        if let Some(control) = program::as_reference(Some(&self.probe.revision.label), response) {
+            found.claims.add_to(|claim| claim.fault == Fault::NoOptionalPass, &control);
+        }
+        if response == Response::Fails && !self.probe.revision.origin.is_in_history() {
+            self.find_wanted_pass(inquiry.engine, &mut found.claims)?;
+        }
+        Ok(response != Response::Fails)
+    }
+
+    pub fn gather(&self, inquiry: &Inquiry, found: &mut Findings) -> Result<()> {
+        let (label, is_firm) = (&self.probe.revision.label, found.claims.answer().is_firm());
+        let same = format!("the IR is the same as at {label}");
+        match (&self.comparison, &self.next) {
+            (Comparison::Unknown(why), _) => {
+                found.claims.note(
+                    Source::Difference
+                        .says(format!("the IR cannot be compared with {label}'s: {why}")),
+                );
+            }
+            (Comparison::Same, None) if is_firm => found.claims.note(Source::Difference.says(same)),
+            (Comparison::Same, None) => {
+                let same = Source::Difference.control(Supports, same);
+                found.claims.add(Claim::outside_passes(Fault::NoPass).with([same]));
+            }
+            (Comparison::Same, Some(next)) => {
+                let text = format!("{same}, as far as it gets; the next pass there is {next}");
+                self.follow_next(inquiry, next, &text, found)?;
+            }
+            (Comparison::Differs(difference), _) => {
+                let (Difference { pass, .. }, text) =
+                    (difference, differs(&self.probe, difference));
+                found.claims.note(Source::Difference.says(&text));
+                // Between releases so much changes that the first difference is seldom the fault.
+                if pass != INPUT && self.probe.revision.origin.is_in_history() {
+                    self.follow_difference(inquiry, difference, &text, found)?;
+                } else if pass != INPUT && found.claims.ranked().is_empty() {
+                    found.claims.add(Claim::of_pass(pass));
+                }
             }
         }
-        let so_far = weigh(known);
-        let comparison = match (self.difference(), &self.next) {
-            _ if self.comparison.is_none() => return Ok(found),
-            (None, None) => GoodComparison::Same,
-            (None, Some(next)) => {
-                let removal = (!so_far.is_firm()).then(|| remove(inquiry, next, self.revision));
-                let removal = removal.transpose()?.flatten();
-                found.exhibits.extend(removal.as_ref().map(|it| exhibit(next, None, it)));
-                GoodComparison::SameSoFar { next: next.clone(), removal: removal.map(|it| it.0) }
+        Ok(())
+    }
+
+    /// A compiler that names a pass only once it has run leaves the fatal one out.
+    fn follow_next(
+        &self,
+        inquiry: &Inquiry,
+        next: &str,
+        text: &str,
+        found: &mut Findings,
+    ) -> Result<()> {
+        found.claims.note(Source::Difference.says(text));
+        if found.claims.standing().all(|claim| claim.passes.is_empty()) {
+            let response = remove(inquiry, &self.probe, Exhibit::of(next, None), found)?;
+            if inquiry.site() != Site::Compiler {
+                let between = "it may as well die between two passes, in the code that they made";
+                found
+                    .claims
+                    .add_to(|claim| claim.names(next), &Source::Trace.control(Open, between));
+                let outside = [
+                    Source::Difference.control(Supports, text),
+                    Source::Trace.control(Open, between),
+                ];
+                let outside = outside.into_iter().filter(|_| response != Some(Response::Cured));
+                found.claims.add(Claim::outside_passes(Fault::NoPass).with(outside));
             }
-            (Some(Difference { pass, .. }), _) if pass == INPUT => GoodComparison::InputDiffers,
-            (Some(Difference { pass, .. }), _) if !self.revision.origin.is_in_history() => {
-                GoodComparison::ReleaseDiffers(pass.clone())
+        }
+        if found.claims.standing().any(|claim| claim.names(next)) {
+            found.claims.single_out(next, text, |claim| claim.fault != Fault::Program);
+        }
+        Ok(())
+    }
+
+    /// Of the passes that the failure needs, those that the change has not reached are out.
+    fn follow_difference(
+        &self,
+        inquiry: &Inquiry,
+        difference: &Difference,
+        text: &str,
+        found: &mut Findings,
+    ) -> Result<()> {
+        let Difference { pass, unit, before, new, .. } = difference.clone();
+        let stands = |found: &Findings| found.claims.standing().any(|claim| claim.names(&pass));
+        let has_place = inquiry.site() != Site::Output && found.claims.answer().is_firm();
+        let mut is_needed = stands(found);
+        if !is_needed && !has_place {
+            let ir = Excerpt { pass: pass.clone(), unit, before, after: Some(new) };
+            let response = remove(inquiry, &inquiry.probe, Exhibit::of(&pass, Some(ir)), found)?;
+            is_needed = response == Some(Response::Cured);
+            found
+                .claims
+                .add(Claim::of_pass(&pass).with([Source::Difference.control(Supports, text)]));
+        }
+        found.claims.add(Claim::of_pass(&pass).hinted([Hint::DiffersFirst]));
+        if is_needed && stands(found) && !(has_place && found.shows_at.as_ref() != Some(&pass)) {
+            let mut kept = None;
+            let has_rivals = found.claims.standing().any(|claim| !claim.names(&pass));
+            if has_rivals {
+                kept = self.also_changed(inquiry, &pass, &mut found.claims)?;
             }
-            (Some(difference), _) => {
-                let Difference { pass, unit, before, new, .. } = difference.clone();
-                let stands = so_far.is_firm()
-                    && (so_far.confidence == Confidence::Confirmed
-                        || inquiry.site() != Site::Output);
-                let mut removal = None;
-                if !stands && !so_far.passes.contains(&pass) {
-                    removal = remove(inquiry, &pass, inquiry.probe.revision)?;
-                    let ir = Some(Excerpt { pass: pass.clone(), unit, before, after: Some(new) });
-                    let tried = removal.clone().unwrap_or((Response::Unclear, Controls::default()));
-                    found.exhibits.push(exhibit(&pass, ir, &tried));
-                }
-                GoodComparison::Differs { pass, removal: removal.map(|it| it.0) }
+            let is_out =
+                |it: &Claim| it.fault != Fault::Program && !kept.iter().any(|pass| it.names(pass));
+            found.claims.single_out(&pass, text, is_out);
+        }
+        Ok(())
+    }
+
+    /// Compares the revisions again with `pass` off in both, since one commit may change two passes.
+    fn also_changed(
+        &self,
+        inquiry: &Inquiry,
+        pass: &str,
+        claims: &mut Claims,
+    ) -> Result<Option<String>> {
+        let (engine, bad) = (inquiry.engine, &inquiry.probe);
+        for optimiser in bad.target.dialects.optimisers() {
+            let Some(choice) = inquiry.survey(&optimiser)?.0.without(pass) else { continue };
+            if let Comparison::Differs(next) = steady_comparison(
+                engine,
+                &self.probe.with(choice.clone()),
+                &bad.with(choice.clone()),
+            )? {
+                let text = format!("without {pass}, the IR still differs after {}", next.pass);
+                claims.note(Source::Difference.says(text));
+                return Ok(Some(next.pass));
             }
-        };
-        found.evidence.push(self.evidence(comparison));
-        Ok(found)
+        }
+        Ok(None)
     }
 
     /// Finds the pass after which the good revision first meets a test that it fails unoptimised.
-    fn wanted_pass(&self, inquiry: &Inquiry) -> Result<Option<Evidence>> {
-        let Some(steering) = inquiry.probe.target.dialects.steerings().into_iter().next() else {
-            return Ok(None);
+    fn find_wanted_pass(&self, engine: &Engine, claims: &mut Claims) -> Result<()> {
+        let Some(optimiser) = self.probe.target.dialects.optimisers().into_iter().next() else {
+            return Ok(());
         };
-        let (survey, _) = inquiry.survey(&steering, self.revision)?;
-        let (mut failing, mut meeting) = (0, survey.pipeline.runs.len());
-        while meeting - failing > 1 {
-            let middle = failing.midpoint(meeting);
-            let probe = inquiry.with(&survey.controls(&Variation::Limit(middle)), 0);
-            let outcome =
-                inquiry.engine.observe(&Probe { revision: self.revision, ..probe })?.outcome;
-            *(if outcome.passed() { &mut meeting } else { &mut failing }) = middle;
+        let (survey, _) = listing::survey(engine, &self.probe, &optimiser)?;
+        let meets = |count| {
+            Ok(Some(engine.observe(&self.probe.with(survey.limited(count)))?.outcome.passed()))
+        };
+        let found = Boundary { without: 0, with: survey.pipeline.runs.len() }.narrowed(meets)?;
+        if let Some(run) = survey.pipeline.runs.get(found.without) {
+            let label = &self.probe.revision.label;
+            claims.note(
+                Source::Prefix.says(format!("{label} first meets the test after {}", run.name)),
+            );
+            claims.add(Claim::of_pass(&run.name).hinted([Hint::Named]));
         }
-        let label = self.revision.label.clone();
-        let run = survey.pipeline.runs.get(failing);
-        Ok(run.map(|run| Evidence::MeetsTestAfter { label, pass: run.name.clone() }))
-    }
-
-    fn difference(&self) -> Option<&Difference> {
-        match &self.comparison {
-            Some(trace::Comparison::Differs(difference)) => Some(difference),
-            _ => None,
-        }
-    }
-
-    fn evidence(&self, comparison: GoodComparison) -> Evidence {
-        Evidence::Good { label: self.revision.label.clone(), comparison }
+        Ok(())
     }
 }
 
-/// Turns one pass off, if it has a switch. `runs_it` is a revision whose trace has the pass.
+/// Makes a claim of the exhibit's pass, and turns it off if it has a switch. `runs_it` has the pass.
 fn remove(
     inquiry: &Inquiry,
-    pass: &str,
-    runs_it: &Revision,
-) -> Result<Option<(Response, Controls)>> {
-    for steering in inquiry.probe.target.dialects.steerings() {
-        if let Some(controls) = inquiry.survey(&steering, runs_it)?.0.without(pass) {
-            return Ok(Some((inquiry.verified_response(&controls)?, controls)));
+    runs_it: &Probe,
+    mut exhibit: Exhibit,
+    found: &mut Findings,
+) -> Result<Option<Response>> {
+    let (pass, mut response) = (exhibit.pass.clone(), None);
+    let mut control =
+        Source::Removal.control(Open, format!("this compiler has no switch for {pass}"));
+    for optimiser in inquiry.probe.target.dialects.optimisers() {
+        if let Some(choice) = listing::survey(inquiry.engine, runs_it, &optimiser)?.0.without(&pass)
+        {
+            let seen = *response.insert(inquiry.verified_response(&choice)?);
+            control = seen.as_cure(Source::Removal, &format!("without {pass}"));
+            exhibit.recipe.cured = (seen == Response::Cured).then_some(choice);
+            found.needs.extend((seen == Response::Cured).then(|| pass.clone()));
         }
     }
-    Ok(None)
+    found.claims.add(Claim::of_pass(&pass).with([control]));
+    found.exhibits.push(exhibit);
+    Ok(response)
 }
 
-fn exhibit(
-    pass: &str,
-    ir: Option<Excerpt>,
-    (response, controls): &(Response, Controls),
-) -> Exhibit {
-    let cured = (*response == Response::Cured).then(|| controls.clone());
-    let recipe = Recipe { cured, ..Recipe::default() };
-    Exhibit { passes: vec![pass.to_owned()], ir, recipe, ..Exhibit::default() }
+/// Lines the traces up by their changes, since a commit may add or drop a pass that changes nothing.
+fn next_pass(good: &[Step], bad: &[Step]) -> Option<String> {
+    let is_change = |step: &Step| step.effect == Effect::Changed;
+    let changes = good.iter().enumerate().filter(|it| is_change(it.1));
+    let shared = changes.take(bad.iter().filter(|it| is_change(it)).count()).last();
+    let mut rest = &good[shared.map_or(0, |(index, _)| index + 1)..];
+    let idle = &bad[bad.iter().rposition(is_change).map_or(0, |index| index + 1)..];
+    for step in idle {
+        if step.effect == Effect::Unfinished {
+            return Some(step.pass.clone());
+        }
+        // A step whose dump was lost may have been a change.
+        let reach = rest.iter().take_while(|it| !is_change(it)).count()
+            + usize::from(step.effect == Effect::Unknown);
+        let same = rest.iter().take(reach).position(|it| it.pass == step.pass);
+        rest = &rest[same.map_or(0, |index| index + 1)..];
+    }
+    rest.first().map(|step| step.pass.clone())
+}
+
+fn differs(good: &Probe, Difference { pass, .. }: &Difference) -> String {
+    let place = if pass == INPUT { "before any pass".to_owned() } else { format!("after {pass}") };
+    format!("the IR first differs from {}'s {place}", good.revision.label)
+}
+
+fn first_difference(difference @ Difference { pass, unit, .. }: &Difference) -> FirstDifference {
+    FirstDifference { pass: pass.clone(), unit: unit.clone(), diff: difference.diff() }
 }

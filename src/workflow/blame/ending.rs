@@ -1,11 +1,17 @@
 //! What the end of a trace says about a crash, a hang or broken IR.
 
-use super::{Exhibit, Gathered, Inquiry, Recipe, excerpt, slowness};
+use super::answer::on_unit;
+use super::findings::{Exhibit, Findings};
+use super::inquiry::{Inquiry, Site};
+use super::{excerpt, listing, slowness};
 use crate::dialect::Survey;
+use crate::engine::Probe;
 use crate::error::Result;
 use crate::model::trace::{Effect, INPUT, Step};
-use crate::model::{Controls, Kind, View};
-use crate::search::passes::{Evidence, Response, Site, Stop, TraceEnd, Variation, runs_to_trust};
+use crate::model::{Kind, PassChoice, View};
+use crate::search::claim::Bearing::{Open, Refutes, Supports};
+use crate::search::claim::{Claim, Control, Fault, Hint, Role, Source};
+use crate::search::trials::{Response, runs_to_trust};
 use crate::store::Traced;
 
 /// A pass that runs on one unit this often is in a loop that does not settle.
@@ -16,184 +22,227 @@ struct Cut<'a> {
     inquiry: &'a Inquiry<'a>,
     traced: Traced,
     steps: Vec<Step>,
+    /// The dumps mark where each pass starts and ends, so the place of the end is no guess.
+    is_exact: bool,
 }
 
-pub fn gather(inquiry: &Inquiry) -> Result<Gathered> {
-    let (kind, mut found) = (inquiry.failure.kind(), Gathered::default());
-    if inquiry.site() == Site::Output || !inquiry.probe.target.dialects.name_passes() {
-        found.evidence.extend(slowness::of_run(inquiry)?);
-        return Ok(found);
+pub fn gather(inquiry: &Inquiry, found: &mut Findings) -> Result<()> {
+    let dialects = &inquiry.probe.target.dialects;
+    let slow = if inquiry.site() == Site::Output || !dialects.name_passes() {
+        slowness::of_run(inquiry)?
+    } else {
+        let traced = failing_trace(inquiry)?;
+        let (steps, is_exact) = (inquiry.engine.outline(&traced)?, !dialects.may_misplace_end());
+        let cut = Cut { inquiry, steps, traced, is_exact };
+        if !slowness::has_ended_slowly(inquiry, &cut.traced) {
+            cut.read(found)?;
+        }
+        slowness::of_compile(inquiry, &cut.traced, &mut found.claims)?
+    };
+    if let Some(slow) = slow {
+        found.claims.add_to(|_| true, &Control { bearing: Refutes, ..slow.controls[0].clone() });
+        found.claims.add(slow);
+        (found.shows_at, found.dies_in_required) = (None, None);
     }
-    let traced = failing_trace(inquiry)?;
-    let cut = Cut { inquiry, steps: excerpt::outline(inquiry.engine, &traced)?, traced };
-    if !slowness::has_ended_slowly(inquiry, &cut.traced) {
-        found.add(cut.read()?);
-    }
-    if inquiry.probe.target.dialects.may_misplace_end() {
-        found.evidence.push(Evidence::EndMayBeMisplaced);
-    }
-    found.evidence.extend(slowness::of_compile(inquiry, &cut.traced, &found.evidence)?);
-    if let Some(named) = &inquiry.failure.signature.pass {
-        // The compiler may name a pass that no trace announces, since it cannot be turned off.
-        let last = cut.steps.last().filter(|last| holds_name(&last.pass, named));
-        let pass = last.map_or(named, |last| &last.pass).clone();
-        let (is_end_of_trace, is_broken_ir) = (last.is_some(), kind == Kind::InvalidIr);
-        found.evidence.push(Evidence::Reported { pass, is_end_of_trace, is_broken_ir });
-    }
-    let steerings = inquiry.probe.target.dialects.steerings();
-    let failure = &inquiry.failure.signature;
-    if let Some(maker) = steerings.iter().find_map(|it| it.maker_of_refused_code(failure)) {
-        found.evidence.push(Evidence::RefusesCodeOf(maker.to_owned()));
-        // What the failing pass was given is what the back end made.
-        found.exhibits.iter_mut().for_each(|exhibit| exhibit.passes = vec![maker.to_owned()]);
-    }
-    Ok(found)
+    Ok(())
 }
 
 /// A trace run that succeeds is made again, since the failure may be flaky.
 fn failing_trace(inquiry: &Inquiry) -> Result<Traced> {
-    let listing = Controls { view: View::Listing, ..Controls::default() };
+    let listing = PassChoice::default().viewing(View::Listing);
     let mut traced = inquiry.trace(&listing)?;
     for sample in (inquiry.seen.runs()..).take(runs_to_trust(inquiry.seen) as usize) {
         if !traced.is_cut_short() && !slowness::has_ended_slowly(inquiry, &traced) {
-            traced = inquiry.engine.trace(&inquiry.with(&listing, sample))?;
+            traced =
+                inquiry.engine.trace(&Probe { sample, ..inquiry.probe.with(listing.clone()) })?;
         }
     }
     Ok(traced)
 }
 
 impl Cut<'_> {
-    fn read(&self) -> Result<Gathered> {
-        let kind = self.inquiry.failure.kind();
-        let alone = |evidence| Ok(Gathered { evidence: vec![evidence], exhibits: Vec::new() });
+    fn read(&self, found: &mut Findings) -> Result<()> {
+        let Inquiry { probe, failure, .. } = self.inquiry;
+        let (kind, backtrace) = (failure.kind(), &self.traced.outcome.evidence.backtrace);
         if let Some(cycle) = self.traced.cycle.as_ref().filter(|it| !it.passes.is_empty()) {
-            return self.cycle(cycle.passes.clone(), Some(cycle.period), cycle.start);
+            let text = format!("the IR comes back to the same state every {} steps", cycle.period);
+            let claim = Claim::new(Fault::Cycle, &cycle.passes);
+            return self.cycle(
+                claim.with([Source::Trace.control(Supports, text)]),
+                cycle.start,
+                found,
+            );
         }
-        if self.traced.outcome.kind() != kind || self.traced.cycle.is_some() {
-            return alone(Evidence::Obstacle("the trace does not show where it fails".to_owned()));
+        let shows_it = self.traced.outcome.kind() == kind && self.traced.cycle.is_none();
+        if let Some(passes) =
+            restless_passes(&self.steps).filter(|_| shows_it && kind == Kind::Hang)
+        {
+            let claim = Claim::new(Fault::Cycle, passes).with([
+                Source::Trace
+                    .control(Supports, "the passes go round and round, and the IR never settles"),
+                Source::Trace.control(Open, "the IR was not seen to come back to the same state"),
+            ]);
+            return self.cycle(claim, self.steps.len() - RESTLESS_RUNS, found);
         }
-        if let Some(passes) = restless_passes(&self.steps).filter(|_| kind == Kind::Hang) {
-            return self.cycle(passes, None, self.steps.len() - RESTLESS_RUNS);
-        }
-        let Some(last) = self.steps.last().filter(|last| last.pass != INPUT) else {
-            return alone(Evidence::Trace(TraceEnd::BeforeAnyPass));
-        };
-        let backtrace = &self.traced.outcome.evidence.backtrace;
-        let is_running = last.effect == Effect::Unfinished
-            && !self.inquiry.probe.target.dialects.had_returned(&last.pass, backtrace);
+        let last = self.steps.last().filter(|last| shows_it && last.pass != INPUT);
         // A validator may speak after the pass has been dumped.
-        if is_running || kind == Kind::InvalidIr {
-            self.ends_in(last)
-        } else {
-            alone(Evidence::Trace(TraceEnd::After(last.pass.clone())))
+        let running = last.filter(|last| {
+            let has_returned = probe.target.dialects.had_returned(&last.pass, backtrace);
+            last.effect == Effect::Unfinished && !has_returned || kind == Kind::InvalidIr
+        });
+        // The compiler may name a pass that no trace announces, since it cannot be turned off.
+        let named = failure.signature.pass.as_ref();
+        let unannounced = named.filter(|it| running.is_none_or(|last| !holds_name(&last.pass, it)));
+        found.claims.notes(named.map(|pass| match kind {
+            Kind::InvalidIr => {
+                Source::Validator.says(format!("the compiler reports the failure after {pass}"))
+            }
+            _ => Source::Trace.says(format!("the compiler reports the failure in {pass}")),
+        }));
+        match (unannounced, running, last) {
+            (Some(pass), ..) => {
+                return self.ends_in(&Step::unseen(pass.clone()), found);
+            }
+            (None, Some(last), _) => return self.ends_in(last, found),
+            (None, None, Some(last)) => self.had_ended(last, found),
+            _ if !shows_it => {
+                found.claims.note(Source::Trace.says("the trace does not show where it fails"))
+            }
+            _ => {
+                let text = "it fails before any pass is dumped";
+                let doubt = "a pass may have run all the same, if dumps are buffered or come after their pass";
+                found.claims.note(Source::Trace.says(text));
+                let seen = self.is_exact.then(|| Source::Trace.control(Supports, text));
+                let open = [Source::Trace.control(Open, doubt)];
+                found.claims.add(Claim::outside_passes(Fault::NoPass).with(seen).with(open));
+            }
+        }
+        Ok(())
+    }
+
+    fn cycle(&self, claim: Claim, from: usize, found: &mut Findings) -> Result<()> {
+        let changes = excerpt::changes_by(self.inquiry.engine, &self.traced, &claim.passes, from)?;
+        found.exhibits.push(Exhibit::of(&claim.passes[0], changes.into_iter().next()));
+        found.claims.add(claim);
+        Ok(())
+    }
+
+    /// A JIT or a driver also dies between its passes, in the code that they made.
+    fn had_ended(&self, last: &Step, found: &mut Findings) {
+        let text = format!("the last pass, {}, had ended when it failed", last.pass);
+        found.claims.note(Source::Trace.says(text));
+        if self.inquiry.site() == Site::CompilerOrProgram {
+            found.claims.add(Claim::outside_passes(Fault::NoPass));
         }
     }
 
-    fn cycle(&self, passes: Vec<String>, period: Option<usize>, from: usize) -> Result<Gathered> {
-        let changes = excerpt::changes_by(self.inquiry.engine, &self.traced, &passes, from)?;
-        let ir = changes.into_iter().next();
-        Ok(Gathered {
-            exhibits: vec![Exhibit { passes: passes.clone(), ir, ..Exhibit::default() }],
-            evidence: vec![Evidence::Trace(TraceEnd::Cycle { passes, period })],
-        })
-    }
-
-    fn ends_in(&self, last: &Step) -> Result<Gathered> {
+    fn ends_in(&self, last: &Step, found: &mut Findings) -> Result<()> {
         let Inquiry { engine, probe, failure, .. } = self.inquiry;
-        let steering = probe.target.dialects.steerings().into_iter().next();
-        let survey = steering.map(|it| self.inquiry.survey_of(&it, &it.listing(), &self.steps));
+        let optimiser = probe.target.dialects.optimisers().into_iter().next();
+        let survey =
+            optimiser.map(|it| listing::survey_of(engine, probe, &it, &it.listing(), &self.steps));
         let survey = survey.transpose()?;
-        let mut exhibit = Exhibit { passes: vec![last.pass.clone()], ..Exhibit::default() };
-        let backtrace = &self.traced.outcome.evidence.backtrace;
-        let frame = backtrace.iter().find(|frame| holds_name(frame, &last.pass)).cloned();
-        let mut control = None;
-        if let Some(survey) = survey.as_ref().filter(|survey| survey.ends_with(last)) {
-            if self.had_ended(survey)? {
-                let evidence = vec![Evidence::Trace(TraceEnd::After(last.pass.clone()))];
-                return Ok(Gathered { evidence, exhibits: Vec::new() });
-            }
-            let response;
-            (response, exhibit) = self.stop_before(survey, last)?;
-            control = Some((Stop::Before, response));
-        } else {
-            // A backtrace or the compiler's message shows that the pass was running, if there is one.
-            let needs_control = match failure.kind() {
-                Kind::Hang => true,
-                Kind::InvalidIr => failure.signature.pass.is_none(),
-                _ => failure.signature.pass.is_none() && frame.is_none(),
-            };
-            let has_switch = |survey: &&Survey| survey.without(&last.pass).is_some();
-            if let Some(survey) = survey.as_ref().filter(has_switch).filter(|_| needs_control) {
-                let (response, controls) = self.without_instances(survey, &last.pass)?;
-                exhibit.recipe.cured = (response == Response::Cured).then_some(controls);
-                control = Some((Stop::Without, response));
-            }
+        let counted = survey.as_ref().filter(|survey| survey.ends_with(last));
+        // A compiler that names a pass once it has run may be in the next one already.
+        if let Some(survey) = counted.filter(|survey| !survey.announces_passes())
+            && self.inquiry.response(survey.limited(survey.end().1).into())? == Response::Cured
+        {
+            self.had_ended(last, found);
+            return Ok(());
+        }
+        let (mut claim, mut exhibit) = (Claim::of_pass(&last.pass), Exhibit::of(&last.pass, None));
+        if last.effect != Effect::Unknown {
+            let text = format!("the trace ends in {}", on_unit(&last.pass, &last.unit));
+            found.claims.note(Source::Trace.says(&text));
+            claim.controls.extend(self.is_exact.then(|| Source::Trace.control(Supports, text)));
             exhibit.ir = Some(excerpt::of_ending(engine, &self.traced, last)?);
         }
-        let end = TraceEnd::In {
-            pass: last.pass.clone(),
-            unit: last.unit.clone(),
-            is_back_end: survey.is_some_and(|it| it.is_back_end(&last.pass)),
-            control,
-            frame,
-        };
-        Ok(Gathered { evidence: vec![Evidence::Trace(end)], exhibits: vec![exhibit] })
+        let backtrace = &self.traced.outcome.evidence.backtrace;
+        let frame = backtrace.iter().find(|frame| holds_name(frame, &last.pass));
+        found
+            .claims
+            .notes(frame.map(|it| Source::Trace.says(format!("the backtrace goes through {it}"))));
+        claim
+            .hints
+            .extend((frame.is_some() || failure.signature.pass.is_some()).then_some(Hint::Named));
+        found.shows_at = Some(last.pass.clone());
+
+        let maker =
+            self.steps.iter().rfind(|it| it.effect == Effect::Changed && it.pass != last.pass);
+        let only_checks = survey.as_ref().is_some_and(|it| it.role(&last.pass) == Role::Checks);
+        if let Some(maker) = maker.filter(|_| only_checks) {
+            let text = format!("{} is the first to check what {} has made", last.pass, maker.pass);
+            claim.controls.push(Source::Validator.control(Open, text));
+            (claim.passes, exhibit.pass) = (vec![maker.pass.clone()], maker.pass.clone());
+        }
+        if survey.as_ref().is_some_and(|it| it.is_back_end(&claim.passes[0])) {
+            claim.fault = Fault::BackEnd;
+        }
+        let pass = claim.passes[0].clone();
+        let stopped = counted.filter(|_| claim.fault == Fault::Pass);
+        let stopped = stopped.map(|it| self.stop_before(it, last, &mut exhibit)).transpose()?;
+        if let Some(response) = stopped.filter(|response| *response != Response::Ignored) {
+            claim
+                .controls
+                .push(response.as_cure(Source::Prefix, "when stopped just before that pass"));
+        } else if let Some(survey) = survey.as_ref().filter(|it| it.without(&pass).is_some()) {
+            let (response, choice) = self.without_instances(survey, &pass)?;
+            claim.controls.push(response.as_cure(Source::Removal, "without that pass"));
+            exhibit.recipe.cured = (response == Response::Cured).then_some(choice);
+            found.needs.extend((response == Response::Cured).then_some(pass));
+        } else {
+            let text =
+                format!("{pass} cannot be turned off, and may only be given what it dies of");
+            claim.controls.push(Source::Rivals.control(Open, text));
+            found.dies_in_required = Some(pass).filter(|_| self.is_exact);
+        }
+        found.claims.add(claim);
+        found.exhibits.push(exhibit);
+        Ok(())
     }
 
     /// Turns `pass` off, and each later instance of it to which the failure then moves.
-    fn without_instances(&self, survey: &Survey, pass: &str) -> Result<(Response, Controls)> {
+    fn without_instances(&self, survey: &Survey, pass: &str) -> Result<(Response, PassChoice)> {
         let (inquiry, mut passes) = (self.inquiry, vec![pass.to_owned()]);
         loop {
-            let controls = survey.without_all(&passes);
-            let response = inquiry.verified_response(&controls)?;
+            let choice = survey.without_all(&passes);
+            let response = inquiry.verified_response(&choice)?;
             let last = match response {
-                Response::Fails => {
-                    excerpt::outline(inquiry.engine, &inquiry.trace(&controls)?)?.pop()
-                }
+                Response::Fails => inquiry.engine.outline(&inquiry.trace(&choice)?)?.pop(),
                 _ => None,
             };
             match last.map(|step| step.pass) {
                 Some(next) if survey.are_one_pass(pass, &next) && !passes.contains(&next) => {
                     passes.push(next);
                 }
-                _ => return Ok((response, controls)),
+                _ => return Ok((response, choice)),
             }
         }
     }
 
-    /// A compiler that names a pass once it has run may be in the next one already.
-    fn had_ended(&self, survey: &Survey) -> Result<bool> {
-        let just_after = survey.controls(&Variation::Limit(survey.end().1));
-        Ok(!survey.announces_passes() && self.inquiry.response(&just_after, 0)? == Response::Cured)
-    }
-
     /// Stops the pipeline just before its last pass. The same run gives that pass's input.
-    fn stop_before(&self, survey: &Survey, last: &Step) -> Result<(Response, Exhibit)> {
+    fn stop_before(&self, survey: &Survey, last: &Step, exhibit: &mut Exhibit) -> Result<Response> {
         let (inquiry, (file, count)) = (self.inquiry, survey.end());
-        let limited = |count| survey.controls(&Variation::Limit(count));
-        let focused = |count| Controls { view: View::Unit(last.unit.clone()), ..limited(count) };
-        let (mut limit, mut recipe) = (count - 1, Recipe::default());
+        let focused = |count| survey.limited(count).viewing(View::Unit(last.unit.clone()));
+        let mut limit = count - 1;
         let mut traced = inquiry.trace(&focused(limit))?;
         let response =
             if traced.is_cut_short() { inquiry.judge(&traced.outcome) } else { Response::Cured };
+        // A user's limit may count in another way, and so not reach the pass at all.
+        if !self.is_exact && traced.trace.steps >= self.steps.len() && response == Response::Fails {
+            return Ok(Response::Ignored);
+        }
         if response == Response::Cured {
-            (recipe.failing, recipe.cured) = (limited(count), Some(limited(limit)));
+            exhibit.recipe.failing = survey.limited(count);
+            exhibit.recipe.cured = Some(survey.limited(limit));
             if inquiry.failure.kind() == Kind::InvalidIr {
                 (traced, limit) = (inquiry.trace(&focused(count))?, count);
             }
         }
         let earlier = survey.steps_before(file, count - 1, limit);
-        let ir = Some(excerpt::of_run(inquiry.engine, &traced, earlier, last)?);
-        Ok((
-            response,
-            Exhibit {
-                passes: vec![last.pass.clone()],
-                ir,
-                file: Some(file),
-                recipe,
-                ..Exhibit::default()
-            },
-        ))
+        exhibit.ir = Some(excerpt::of_run(inquiry.engine, &traced, earlier, last)?);
+        exhibit.file = Some(file);
+        Ok(response)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Excerpt;
+use super::answer::Excerpt;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::model::trace::{Effect, Step};
@@ -50,12 +50,6 @@ impl<Steps: Iterator<Item = Result<Step>>> Replay<Steps> {
         let before = self.latest.get(&run.unit).or_else(whole).cloned().unwrap_or_default();
         Excerpt { pass: run.pass.clone(), unit: run.unit.clone(), before, after: None }
     }
-}
-
-/// Returns the steps without their IR.
-pub fn outline(engine: &Engine, traced: &Traced) -> Result<Vec<Step>> {
-    let steps = engine.steps(traced);
-    steps.map(|step| Ok(Step { ir: String::new(), ..step? })).collect()
 }
 
 /// Returns what `run` did, or only what it was given, if it changed nothing or never happened.

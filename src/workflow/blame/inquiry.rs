@@ -1,184 +1,157 @@
-//! A failing probe, and the means to ask it again with other passes.
+//! A failing probe, and the means to ask it again in other variants.
 
 use std::path::Path;
+use std::time::Duration;
 
-use super::answer::demangled;
-use super::excerpt;
+use super::listing;
 use crate::config::Role;
-use crate::dialect::{Driver, Steering, Survey};
+use crate::dialect::{Dialects, Driver, Optimiser, Survey};
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
-use crate::model::trace::{Effect, Step};
-use crate::model::{Controls, Kind, Outcome, Revision, STAGE_RUN, View};
-use crate::search::passes::{Response, Site, runs_to_trust};
+use crate::model::{Kind, Outcome, PassChoice, STAGE_RUN, Variant};
+use crate::oracle::response_to;
+use crate::search::trials::{Response, Trials};
 use crate::stats::Tally;
 use crate::store::Traced;
 
-/// A test says that it cannot tell by this exit code, as for `git bisect run`.
-const CANNOT_TELL: i32 = 125;
+/// A program hangs once it has taken this many times as long as it does without optimisation.
+const PATIENCE: f64 = 8.0;
+const LEAST_SECONDS: f64 = 2.0;
 
+#[derive(Clone)]
 pub struct Inquiry<'a> {
     pub engine: &'a Engine,
-    pub probe: &'a Probe<'a>,
+    /// It is the sample that failed. Every experiment starts from its variant.
+    pub probe: Probe<'a>,
     pub failure: Outcome,
     /// These are the runs up to the first that failed.
     pub seen: Tally,
+    /// No right program takes longer than this.
+    program_timeout: Option<Duration>,
+}
+
+/// The place where a failure happens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Site {
+    /// A command that only compiles crashes, hangs or finds its IR broken.
+    Compiler,
+    /// A JIT or a driver does so, either in its compiler or in the code that it made.
+    CompilerOrProgram,
+    /// The compiler ends, and what it made is wrong.
+    Output,
 }
 
 impl<'a> Inquiry<'a> {
-    pub fn reproduce(engine: &'a Engine, probe: &'a Probe<'a>) -> Result<Option<Self>> {
+    pub fn reproduce(engine: &'a Engine, probe: &Probe<'a>) -> Result<Option<Self>> {
         let mut seen = Tally::default();
         while seen.may_yet_fail() {
-            let failure = engine.observe(&Probe { sample: seen.runs(), ..probe.clone() })?.outcome;
+            let probe = Probe { sample: seen.runs(), ..probe.clone() };
+            let failure = engine.observe(&probe)?.outcome;
             seen = seen + Tally::of_run(!failure.passed());
             if !failure.passed() {
-                return Ok(Some(Self { engine, probe, failure, seen }));
+                return Ok(Some(Self { engine, probe, failure, seen, program_timeout: None }));
             }
         }
         Ok(None)
     }
 
+    /// Takes the seconds in which the program passed without optimisation.
+    pub fn expect_no_slower_than(&mut self, seconds: f64) {
+        // A round number is the same in the next command, which can then find the stored runs.
+        let enough = (seconds * PATIENCE).max(LEAST_SECONDS).log2().ceil().exp2();
+        self.program_timeout = Some(Duration::from_secs_f64(enough).min(self.longer_timeout()));
+    }
+
+    pub fn longer_timeout(&self) -> Duration {
+        self.probe.case.timeout() * Variant::SLOWDOWN
+    }
+
     pub fn site(&self) -> Site {
         let stops = matches!(self.failure.kind(), Kind::Crash | Kind::Hang | Kind::InvalidIr);
         match self.probe.target.role {
-            _ if !stops || self.is_in_program(&self.failure) => Site::Output,
+            _ if !stops || self.is_wrong_code() => Site::Output,
             Role::Compile => Site::Compiler,
             _ => Site::CompilerOrProgram,
         }
     }
 
-    pub fn is_in_program(&self, outcome: &Outcome) -> bool {
-        self.probe.target.role == Role::Compile && outcome.signature.stage == STAGE_RUN
+    /// Returns true if the compiler ended, and a second command found fault with its output.
+    pub fn is_wrong_code(&self) -> bool {
+        self.probe.target.role == Role::Compile && self.failure.signature.stage == STAGE_RUN
     }
 
     pub fn judge(&self, outcome: &Outcome) -> Response {
-        // One miscompilation may crash the program, and with other passes only garble its output.
-        let both_in_program = self.is_in_program(&self.failure) && self.is_in_program(outcome);
-        let abstains = |outcome: &Outcome| outcome.evidence.exit == Some(CANNOT_TELL);
-        if outcome.passed() {
-            Response::Cured
-        } else if !outcome.kind().is_verdict()
-            || abstains(outcome) && !abstains(&self.failure)
-            || self.is_refusal(outcome)
-        {
-            Response::Unclear
-        } else if both_in_program || outcome.signature.matches(&self.failure.signature) {
-            Response::Fails
-        } else {
-            Response::Unclear
-        }
+        response_to(self.probe.target, &self.failure, outcome)
     }
 
-    /// Where one command compiles and runs, a refused switch looks like wrong output.
-    fn is_refusal(&self, outcome: &Outcome) -> bool {
-        let (ours, theirs) = (&outcome.evidence, &self.failure.evidence);
-        self.probe.target.role == Role::CompileAndRun
-            && outcome.kind() == Kind::WrongOutput
-            && (ours.exit != Some(0) && ours.exit != theirs.exit)
-            && (ours.stdout.is_empty() && !ours.stderr.is_empty())
+    pub fn choosing(&self, passes: &PassChoice) -> Variant {
+        Variant { passes: passes.clone(), ..self.probe.variant.clone() }
     }
 
-    pub fn with(&self, controls: &Controls, sample: u32) -> Probe<'a> {
-        Probe { controls: controls.clone(), sample, ..self.probe.clone() }
+    pub fn response(&self, variant: Variant) -> Result<Response> {
+        Ok(self.responses(vec![(variant, 0)])?[0])
     }
 
-    pub fn response(&self, controls: &Controls, sample: u32) -> Result<Response> {
-        Ok(self.judge(&self.engine.observe(&self.with(controls, sample))?.outcome))
+    /// Runs variants side by side, each with the number of its sample.
+    pub fn responses(&self, runs: Vec<(Variant, u32)>) -> Result<Vec<Response>> {
+        let probe = |(variant, sample): (Variant, u32)| {
+            let variant = Variant { program_timeout: self.program_timeout, ..variant };
+            Probe { variant, sample, ..self.probe.clone() }
+        };
+        let probes: Vec<_> = runs.into_iter().map(probe).collect();
+        let observations = self.engine.observe_all(&probes)?;
+        let may_be_slow = self.program_timeout.is_none() && self.failure.kind() != Kind::Hang;
+        let responses = probes.into_iter().zip(observations).map(|(mut probe, mut seen)| {
+            if may_be_slow && seen.outcome.kind() == Kind::Hang && self.is_wrong_code() {
+                probe.variant.program_timeout = Some(self.longer_timeout());
+                seen = self.engine.observe(&probe)?;
+            }
+            Ok(self.judge(&seen.outcome))
+        });
+        responses.collect()
+    }
+
+    /// Returns trials of experiments, of which the default changes nothing.
+    pub fn trials<'t, K: Clone + Default + Eq + std::hash::Hash>(
+        &'t self,
+        choice: impl Fn(&K) -> PassChoice + 't,
+    ) -> Trials<'t, K> {
+        Trials::new(K::default(), self.seen, move |runs| {
+            self.responses(runs.iter().map(|it| (self.choosing(&choice(&it.0)), it.1)).collect())
+        })
     }
 
     /// Runs a cure as often as it takes to trust it, and checks that a failure had the passes off.
-    pub fn verified_response(&self, controls: &Controls) -> Result<Response> {
-        for sample in 0..runs_to_trust(self.seen) {
-            match self.response(controls, sample)? {
-                Response::Cured => {}
-                Response::Fails if !self.took_effect(controls)? => return Ok(Response::Ignored),
-                other => return Ok(other),
-            }
-        }
-        Ok(Response::Cured)
+    pub fn verified_response(&self, choice: &PassChoice) -> Result<Response> {
+        let mut trials = self.trials(PassChoice::clone);
+        let response = trials.response(choice)?;
+        let is_ignored =
+            response == Response::Fails && !listing::is_seen_off(self.engine, &self.probe, choice)?;
+        Ok(if is_ignored { Response::Ignored } else { response })
     }
 
-    /// Returns true if the compiler's own output shows that `controls` turned its passes off.
-    pub fn took_effect(&self, controls: &Controls) -> Result<bool> {
-        let traced = self.trace(controls)?;
-        let steps = excerpt::outline(self.engine, &traced)?;
-        let skipped = || steps.iter().filter(|step| controls.skip.contains(&step.pass));
-        if steps.iter().any(|step| step.effect == Effect::Changed) {
-            return Ok(skipped().all(|step| step.effect == Effect::Unchanged));
-        }
-        // With no IR to show for it, a JIT must at least have run the program as it did before.
-        let plain = Controls { view: View::default(), ..controls.clone() };
-        let ours = self.engine.observe(&self.with(&plain, 0))?.outcome.evidence;
-        let theirs = &self.failure.evidence;
-        let ran = self.probe.target.role == Role::Compile
-            || (ours.exit, &ours.stderr) == (theirs.exit, &theirs.stderr);
-        Ok(ran && skipped().next().is_none())
+    pub fn trace(&self, choice: &PassChoice) -> Result<Traced> {
+        listing::trace(self.engine, &self.probe, choice)
     }
 
-    pub fn trace(&self, controls: &Controls) -> Result<Traced> {
-        self.trace_at(self.probe.revision, controls)
-    }
-
-    fn trace_at(&self, revision: &Revision, controls: &Controls) -> Result<Traced> {
-        self.engine.trace(&Probe { revision, ..self.with(controls, self.seen.successes) })
-    }
-
-    /// Lists one dialect's passes at `revision`, in the finest way that the compiler accepts.
-    pub fn survey(&self, steering: &Steering, revision: &Revision) -> Result<(Survey, Traced)> {
-        let Probe { case, target, .. } = self.probe;
-        let finer = steering.finer_listing(&target.compiling, &case.table.flags);
-        let mut controls = finer.unwrap_or_else(|| steering.listing());
-        let mut listing = self.trace_at(revision, &controls)?;
-        if listing.outcome.kind() == Kind::Rejected && self.failure.kind() != Kind::Rejected {
-            controls = steering.listing();
-            listing = self.trace_at(revision, &controls)?;
-        }
-        let steps = excerpt::outline(self.engine, &listing)?;
-        Ok((self.survey_of(steering, &controls, &steps)?, listing))
-    }
-
-    /// `steps` are those of a trace under `listing`.
-    pub fn survey_of(
-        &self,
-        steering: &Steering,
-        listing: &Controls,
-        steps: &[Step],
-    ) -> Result<Survey> {
-        let calibration = match steering.calibration_of(listing) {
-            Some(controls) => excerpt::outline(self.engine, &self.trace(&controls)?)?,
-            None => Vec::new(),
-        };
-        Ok(steering.survey_of(listing, steps, &calibration))
+    pub fn survey(&self, optimiser: &Optimiser) -> Result<(Survey, Traced)> {
+        listing::survey(self.engine, &self.probe, optimiser)
     }
 
     /// Returns the source file and the function of a unit. `file` counts the command's sources.
     pub fn place_of(&self, unit: &str, file: Option<usize>) -> (Option<String>, Option<String>) {
-        let sources = self.sources();
-        let last_word = unit.rsplit(' ').next().unwrap_or(unit);
-        let (named, symbol) = last_word.rsplit_once(':').unwrap_or(("", last_word));
-        let is_named = |source: &&String| !named.is_empty() && Path::new(source).ends_with(named);
+        let case = self.probe.case;
+        let mut sources =
+            Vec::from_iter(case.table.flags.iter().filter(|it| Driver::is_any_source(it)));
+        // Only among the flags is the order of the files known.
+        let file = file.filter(|_| case.names_input_in_flags());
+        sources.extend((!case.names_input_in_flags()).then_some(&case.table.input));
+        let named = unit.rsplit_once(':').map(|it| it.0);
+        let is_named = |source: &&&String| named.is_some_and(|it| Path::new(source).ends_with(it));
         let source = match &sources[..] {
             [only] => Some(only),
             _ => sources.iter().find(is_named).or(file.and_then(|index| sources.get(index))),
         };
-        let function = match self.probe.target.dialects.toolchain() {
-            _ if symbol.is_empty() => None,
-            Some(toolchain) => Some(toolchain.function_name(demangled(symbol))),
-            None => (last_word == unit).then(|| demangled(symbol)),
-        };
-        (source.cloned(), function)
-    }
-
-    /// Returns the source files in the order in which the command names them.
-    fn sources(&self) -> Vec<String> {
-        let (table, command) = (&self.probe.case.table, &self.probe.target.compiling);
-        let mut sources: Vec<_> =
-            table.flags.iter().filter(|flag| Driver::is_any_source(flag)).cloned().collect();
-        match (command.find("INPUT"), command.find("$@")) {
-            (Some(input), Some(flags)) if flags < input => sources.push(table.input.clone()),
-            (None, _) if !sources.is_empty() => {}
-            _ => sources.insert(0, table.input.clone()),
-        }
-        sources
+        (source.map(|it| (*it).clone()), Dialects::function_of(unit))
     }
 }

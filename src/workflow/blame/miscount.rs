@@ -2,12 +2,34 @@
 
 use std::collections::HashMap;
 
-use super::{Excerpt, Inquiry, excerpt};
+use super::answer::Excerpt;
+use super::excerpt;
+use super::inquiry::Inquiry;
 use crate::dialect::Survey;
 use crate::error::Result;
 use crate::model::trace::{Effect, Step};
-use crate::search::passes::{Miscount, Variation};
+use crate::search::claim::{Bearing, Control, Source};
 use crate::store::Traced;
+
+/// What is left open by a limit that lets several more runs happen when it rises by one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Miscount {
+    UnitUnknown,
+    PassUnknown,
+}
+
+impl Miscount {
+    pub fn control(self) -> Control {
+        let (bearing, open) = match self {
+            Self::UnitUnknown => (Bearing::Open, "the function is unknown"),
+            Self::PassUnknown => {
+                (Bearing::Missing, "the pass is a guess, and the function is unknown")
+            }
+        };
+        let cause = "the limit does not count the passes of all functions in one row";
+        Source::Prefix.control(bearing, format!("{cause}, so {open}"))
+    }
+}
 
 /// Returns the run that a limit of `count` adds to one of `count - 1`, and what that leaves open.
 /// `traced` is the trace under the former.
@@ -17,9 +39,9 @@ pub fn added_run(
     count: usize,
     traced: &Traced,
 ) -> Result<(Option<Excerpt>, Option<Miscount>)> {
-    let shorter = inquiry.trace(&survey.controls(&Variation::Limit(count - 1)))?;
-    let steps = excerpt::outline(inquiry.engine, traced)?;
-    let added = added_steps(&excerpt::outline(inquiry.engine, &shorter)?, &steps);
+    let shorter = inquiry.trace(&survey.limited(count - 1))?;
+    let steps = inquiry.engine.outline(traced)?;
+    let added = added_steps(&inquiry.engine.outline(&shorter)?, &steps);
     let Some(&last) = added.last() else {
         return Ok((None, Some(Miscount::PassUnknown)));
     };

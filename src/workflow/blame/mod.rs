@@ -1,7 +1,7 @@
-//! Naming the pass behind a failure at one revision, from every kind of evidence at hand.
+//! Naming the pass behind a failure at one revision.
 //!
-//! Each gatherer runs experiments and returns evidence. Only [`weigh`] draws conclusions, and it is
-//! also asked along the way whether more evidence is worth its runs.
+//! Each part makes experiments, and records them as the controls of claims. Only
+//! [`crate::search::claim::grade`] says how sure an answer is.
 
 mod answer;
 mod checked_text;
@@ -9,205 +9,209 @@ pub mod command_line;
 mod difference;
 mod ending;
 mod excerpt;
+mod findings;
+mod functions;
 mod inquiry;
-pub mod likeness;
+mod landmark;
+pub mod listing;
 pub mod lone_test;
 mod miscount;
+mod optimisers;
 mod program;
+mod promises;
 pub mod reference;
-mod remarks;
+pub mod sanitizers;
 pub mod save;
 mod slowness;
+pub mod sources;
 pub mod standalone;
-pub mod stderr;
 mod switching;
 pub mod whole_build;
 mod worse;
 
-pub use self::answer::{Blame, Excerpt, FirstDifference, Recipe, on_unit};
+pub use self::answer::{Blame, Excerpt, Landmark, Recipe, on_unit};
 use self::difference::GoodTrace;
-use self::inquiry::Inquiry;
-use self::switching::Searched;
+pub use self::difference::changed_ir;
+use self::findings::{Exhibit, Findings};
+pub use self::inquiry::Inquiry;
+use self::inquiry::Site;
+use self::program::ProgramReport;
+pub use self::program::check_program;
 pub use self::worse::{difference_past_spelling, worse_code};
-use crate::engine::{Engine, Probe};
+use crate::engine::{self, Engine, Probe};
 use crate::error::Result;
-use crate::model::{Controls, Kind, Revision};
+use crate::model::{BuildMode, Kind, PassChoice, Revision, Variant};
 use crate::search::behind::Both;
-use crate::search::passes::{Attribution, Evidence, Site, weigh};
-pub use crate::search::passes::{Confidence, Fault};
+use crate::search::claim::{Bearing, Claim, Hint, Source};
+pub use crate::search::claim::{Confidence, Fault};
+use crate::search::trials::{Response, runs_to_trust};
 use crate::stats::RUNS_TO_REPRODUCE;
-
-/// What a gatherer can show, if its passes turn out to be the blamed ones.
-#[derive(Clone, Default)]
-struct Exhibit {
-    passes: Vec<String>,
-    ir: Option<Excerpt>,
-    /// This is the index of the source file among those that the command compiles.
-    file: Option<usize>,
-    /// The passes changed these units too, and no experiment tells which change is the wrong one.
-    other_units: Vec<String>,
-    recipe: Recipe,
-}
-
-#[derive(Default)]
-struct Gathered {
-    evidence: Vec<Evidence>,
-    exhibits: Vec<Exhibit>,
-}
 
 /// `good` is a revision at which the case succeeds, to compare the IR with.
 pub fn blame(engine: &Engine, probe: &Probe, good: Option<&Revision>) -> Result<Blame> {
-    blame_knowing(engine, probe, good, Vec::new())
-}
-
-/// Takes evidence that the caller has already, so that its runs are not made again.
-fn blame_knowing(
-    engine: &Engine,
-    probe: &Probe,
-    good: Option<&Revision>,
-    known: Vec<Evidence>,
-) -> Result<Blame> {
     let started = engine.runs();
     let blame = match Inquiry::reproduce(engine, probe)? {
-        Some(inquiry) => investigate(&inquiry, good, known)?,
-        None => describe(&[Evidence::NotReproduced(RUNS_TO_REPRODUCE)]),
+        Some(inquiry) => {
+            let (failure, good) =
+                (inquiry.failure.clone(), good.map(|revision| Probe { revision, ..probe.clone() }));
+            let blame = match obstacle(&inquiry) {
+                Some(obstacle) => {
+                    Blame::without_answer(Fault::Unknown, Source::Trace.says(obstacle))
+                }
+                None => investigate(inquiry, good)?,
+            };
+            Blame { failure: Some(failure.signature.clone()), outcome: Some(failure), ..blame }
+        }
+        None => {
+            let reason = Source::Runs.says(format!("it passed {RUNS_TO_REPRODUCE} times in a row"));
+            Blame::without_answer(Fault::NotReproduced, reason)
+        }
     };
     Ok(Blame { runs: engine.runs() - started, ..blame })
 }
 
-fn investigate(inquiry: &Inquiry, good: Option<&Revision>, known: Vec<Evidence>) -> Result<Blame> {
-    let mut found = Gathered { evidence: known, exhibits: Vec::new() };
-    found.evidence.push(Evidence::Fails(inquiry.site()));
-    if let Some(obstacle) = obstacle(inquiry) {
-        found.evidence.push(Evidence::Obstacle(obstacle.to_owned()));
-        return conclude(inquiry, &found.evidence, Exhibit::default());
-    }
-    let good_trace = good.map(|good| GoodTrace::compare(inquiry, good)).transpose()?;
-    found.add(checked_text::gather(inquiry)?);
-    found.add(ending::gather(inquiry)?);
-    let mut searches = Vec::new();
-    if is_worth_switching(inquiry, &weigh(&found.evidence), good_trace.as_ref()) {
-        let steerings = inquiry.probe.target.dialects.steerings();
-        if steerings.is_empty() {
-            let reason = "the dialect has no `skip` or `limit` to try";
-            found.evidence.push(Evidence::Obstacle(reason.to_owned()));
-        }
-        for steering in steerings {
-            if !weigh(&found.evidence).is_firm() && !searches.iter().any(Searched::has_suspect) {
-                let searched = Searched::run(inquiry, &steering)?;
-                found.evidence.extend(searched.evidence());
-                searches.push(searched);
-            }
-        }
-    }
-    if let Some(good_trace) = &good_trace {
-        found.add(good_trace.gather(inquiry, &found.evidence, &searches)?);
-    }
-    found.evidence.extend(program::gather(inquiry, &found.evidence)?);
-    let answer = weigh(&found.evidence);
-    let ran_at_good = good_trace.as_ref().and_then(|it| it.ran(&answer.passes));
-    found.evidence.extend(good_trace.as_ref().and_then(|it| it.lacks(&answer.passes)));
-    let exhibit = match found.exhibits.into_iter().find(|it| it.passes == answer.passes) {
-        Some(exhibit) => exhibit,
-        None => match searches.iter().find(|searched| searched.names(&answer.passes)) {
-            Some(searched) => searched.exhibit(inquiry, &answer)?,
-            None => Exhibit::default(),
-        },
-    };
-    let others = Some(exhibit.other_units.clone()).filter(|units| !units.is_empty());
-    found.evidence.extend(others.map(Evidence::AlsoChanges));
-    let first_difference = good_trace.and_then(|it| it.first_difference());
-    let blame =
-        Blame { ran_at_good, first_difference, ..conclude(inquiry, &found.evidence, exhibit)? };
-    match good.filter(|_| found.evidence.iter().any(Evidence::may_want_optimisation)) {
-        Some(good) => or_missed_optimisation(inquiry, good, blame),
-        None => Ok(blame),
-    }
-}
-
-/// Turning passes off misleads about a test that wants one, so a good revision has the last word.
-fn or_missed_optimisation(inquiry: &Inquiry, good: &Revision, so_far: Blame) -> Result<Blame> {
-    let Inquiry { engine, probe, failure, seen } = inquiry;
-    let good = Probe { revision: good, ..(*probe).clone() };
-    let is_settled = so_far.confidence == Confidence::Confirmed;
-    if is_settled || seen.is_flaky() || !engine.observe(&good)?.outcome.passed() {
-        return Ok(so_far);
-    }
-    let missed = worse::missed_optimisation(engine, Both { good: &good, bad: probe }, failure)?;
-    let is_better = missed.confidence > so_far.confidence
-        || missed.is_answer() && so_far.confidence == Confidence::Unconfirmed;
-    if !is_better {
-        return Ok(so_far);
-    }
-    let plain = conclude(inquiry, &[], Exhibit { ir: missed.ir.clone(), ..Exhibit::default() })?;
-    let Blame { failure, outcome, repeat, file, .. } = plain;
-    Ok(Blame { failure, outcome, repeat, file, ..missed })
-}
-
 fn obstacle(inquiry: &Inquiry) -> Option<&'static str> {
-    if inquiry.failure.kind() == Kind::BuildFailed {
-        Some("the compiler does not build, so no pass ran")
-    } else if inquiry.failure.kind() == Kind::Unsupported {
-        Some("the test is unsupported, so no pass ran")
-    } else if inquiry.failure.kind() == Kind::NoReference {
-        Some("the `same_as` target gives no output to compare with; make the case pass there first")
-    } else if inquiry.probe.target.dialects.is_empty() {
-        Some("the target has no `dialect`, so its passes are unknown")
-    } else {
-        None
-    }
-}
-
-fn is_worth_switching(inquiry: &Inquiry, so_far: &Attribution, good: Option<&GoodTrace>) -> bool {
-    // Outside the passes, switches would only move memory about, which hides some crashes by luck.
-    let is_outside_passes = so_far.fault == Fault::NoPass
-        && so_far.confidence > Confidence::Unconfirmed
-        && (inquiry.site() == Site::Compiler || good.is_some_and(GoodTrace::is_same_so_far));
-    let is_settled = !so_far.passes.is_empty() || so_far.fault == Fault::Slow;
-    !is_settled && !is_outside_passes && !good.is_some_and(GoodTrace::is_same)
-}
-
-fn conclude(inquiry: &Inquiry, evidence: &[Evidence], exhibit: Exhibit) -> Result<Blame> {
-    let Exhibit { ir, file, recipe, .. } = exhibit;
-    let Inquiry { engine, probe, failure, .. } = inquiry;
-    let build = engine.cached_build(probe.revision, probe.build_choice)?;
-    let command = |controls: &Controls| {
-        let build = build.as_ref()?;
-        Some(engine.repeat_command(&inquiry.with(controls, 0), failure, &build.folder))
-    };
-    let place = ir.as_ref().map(|ir| inquiry.place_of(&ir.unit, file));
-    let (file, function) = place.unwrap_or_default();
-    Ok(Blame {
-        failure: Some(failure.signature.clone()),
-        outcome: Some(failure.clone()),
-        repeat: command(&recipe.failing),
-        repeat_cured: recipe.cured.as_ref().and_then(command),
-        ir,
-        file,
-        function,
-        recipe,
-        ..describe(evidence)
+    Some(match inquiry.failure.kind() {
+        Kind::BuildFailed => "the compiler does not build, so no pass ran",
+        Kind::Unsupported => "the test is unsupported, so no pass ran",
+        Kind::NoReference => {
+            "the `same_as` target gives no output to compare with; make the case pass there first"
+        }
+        _ if inquiry.probe.target.dialects.is_empty() => {
+            "the target has no `dialect`, so its passes are unknown"
+        }
+        _ => return None,
     })
 }
 
-/// Returns the part of a blame that follows from the evidence alone.
-fn describe(evidence: &[Evidence]) -> Blame {
-    let Attribution { fault, passes, confidence } = weigh(evidence);
-    Blame {
-        shows_at: remarks::shows_at(evidence, &passes),
-        needs: remarks::needs(evidence),
-        evidence: remarks::remarks(evidence),
-        warnings: remarks::warnings(evidence),
-        fault,
-        passes,
-        confidence,
-        ..Blame::default()
+fn investigate<'a>(mut inquiry: Inquiry<'a>, good: Option<Probe<'a>>) -> Result<Blame> {
+    let good = good.map(|good| GoodTrace::compare(&inquiry, good)).transpose()?;
+    let (mut found, mut program, mut searches) =
+        (Findings::default(), ProgramReport::default(), Vec::new());
+    ending::gather(&inquiry, &mut found)?;
+    let is_slow = found.claims.answer().fault == Fault::Slow;
+    if !is_slow {
+        program = check_program(&inquiry)?;
+        found.claims.extend(program.claims());
+        program.seconds.iter().for_each(|&seconds| inquiry.expect_no_slower_than(seconds));
     }
+    let mut behind = None;
+    if !is_slow && !program.is_at_fault {
+        let mut all_off = None;
+        if is_worth_switching(&inquiry, &found, good.as_ref()) {
+            (searches, all_off) = optimisers::gather(&inquiry, &mut found)?;
+        }
+        for control in &program.references {
+            found.claims.add_to(|claim| claim.fault == Fault::NoOptionalPass, control);
+        }
+        checked_text::gather(&inquiry, &mut found)?;
+        let mut wants_optimisation = false;
+        if let Some(good) = &good {
+            let passes = all_off.map(|it| good.passes_with(&inquiry, &it, &mut found));
+            wants_optimisation = passes.transpose()? == Some(false);
+            good.gather(&inquiry, &mut found)?;
+        }
+        if let Some(caveat) = &program.caveat {
+            found.claims.add_to(|claim| claim.fault != Fault::Program, caveat);
+        }
+        if let Some(good) = &good {
+            // Where a sound program is seen to go wrong, the passes that it needs are the suspects.
+            let is_miscompiled = program.seconds.is_some() && program.caveat.is_none();
+            if !is_miscompiled || found.claims.standing().all(|it| it.passes.is_empty()) {
+                behind =
+                    compare_as_worse_code(&inquiry, &good.probe, wants_optimisation, &mut found)?;
+            }
+            // Only a test that wants an optimisation is sure not to depend on what the program does.
+            let unchecked =
+                program.caveat.filter(|it| it.bearing == Bearing::Missing && !wants_optimisation);
+            unchecked.iter().for_each(|it| found.claims.add_to(Claim::stands, it));
+        }
+    }
+    let blamed = found.claims.answer().passes.into_iter().next().unwrap_or_default();
+    let known = found.exhibits.iter().find(|exhibit| exhibit.pass == blamed).cloned();
+    let exhibit = match (known, searches.iter().find(|searched| searched.has_pass(&blamed))) {
+        (None, Some(searched)) => searched.exhibit(&blamed, &mut found.claims)?,
+        (known, _) => known.unwrap_or_default(),
+    };
+    let Findings { claims, shows_at, needs, .. } = found;
+    let behind = behind.filter(|it| it.pass == blamed);
+    let mut blame =
+        Blame { shows_at, needs, behind, warnings: program.warnings, ..Blame::of(&claims) };
+    good.iter().for_each(|good| good.complete(&mut blame));
+    illustrate(&inquiry, exhibit, blame)
 }
 
-impl Gathered {
-    fn add(&mut self, more: Self) {
-        self.evidence.extend(more.evidence);
-        self.exhibits.extend(more.exhibits);
+fn is_worth_switching(inquiry: &Inquiry, found: &Findings, good: Option<&GoodTrace>) -> bool {
+    let is_placed = found.claims.answer().is_firm();
+    // Outside the passes, switches would only move memory about, which hides some crashes by luck.
+    let has_healthy_ir = good.is_some_and(|good| {
+        good.is_same() || good.is_same_so_far() && (is_placed || inquiry.site() != Site::Compiler)
+    });
+    !has_healthy_ir && (!is_placed || found.dies_in_required.is_some())
+}
+
+/// Turning passes off misleads about a test that wants one, and cannot tell the pass that another
+/// release gets right. Lining the two compilers up can, and its claims then take the place of the others.
+fn compare_as_worse_code(
+    inquiry: &Inquiry,
+    good: &Probe,
+    wants_optimisation: bool,
+    found: &mut Findings,
+) -> Result<Option<answer::BothIr>> {
+    let Inquiry { engine, probe, failure, seen, .. } = inquiry;
+    let may_help =
+        wants_optimisation || probe.target.checks_text || !good.revision.origin.is_in_history();
+    let so_far = found.claims.answer();
+    let is_open = inquiry.site() == Site::Output && so_far.confidence < Confidence::Confirmed;
+    if !may_help || !is_open || seen.is_flaky() || !engine.observe(good)?.outcome.passed() {
+        return Ok(None);
     }
+    let lag = worse::missed_optimisation(engine, Both { good, bad: probe }, failure)?;
+    let theirs = lag.claims.answer();
+    if theirs.fault == Fault::Unknown || theirs.confidence <= so_far.confidence && so_far.is_firm()
+    {
+        return Ok(None);
+    }
+    let is_kept =
+        |it: &Claim| it.fault == Fault::Program || !it.stands() && it.hints.contains(&Hint::Named);
+    found.claims.replace_those(|claim| !is_kept(claim), lag.claims);
+    found.exhibits = Vec::from_iter(lag.ir.map(|ir| Exhibit::of(&ir.pass, Some(ir.clone()))));
+    Ok(lag.behind)
+}
+
+/// Adds the IR, and the commands that are seen to fail and to pass with the very flags that they have.
+fn illustrate(inquiry: &Inquiry, exhibit: Exhibit, blame: Blame) -> Result<Blame> {
+    let (Exhibit { ir, file, mut recipe, .. }, Inquiry { engine, probe, failure, .. }) =
+        (exhibit, inquiry);
+    // Broken IR only shows under a validator, so a printed command keeps that.
+    let mode =
+        if failure.kind() == Kind::InvalidIr { BuildMode::AsGiven } else { BuildMode::AsPrinted };
+    let gives = |choice: &PassChoice, wanted| -> Result<bool> {
+        let tries = if wanted == Response::Fails { runs_to_trust(inquiry.seen) } else { 1 };
+        for sample in 0..tries {
+            let variant = Variant { mode: mode.clone(), ..choice.clone().into() };
+            if inquiry.responses(vec![(variant, sample)])? == [wanted] {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    };
+    let mut fails = gives(&recipe.failing, Response::Fails)?;
+    if !fails && recipe.failing != PassChoice::default() {
+        (recipe.failing, recipe.cured) = (PassChoice::default(), recipe.removal.clone());
+        fails = gives(&recipe.failing, Response::Fails)?;
+    }
+    let is_cure = recipe.cured.as_ref().filter(|_| fails).map(|it| gives(it, Response::Cured));
+    if is_cure.transpose()? != Some(true) {
+        recipe.cured = None;
+    }
+    let build = engine.cached_build(probe.revision, probe.build_choice)?.filter(|_| fails);
+    let command = |choice: &PassChoice| {
+        Some(engine::repeat_command(&probe.with(choice.clone()), failure, &build.as_ref()?.folder))
+    };
+    let (file, function) =
+        ir.as_ref().map(|ir| inquiry.place_of(&ir.unit, file)).unwrap_or_default();
+    let (repeat, repeat_cured) =
+        (command(&recipe.failing), recipe.cured.as_ref().and_then(command));
+    Ok(Blame { repeat, repeat_cured, ir, file, function, recipe, ..blame })
 }

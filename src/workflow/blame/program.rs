@@ -1,172 +1,205 @@
-//! The checks that a triager makes on the program and its test, before blaming the compiler.
+//! The checks that a triager makes on the program, before blaming the compiler.
 
-use super::Inquiry;
-use super::reference::{Rebuild, Sanitized};
-use crate::dialect::{Allowance, Sanitizers};
+use super::inquiry::Inquiry;
+use super::sanitizers::Checker;
+use crate::dialect::Allowance;
+use crate::engine::{Engine, Probe};
 use crate::error::Result;
-use crate::model::Kind;
-use crate::search::passes::{Evidence, Fault, ProgramCheck, Reference, Response, weigh};
+use crate::model::{BuildMode, Kind, STAGE_RUN, Variant};
+use crate::search::claim::Bearing::{Clears, Missing, Open, Refutes, Supports};
+use crate::search::claim::{Claim, Claims, Control, Fault, Hint, Source};
+use crate::search::trials::Response;
 
-/// The program's own compiler, and a second one with its name.
-struct Checks<'a> {
-    inquiry: &'a Inquiry<'a>,
-    known: &'a [Evidence],
-    own: Rebuild<'a>,
-    second: Option<(Rebuild<'a>, String)>,
+const READS_UNSET: &str = "the program reads a variable that was never set: without optimisation, \
+    its result depends on what such variables are filled with";
+
+/// What the checks found.
+#[derive(Default)]
+pub struct ProgramReport {
+    /// These sentences speak against the program.
+    pub warnings: Vec<String>,
+    pub is_at_fault: bool,
+    /// It passed in this many seconds without optimisation.
+    pub seconds: Option<f64>,
+    /// These bear on the claim that no optional pass is at fault.
+    pub references: Vec<Control>,
+    /// This bears on every claim against the compiler.
+    pub caveat: Option<Control>,
+    claims: Claims,
 }
 
-pub fn gather(inquiry: &Inquiry, known: &[Evidence]) -> Result<Vec<Evidence>> {
-    let (probe, so_far) = (inquiry.probe, weigh(known));
-    let toolchain = probe.target.dialects.toolchain();
-    // The second command of another compiler may hand its output to a machine that we cannot watch.
-    let can_tell = toolchain.is_some()
-        || probe.case.table.env.contains_key("TEST")
-        || so_far.fault == Fault::NoOptionalPass;
-    let takes_no_flags = so_far.fault == Fault::Unknown && known.contains(&Evidence::NothingListed);
-    let is_wrong_code = inquiry.is_in_program(&inquiry.failure) && so_far.fault != Fault::Slow;
-    if !is_wrong_code || !can_tell || takes_no_flags {
-        return Ok(Vec::new());
+/// It does not matter what the case's test does with the compiler's output. One sign against the
+/// program is only a doubt, since a flag that allows more hides real faults too.
+pub fn check_program(inquiry: &Inquiry) -> Result<ProgramReport> {
+    let (mut checker, mut report) =
+        (Checker::new(inquiry.engine, &inquiry.probe), ProgramReport::default());
+    if checker.builds.is_empty() || !inquiry.is_wrong_code() {
+        return Ok(report);
     }
-    let own = Rebuild::of(inquiry.engine, probe);
-    let checks = Checks { inquiry, known, second: own.by_second_compiler(), own };
-    let mut evidence = Vec::new();
-    if !checks.own.clone().runs_output()? {
-        evidence.push(Evidence::OnlyReadsOutput);
-    } else if let Some(toolchain) = toolchain {
-        evidence = checks.sanitizers()?;
-        if !so_far.passes.is_empty() {
-            let is_clean = evidence.contains(&Evidence::Program(ProgramCheck::Clean));
-            let mut allowances = toolchain.allowances(&probe.case.table.flags);
-            allowances.retain(|it| !(is_clean && it.sanitizers_see_it));
-            let found =
-                checks.allowance(&allowances)?.into_iter().chain(checks.second_optimised()?);
-            evidence.extend(found.map(Evidence::Program));
-        }
+    let probes: Vec<_> = checker.builds.iter().map(|it| inquiry.probe.with(it.clone())).collect();
+    let runs = inquiry.engine.observe_all(&probes)?;
+    report.seconds = runs[0].outcome.passed().then_some(runs[0].seconds);
+    for (build, run) in checker.builds.iter().zip(&runs) {
+        let control = as_reference(build.second_compiler.as_deref(), inquiry.judge(&run.outcome));
+        report.claims.notes(control.iter().map(|it| it.remark.clone()));
+        report.references.extend(control);
     }
-    if so_far.fault == Fault::NoOptionalPass && toolchain.is_some() {
-        evidence.extend(checks.unoptimised(&evidence)?);
+    let second = checker.builds.get(1).filter(|_| runs[1].outcome.passed()).cloned();
+    // A compiler that is wrong without optimisation is no judge of the program.
+    if second.is_some() && report.seconds.is_none() {
+        checker.builds.remove(0);
     }
-    Ok(evidence)
-}
-
-/// Makes the checks that need no pass search, on a program that the trapping sanitizers find clean.
-pub fn screen(inquiry: &Inquiry) -> Result<Vec<Evidence>> {
-    let Some(toolchain) = inquiry.probe.target.dialects.toolchain() else {
-        return Ok(Vec::new());
-    };
-    let own = Rebuild::of(inquiry.engine, inquiry.probe);
-    let checks = Checks { inquiry, known: &[], second: own.by_second_compiler(), own };
-    let mut allowances = toolchain.allowances(&inquiry.probe.case.table.flags);
-    let doubt = match checks.own.sanitized(Sanitizers::Reporting, &[])? {
-        Sanitized::Undefined(report) => {
-            return Ok(vec![Evidence::Program(ProgramCheck::Sanitizer(report))]);
-        }
-        Sanitized::Clean { outcome, .. } if !outcome.passed() => {
-            return Ok(vec![Evidence::Program(ProgramCheck::DiffersWhenSanitized)]);
-        }
-        Sanitized::Unchecked if checks.reads_unset()? => {
-            return Ok(vec![Evidence::Program(ProgramCheck::ReadsUnset)]);
-        }
-        sanitized => {
-            let is_clean = matches!(sanitized, Sanitized::Clean { .. });
-            allowances.retain(|it| !(is_clean && it.sanitizers_see_it));
-            checks.allowance(&allowances)?
-        }
-    };
-    let second = if doubt.is_some() { checks.second_optimised()? } else { None };
-    Ok(doubt.into_iter().chain(second).map(Evidence::Program).collect())
-}
-
-impl Checks<'_> {
-    fn sanitizers(&self) -> Result<Vec<Evidence>> {
-        let (mut check, mut evidence) = (ProgramCheck::Unchecked, Vec::new());
-        for kind in [Sanitizers::Reporting, Sanitizers::Trapping] {
-            let (outcome, by, plain) = match self.own.sanitized(kind, &[])? {
-                Sanitized::Undefined(report) => {
-                    return Ok(vec![Evidence::Program(ProgramCheck::Sanitizer(report))]);
-                }
-                Sanitized::Unchecked => continue,
-                Sanitized::Clean { outcome, by, plain } => (outcome, by, plain),
-            };
-            let known = response_of(self.known, &by);
-            let response = match known {
-                _ if outcome.passed() => Response::Cured,
-                Some(response) => response,
-                None => self.inquiry.judge(&plain.observe()?),
-            };
-            if response == Response::Cured && !outcome.passed() {
-                check = ProgramCheck::DiffersWhenSanitized;
-            } else if check == ProgramCheck::Unchecked {
-                check = ProgramCheck::Clean;
-            }
-            evidence.extend(known.is_none().then_some(Evidence::Unoptimised(by, response)));
-        }
-        // The sanitizers fill variables too, so only a build of theirs that went wrong calls for this.
-        if check != ProgramCheck::Clean && self.reads_unset()? {
-            check = ProgramCheck::ReadsUnset;
-        }
-        evidence.push(Evidence::Program(check));
-        Ok(evidence)
+    let sanitized = checker.sanitize(|_| true)?;
+    if let Some(line) = sanitized.report {
+        return Ok(
+            report.proven(format!("a sanitizer finds undefined behaviour in the program: {line}"))
+        );
     }
-
-    /// Asks the first compiler that can fill variables. A flaky program could differ by chance.
-    fn reads_unset(&self) -> Result<bool> {
-        let builds = std::iter::once(&self.own).chain(self.second.iter().map(|(it, _)| it));
-        for build in builds.filter(|_| !self.inquiry.seen.is_flaky()) {
-            if let Some(answer) = build.reads_unset()? {
-                return Ok(answer);
-            }
-        }
-        Ok(false)
+    if sanitized.is_only_read {
+        let text = "the test only reads the output, so it may mind a harmless change";
+        return Ok(ProgramReport { caveat: Some(Source::Runs.control(Open, text)), ..report });
     }
-
-    /// Returns the first allowance that cures the failure. One run tries them all.
-    fn allowance(&self, allowances: &[&Allowance]) -> Result<Option<ProgramCheck>> {
-        let response = |flags: &[&str]| -> Result<Response> {
-            Ok(self.inquiry.judge(&self.own.clone().with_flags(flags).observe()?))
+    let is_doubted_by_sanitizer = !sanitized.doubts.is_empty();
+    report.warnings = sanitized.doubts;
+    // A flaky program could differ by chance.
+    let is_steady = !inquiry.seen.is_flaky();
+    if is_steady && checker.reads_unset()? {
+        if sanitized.has_run {
+            return Ok(report.proven(READS_UNSET.to_owned()));
+        }
+        report.warnings.push(READS_UNSET.to_owned());
+    }
+    let is_checked = sanitized.has_passed && sanitized.silent.is_empty();
+    let is_clean = is_checked && report.warnings.is_empty();
+    if !is_checked && report.warnings.is_empty() {
+        let text = match sanitized.has_passed {
+            true => format!("these sanitizers gave no answer: {}", sanitized.silent.join(", ")),
+            false => "no sanitizer could build and run the program".to_owned(),
         };
-        let all: Vec<_> = allowances.iter().flat_map(|it| it.flags.iter().copied()).collect();
-        if self.inquiry.seen.is_flaky() || response(&all)? == Response::Fails {
-            return Ok(None);
-        }
-        for Allowance { flags, allows, .. } in allowances {
-            if response(flags)? == Response::Cured {
-                return Ok(Some(ProgramCheck::CuredBy { flag: flags.join(" "), allows }));
-            }
-        }
-        Ok(None)
+        report.caveat = Some(Source::Runs.control(Missing, text));
     }
+    report.claims.notes(
+        is_clean.then(|| Source::Reference.says("the sanitizers find nothing in the program")),
+    );
 
-    fn second_optimised(&self) -> Result<Option<ProgramCheck>> {
-        let Some((second, name)) = &self.second else {
-            return Ok(None);
-        };
-        Ok(match self.inquiry.judge(&second.observe()?) {
-            Response::Cured => Some(ProgramCheck::Survives(name.clone())),
-            Response::Fails if second.clone().unoptimised().observe()?.kind() == Kind::Pass => {
-                Some(ProgramCheck::AlsoBreaks(name.clone()))
-            }
-            _ => None,
-        })
+    // What a flag allows only matters to an optimiser.
+    let needs_optimiser = is_steady && report.seconds.is_some();
+    let is_asked = |it: &Allowance| needs_optimiser && !(is_clean && it.sanitized);
+    let allowance = allowance(&inquiry.probe, is_asked, |variants| {
+        let responses = inquiry.responses(variants.into_iter().map(|it| (it, 0)).collect())?;
+        Ok(responses.into_iter().map(|it| it.is(Response::Cured)).collect())
+    })?;
+    report.warnings.extend(allowance.map(|it| allowed(it, "cures it")));
+    let (mut also_breaks, mut is_contradicted) = (false, false);
+    if let Some(second) = second {
+        let name = second.second_compiler.clone().unwrap_or_default();
+        // A compiler that lacks the flag does not make that optimisation, and so cannot tell.
+        let theirs = inquiry.probe.target.dialects.compiler_of(&second);
+        let mut theirs = theirs.program_checks().into_iter().flat_map(|it| &it.allowances);
+        let can_tell = allowance.is_none_or(|ours| theirs.any(|it| it.args == ours.args));
+        let response = inquiry.response(Variant { mode: BuildMode::AsGiven, ..second })?;
+        (also_breaks, is_contradicted) =
+            (response == Response::Fails, response == Response::Cured && can_tell);
+        let survives = Source::Reference.says(format!("{name} gets it right with optimisation"));
+        report.claims.notes((response == Response::Cured).then_some(survives));
+        report.warnings.extend(also_breaks.then(|| {
+            format!("{name} also gets it wrong only when it optimises, which points at undefined behaviour")
+        }));
     }
-
-    /// Asks each compiler that has not answered yet whether it meets the test without optimising.
-    fn unoptimised(&self, found: &[Evidence]) -> Result<Vec<Evidence>> {
-        let second = self.second.iter().map(|(it, name)| (it, Reference::Second(name.clone())));
-        let mut evidence = Vec::new();
-        for (build, reference) in std::iter::once((&self.own, Reference::Own)).chain(second) {
-            if response_of(found, &reference).or(response_of(self.known, &reference)).is_none() {
-                let response = self.inquiry.judge(&build.clone().unoptimised().observe()?);
-                evidence.push(Evidence::Unoptimised(reference, response));
-            }
-        }
-        Ok(evidence)
+    let signs = report.warnings.iter().map(|sign| Source::Reference.control(Supports, sign));
+    let mut claim = Claim::outside_passes(Fault::Program).with(signs);
+    report.is_at_fault = also_breaks && report.warnings.len() > 1 && sanitized.has_run;
+    let bearing = if report.is_at_fault { Open } else { Missing };
+    claim
+        .controls
+        .push(Source::Reference.control(bearing, "no sanitizer shows the undefined behaviour"));
+    let signs_agree = is_doubted_by_sanitizer
+        || report.warnings.len() > 1
+        || sanitized.has_run && !is_contradicted;
+    if !report.warnings.is_empty() {
+        report.claims.add(claim.hinted(signs_agree.then_some(Hint::SignsAgree)));
     }
+    Ok(report)
 }
 
-fn response_of(evidence: &[Evidence], wanted: &Reference) -> Option<Response> {
-    evidence.iter().find_map(|evidence| match evidence {
-        Evidence::Unoptimised(reference, response) if reference == wanted => Some(*response),
-        _ => None,
+/// Explains a program that never ends without optimisation and does with it, if a flag that allows
+/// more keeps it from ending.
+pub fn check_endless_program(engine: &Engine, probe: &Probe) -> Result<Option<ProgramReport>> {
+    if !engine.observe(probe)?.outcome.ran_to_its_end() {
+        return Ok(None);
+    }
+    let found = allowance(
+        probe,
+        |_| true,
+        |variants| {
+            let runs = engine
+                .observe_all(&Vec::from_iter(variants.into_iter().map(|it| probe.with(it))))?;
+            let signatures = runs.into_iter().map(|run| run.outcome.signature);
+            Ok(signatures
+                .map(|it| (it.stage == STAGE_RUN).then_some(it.kind == Kind::Hang))
+                .collect())
+        },
+    )?;
+    let effect = "keeps it from ending, as without optimisation";
+    Ok(found.map(|it| ProgramReport::default().proven(allowed(it, effect))))
+}
+
+/// A test that wants an optimisation fails with every pass off too, and that says nothing. The
+/// control is another compiler, which must meet the test without optimising.
+pub fn as_reference(other: Option<&str>, response: Response) -> Option<Control> {
+    Some(match (other, response.is(Response::Cured)?) {
+        // Something that optimises is then beyond the reach of the switches.
+        (None, true) => Source::Removal.control(Missing, "it is right without optimisation"),
+        (None, false) => {
+            Source::Reference.control(Supports, "it is wrong without optimisation too")
+        }
+        (Some(name), true) => {
+            Source::Reference.control(Clears, format!("{name} gets it right without optimisation"))
+        }
+        (Some(name), false) => Source::Reference.control(
+            Refutes,
+            format!(
+                "{name} fails it too without optimisation, so the test may want one, \
+                and turning passes off then says nothing"
+            ),
+        ),
     })
+}
+
+impl ProgramReport {
+    fn proven(mut self, finding: String) -> Self {
+        self.claims.add(Claim::outside_passes(Fault::Program).with([
+            Source::Reference.control(Supports, &finding),
+            Source::Reference.control(Open, "the compiler may have a fault of its own as well"),
+        ]));
+        Self { warnings: vec![finding], is_at_fault: true, ..self }
+    }
+
+    pub fn claims(&self) -> Claims {
+        self.claims.clone()
+    }
+}
+
+/// Returns the first allowance that has an effect. One run tries them all.
+fn allowance<'a>(
+    probe: &Probe<'a>,
+    is_asked: impl Fn(&Allowance) -> bool,
+    have_effect: impl Fn(Vec<Variant>) -> Result<Vec<Option<bool>>>,
+) -> Result<Option<&'a Allowance>> {
+    let all = probe.target.dialects.program_checks().into_iter().flat_map(|it| &it.allowances);
+    let asked: Vec<_> = all.filter(|it| is_asked(it)).collect();
+    let with = |flags| Variant { flags, ..Variant::default() };
+    let together = with(asked.iter().flat_map(|it| it.args.clone()).collect());
+    if asked.is_empty() || have_effect(vec![together])? == [Some(false)] {
+        return Ok(None);
+    }
+    let effects = have_effect(asked.iter().map(|it| with(it.args.clone())).collect())?;
+    Ok(effects.iter().position(|it| *it == Some(true)).map(|index| asked[index]))
+}
+
+fn allowed(Allowance { args, allows, .. }: &Allowance, effect: &str) -> String {
+    format!(
+        "{} {effect}, so the program may be at fault: check whether it {allows}",
+        args.join(" ")
+    )
 }

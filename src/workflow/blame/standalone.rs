@@ -2,17 +2,20 @@
 
 use std::path::Path;
 
+use super::answer::Blame;
 use super::command_line::{Check, CommandLine};
-use super::reference::{Output, Rebuild, output_of};
-use super::remarks::RemarkSource;
-use super::{Blame, Fault, stderr};
+use super::program::check_endless_program;
+use super::reference::{Output, doubt_about_stderr, output_of, unoptimised_output};
+use super::sources::sources_and_headers;
 use crate::config::case::{Expect, Table};
-use crate::config::{Case, Compiler, Project, Subject, Tables};
+use crate::config::{Case, Compiler, Project, Subject, Tables, TargetTable};
 use crate::engine::{self, Engine, Probe};
 use crate::error::{Error, Result};
-use crate::model::{Kind, Metric, Outcome, Revision, STAGE_COMPILE};
-use crate::search::passes::{Evidence, Reference, Response};
-use crate::text::first_lines;
+use crate::key::Key;
+use crate::model::{Kind, Metric, Origin, Outcome, Revision, STAGE_COMPILE, Variant};
+use crate::search::claim::{Fault, Remark, Source};
+use crate::text::{count, first_lines};
+use crate::workflow::installed;
 use crate::{files, process};
 
 pub const NAME: &str = "command";
@@ -31,19 +34,34 @@ pub struct Good {
     pub metric: Option<String>,
 }
 
-pub fn blame(line: &CommandLine, good: Option<&Good>) -> Result<Blamed> {
-    let scratch = process::scratch_folder()?;
-    let Some(good) = good else {
-        let revision = crate::history::build_folder(NAME, scratch.path())?;
-        return blame_with(line, &engine(project(line)?)?, &revision);
+/// The runs are kept in `database`, if there is one.
+pub fn blame(
+    line: &CommandLine,
+    good: Option<&Good>,
+    database: Option<&Path>,
+    options: engine::Options,
+) -> Result<Blamed> {
+    good.map(|good| line.check_same_tool(&good.program)).transpose()?;
+    let project = project_starting(&format!(r#". "$BUILD/{STARTER}"; "$compiler""#), line)?;
+    let engine = match database {
+        Some(path) => Engine::open(project, path, options)?,
+        None => Engine::in_memory(project, options)?,
     };
-    line.check_same_tool(&good.program)?;
-    let starter = format!(r#". "$BUILD/{STARTER}"; "$compiler""#);
-    let engine = engine(project_starting(&starter, line)?)?;
-    let metric = good.metric.as_ref().map(|name| engine.project.metric(name)).transpose()?;
-    let bad = installed(line, &line.program, &scratch.path().join("bad"))?;
-    let good = installed(line, &good.program, &scratch.path().join("good"))?;
-    blame_against(line, &engine, &bad, Some((&good, metric.as_ref())))
+    let scratch = process::scratch_folder()?;
+    let bad = as_revision(line, &line.program, &scratch.path().join("bad"))?;
+    let metric = good.and_then(|good| good.metric.as_ref()).map(|name| engine.project.metric(name));
+    let good = good.map(|good| as_revision(line, &good.program, &scratch.path().join("good")));
+    let (good, metric) = (good.transpose()?, metric.transpose()?);
+    let mut blamed =
+        blame_against(line, &engine, &bad, good.as_ref().map(|it| (it, metric.as_ref())))?;
+    blamed.blame.evidence.extend(stored_runs(&engine));
+    Ok(blamed)
+}
+
+/// Says how many runs were not made now, if any.
+pub fn stored_runs(engine: &Engine) -> Option<Remark> {
+    let stored = Some(engine.stored_results_used()).filter(|stored| *stored > 0)?;
+    Some(Source::Runs.says(format!("{} stood in for runs", count(stored, "stored result"))))
 }
 
 /// `engine` is that of the line's [`project`], and `revision` a build folder.
@@ -58,36 +76,31 @@ fn blame_against(
     good: Option<(&Revision, Option<&Metric>)>,
 ) -> Result<Blamed> {
     let (target, started) = (engine.project.target(NAME)?, engine.runs());
-    let unoptimised = |sample| {
-        let case = case(line, engine, Expect::default())?;
-        let probe = Probe { sample, ..Probe::new(Subject { case: &case, target }, revision) };
-        let program = Rebuild::of(engine, &probe).unoptimised();
-        if line.requests.get().is_some() {
-            return program.output();
-        }
-        let outcome = program.under_observation(line)?.observe()?;
-        line.learn_requests(&outcome);
-        Ok(output_of(&outcome))
-    };
-    let dies = |case: &Case| -> Result<bool> {
-        let signature =
-            engine.observe(&Probe::new(Subject { case, target }, revision))?.outcome.signature;
-        Ok(signature.stage == STAGE_COMPILE
-            && matches!(signature.kind, Kind::Crash | Kind::Hang | Kind::InvalidIr))
-    };
-    let (mut expect, mut known, mut reference) = (Expect::default(), Vec::new(), None);
+    let unjudged = case(line, engine, Expect::default())?;
+    let unjudged = Probe::new(Subject { case: &unjudged, target }, revision);
+    let (mut expect, mut reference) = (Expect::default(), None);
     if let Check::Prints(stated) = &line.request.check {
-        let output = unoptimised(0)?;
-        reference = output.clone().ok();
-        expect = match expectation(stated.as_deref(), output) {
+        let variant =
+            if line.requests.get().is_some() { Variant::unoptimised() } else { line.observed() };
+        let outcome = engine.observe(&unjudged.with(variant))?.outcome;
+        line.learn_requests(&outcome);
+        reference = output_of(&outcome).ok();
+        if outcome.kind() == Kind::Hang
+            && stated.is_none()
+            && let Some(program) = check_endless_program(engine, &unjudged)?
+        {
+            let blame = Blame::of(&program.claims());
+            let (failure, runs) = (Some(outcome.signature), engine.runs() - started);
+            return Ok(Blamed {
+                blame: Blame { warnings: program.warnings, failure, runs, ..blame },
+                expect,
+            });
+        }
+        expect = match expectation(stated.as_deref(), output_of(&outcome)) {
             // A compiler that dies needs no program to compare with.
-            Err(_) if dies(&case(line, engine, Expect::default())?)? => Expect::default(),
+            Err(_) if dies(&engine.observe(&unjudged)?.outcome) => Expect::default(),
             expect => expect?,
         };
-        known.extend(reference.as_ref().map(|output| {
-            let response = if output.meets(&expect) { Response::Cured } else { Response::Fails };
-            Evidence::Unoptimised(Reference::Own, response)
-        }));
     }
     let mut judged = case(line, engine, expect.clone())?;
     let probe = Probe::new(Subject { case: &judged, target }, revision);
@@ -99,7 +112,7 @@ fn blame_against(
         && outcome.passed()
         && outcome.evidence.program_stderr != reference.stderr
     {
-        doubt = stderr::why_not_comparable(engine, &probe, reference, requests)?;
+        doubt = doubt_about_stderr(engine, &probe, reference, requests)?;
         if doubt.is_none() {
             expect.stderr = Some(reference.stderr.clone());
             judged = case(line, engine, expect.clone())?;
@@ -114,13 +127,14 @@ fn blame_against(
             return Ok(Blamed { blame: Blame { runs: engine.runs(), ..blame }, expect });
         }
     }
-    let mut blame = super::blame_knowing(engine, &probe, good.map(|(it, _)| it), known)?;
+    let mut blame = super::blame(engine, &probe, good.map(|(it, _)| it))?;
     // A program that never prints the same fails under every variation, and so names no pass.
     let is_in_doubt = matches!(blame.fault, Fault::NoOptionalPass | Fault::Unknown);
     let as_expected = |output: Option<Output>| output.map(|it| it.expectation_like(&expect));
     if is_in_doubt
         && line.request.check == Check::Prints(None)
-        && as_expected(unoptimised(1)?.ok()) != as_expected(reference)
+        && as_expected(unoptimised_output(engine, &Probe { sample: 1, ..probe.clone() })?.ok())
+            != as_expected(reference)
     {
         return Err(no_reference("prints something else on every run"));
     }
@@ -129,7 +143,7 @@ fn blame_against(
         let missing = missing.map(|name| format!("the program cannot open {name}"));
         let remarks =
             missing.as_deref().into_iter().chain(doubt).chain([advice(&line.request.check)]);
-        blame.evidence.extend(remarks.map(|text| RemarkSource::Reference.says(text)));
+        blame.evidence.extend(remarks.map(|text| Source::Reference.says(text)));
     }
     line.put_in_own_words(&target.dialects, &mut blame);
     blame.runs = engine.runs() - started + line.version_runs;
@@ -137,10 +151,28 @@ fn blame_against(
 }
 
 /// Makes `folder` a build that only says how to start `program`.
-fn installed(line: &CommandLine, program: &str, folder: &Path) -> Result<Revision> {
+fn as_revision(line: &CommandLine, program: &str, folder: &Path) -> Result<Revision> {
     files::make_folder(folder)?;
     files::write_whole(&folder.join(STARTER), format!("compiler={}\n", line.starter_of(program)))?;
-    Ok(Revision { label: program.to_owned(), ..crate::history::build_folder(NAME, folder)? })
+    let file = installed::locate(program).and_then(|path| Some((path.metadata().ok()?, path)));
+    let identity =
+        file.map(|(file, path)| (path.into_os_string(), file.len(), file.modified().ok()));
+    revision_of(line, program, folder, Key::of(&identity))
+}
+
+/// `compiler` changes when the program is replaced.
+pub fn revision_of(
+    line: &CommandLine,
+    label: &str,
+    folder: &Path,
+    compiler: Key,
+) -> Result<Revision> {
+    // A case's key has only its first file, and an edit to a header must count too.
+    let others = sources_and_headers(line)?.into_iter().skip(1);
+    let contents: Vec<_> = others.map(|path| Key::of_file(&path).ok()).collect();
+    let origin =
+        Origin::BuildFolder { folder: folder.to_owned(), key: Key::of(&(compiler, contents)) };
+    Ok(Revision::named(NAME, label, origin))
 }
 
 /// Gives `work` the probe of a command line that is judged by a test. Also returns how often a
@@ -157,7 +189,7 @@ pub(super) fn with_probe<T>(
     Ok((result, engine.runs() + line.version_runs))
 }
 
-fn engine(project: Project) -> Result<Engine> {
+pub(super) fn engine(project: Project) -> Result<Engine> {
     Engine::in_memory(project, engine::Options { jobs: 1, ..engine::Options::default() })
 }
 
@@ -168,14 +200,16 @@ pub fn project(line: &CommandLine) -> Result<Project> {
 /// `starter` is the shell text that starts the compiler.
 fn project_starting(starter: &str, line: &CommandLine) -> Result<Project> {
     let compile = format!(r#"{starter} "$@"{}"#, line.output_flag());
+    project_of(&line.folder, line.target_table(NAME, compile))
+}
+
+/// Returns a project whose one target runs what is installed.
+pub(super) fn project_of(folder: &Path, target: TargetTable) -> Result<Project> {
     let releases = vec!["installed".to_owned()];
     let compiler = Compiler { releases, build: ":".to_owned(), ..Compiler::default() };
-    let tables = Tables {
-        compiler: [(NAME.to_owned(), compiler)].into(),
-        target: [(NAME.to_owned(), line.target_table(NAME, compile))].into(),
-        ..Tables::default()
-    };
-    Project::from_tables(&line.folder, tables)
+    let (compiler, target) =
+        ([(NAME.to_owned(), compiler)].into(), [(NAME.to_owned(), target)].into());
+    Project::from_tables(folder, Tables { compiler, target, ..Tables::default() })
 }
 
 pub fn case(line: &CommandLine, engine: &Engine, expect: Expect) -> Result<Case> {
@@ -199,6 +233,11 @@ pub fn case(line: &CommandLine, engine: &Engine, expect: Expect) -> Result<Case>
         ..Table::default()
     };
     Case::new(NAME, folder, table, &engine.project.config)
+}
+
+fn dies(Outcome { signature, .. }: &Outcome) -> bool {
+    signature.stage == STAGE_COMPILE
+        && matches!(signature.kind, Kind::Crash | Kind::Hang | Kind::InvalidIr)
 }
 
 fn advice(check: &Check) -> &'static str {

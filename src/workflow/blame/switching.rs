@@ -1,312 +1,272 @@
-//! Drives the pass search with real runs, and finds the IR that shows what it found.
+//! Drives the search among one optimiser's passes with real runs, and finds the IR to show for it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use super::likeness::Landmark;
-use super::{Excerpt, Exhibit, Inquiry, Recipe, excerpt, miscount};
-use crate::dialect::{Steering, Survey};
+use super::answer::{Excerpt, Landmark, Recipe, demangled, on_unit};
+use super::findings::Exhibit;
+use super::inquiry::{Inquiry, Site};
+use super::miscount::{self, Miscount};
+use super::{excerpt, functions, listing, promises};
+use crate::dialect::{Optimiser, Survey};
 use crate::error::Result;
 use crate::events;
-use crate::model::trace::{Effect, INPUT, Step};
-use crate::model::{Controls, View};
-use crate::search::passes::{
-    Attribution, Cure, Evidence, Experiments, Known, Miscount, Prefix, Request, Response, Role,
-    Search, Site, Variation,
-};
+use crate::key::Key;
+use crate::model::trace::{Effect, Step};
+use crate::model::{PassChoice, View};
+use crate::search::claim::{Bearing, Claim, Claims, Source};
+use crate::search::passes::{Dumps, Found, Search, Variation, shortest_failing};
+use crate::search::trials::Response;
 use crate::store::Traced;
 
-/// One dialect's search, once it has ended.
-pub struct Searched {
-    survey: Survey,
+/// A change's place in the trace, its pass, and the key of the IR that it leaves.
+type Change = (usize, String, Key);
+
+/// One optimiser's search.
+pub struct Searched<'a> {
+    inquiry: Inquiry<'a>,
+    pub survey: Survey,
     listing: Traced,
-    found: Experiments,
+    pub found: Found,
     /// These are the runs at which the failure may show, each with its source file's index.
     shown: Vec<(usize, Excerpt)>,
-    /// This earlier change gave the run at which it shows code that must never run.
-    undefined: Option<Excerpt>,
+    miscount: Option<Miscount>,
 }
 
-impl Searched {
-    pub fn run(inquiry: &Inquiry, steering: &Steering) -> Result<Self> {
-        let (survey, listing) = inquiry.survey(steering, inquiry.probe.revision)?;
-        let mut search = Search::new(survey.pipeline.clone());
-        for _ in 0..inquiry.seen.successes {
-            search.record(Variation::UNCHANGED, Response::Cured);
-        }
-        search.record(Variation::UNCHANGED, Response::Fails);
-        let mut searched =
-            Self { survey, listing, found: Experiments::default(), shown: vec![], undefined: None };
-        let mut prefix = searched.drive(inquiry, &mut search, Search::prefix)?;
-        // A case that turns out to be flaky may move the prefix once more.
-        loop {
-            let miscount = searched.identify_run(inquiry, prefix)?;
-            search.revise(searched.survey.pipeline.clone());
-            searched.found = searched.drive(inquiry, &mut search, Search::experiments)?;
-            if std::mem::replace(&mut prefix, searched.found.prefix) == prefix {
-                searched.found.dialect = steering.name().to_owned();
-                searched.found.miscount = miscount;
-                if steering.is_configured() {
-                    searched.found.untested = searched.untested_passes(inquiry)?;
-                }
-                return Ok(searched);
+impl<'a> Searched<'a> {
+    pub fn run(inquiry: &Inquiry<'a>, optimiser: &Optimiser) -> Result<Self> {
+        let (survey, listing) = inquiry.survey(optimiser)?;
+        let (numbering, runs) = (survey.clone(), survey.pipeline.runs.len());
+        let mut trials = inquiry.trials(|variation| numbering.choice(variation));
+        let (found, shown) = Default::default();
+        let mut this =
+            Self { inquiry: inquiry.clone(), survey, listing, found, shown, miscount: None };
+        let _shown = events::Count::start(&format!("trying the passes of {}", optimiser.name()), 1);
+        this.found = trials.settle(|trials| {
+            let prefix = shortest_failing(trials, runs)?;
+            this.identify_run(prefix.map_or(0, |prefix| prefix.with))?;
+            if let Some(run) = prefix.map(|it| &this.survey.pipeline.runs[it.with - 1]) {
+                events::note(&format!("first lead: it shows at {}; trying its rivals", run.name));
             }
-        }
+            let found = Found { prefix, ..Found::default() };
+            Search { pipeline: &this.survey.pipeline, trials, dumps: &this, found }.run()
+        })?;
+        this.found.claims.notes(trials.flakiness());
+        this.add_doubts()?;
+        Ok(this)
     }
 
-    pub fn evidence(&self) -> Vec<Evidence> {
-        let mut evidence = vec![Evidence::Switched(self.found.clone())];
-        let has_ended = !self.listing.is_cut_short();
-        evidence.extend(
-            (has_ended && self.listing.trace.steps == 0).then_some(Evidence::NothingListed),
-        );
-        let Some(shown) = &self.found.shown else {
-            return evidence;
+    pub fn shows_at(&self) -> Option<&String> {
+        self.found.prefix.map(|prefix| &self.survey.pipeline.runs[prefix.with - 1].name)
+    }
+
+    /// Returns true if the pass is one of this optimiser's.
+    pub fn has_pass(&self, pass: &str) -> bool {
+        self.survey.pipeline.runs.iter().any(|run| run.name == pass)
+            || self.survey.without(pass).is_some()
+            || self.survey.is_back_end(pass)
+    }
+
+    fn add_doubts(&mut self) -> Result<()> {
+        let (shows_at, claims) = (self.shows_at().cloned(), &mut self.found.claims);
+        if !self.listing.is_cut_short() && self.listing.trace.steps == 0 {
+            claims.note(Source::Trace.says(
+                "the compiler listed no pass, so its flags may not reach it; \
+                 check that the command passes \"$@\" on",
+            ));
+        }
+        let Some((shows_at, prefix)) = shows_at.zip(self.found.prefix) else {
+            let text = "the pass in which the compiler dies may be missing from its listing";
+            let is_crash = self.inquiry.site() == Site::Compiler
+                && self.found.all_off != Some(Response::Fails);
+            claims.add_to(|_| is_crash, &Source::Trace.control(Bearing::Missing, text));
+            return Ok(());
         };
-        let rivals = self.shown.iter().filter(|(_, run)| run.pass != shown.pass);
-        evidence.extend(
-            rivals
-                .map(|(_, run)| Evidence::Rival { pass: run.pass.clone(), unit: run.unit.clone() }),
-        );
-        evidence.extend(self.undefined.iter().map(|change| Evidence::MadeUndefined {
-            pass: change.pass.clone(),
-            shown: shown.pass.clone(),
-        }));
-        evidence
-    }
-
-    /// Returns true if these passes are among this dialect's.
-    pub fn names(&self, passes: &[String]) -> bool {
-        let pipeline = &self.survey.pipeline;
-        passes.first().is_some_and(|pass| {
-            pipeline.runs.iter().any(|run| run.name == *pass)
-                || self.survey.without(pass).is_some()
-                || self.survey.is_back_end(pass)
-        })
-    }
-
-    /// Returns true if the failure shows at a pass that is apt to make mistakes of its own.
-    pub fn has_suspect(&self) -> bool {
-        self.found.shown.as_ref().is_some_and(|shown| shown.role <= Role::Simplifies)
-    }
-
-    /// Returns the controls that turn every optional pass off, if it was seen to fail under them.
-    pub fn failing_with_all_off(&self) -> Option<Controls> {
-        (self.found.all_off == Some(Response::Fails)).then(|| self.survey.all_off())
-    }
-
-    pub fn exhibit(&self, inquiry: &Inquiry, answer: &Attribution) -> Result<Exhibit> {
-        let passes = answer.passes.clone();
-        let shown = self.shown.iter().find(|(_, run)| passes.contains(&run.pass));
-        let undefined = self.undefined.as_ref().filter(|change| passes.contains(&change.pass));
-        let mut changes = match shown.map(|(_, run)| run).or(undefined) {
-            // Any one function's IR would be taken for that of the faulty one.
-            _ if self.found.miscount.is_some() => Vec::new(),
-            Some(excerpt) => vec![excerpt.clone()],
-            None if self.survey.is_back_end(&passes[0]) => Vec::new(),
-            None => self.suspect_changes(inquiry, &passes)?,
+        self.miscount.iter().for_each(|it| claims.add_to(Claim::stands, &it.control()));
+        for (_, run) in self.shown.iter().filter(|(_, run)| run.pass != shows_at) {
+            let text =
+                format!("in another source file that pass is {}", on_unit(&run.pass, &run.unit));
+            let has_no_switch = self.survey.without(&shows_at).is_none();
+            let open = Source::Prefix.control(Bearing::Open, text);
+            claims.add_to(|claim| claim.names(&shows_at) && has_no_switch, &open);
         }
-        .into_iter();
-        let ir = changes.next();
-        let other_units = changes.map(|change| change.unit).collect();
-        let file = ir.as_ref().and_then(|ir| self.survey.file_of(&ir.unit));
-        let file = file.or(shown.filter(|_| self.found.miscount.is_none()).map(|(file, _)| *file));
-        let mut recipe = self.recipe(answer);
-        // The prefix would take a flag for each pass, and the whole pipeline may do as well.
-        if self.found.plain_back_end.is_some() && recipe.cured.is_none() {
-            let plain = Controls { plain_back_end: true, ..self.survey.without_all(&[]) };
-            recipe.cured = (inquiry.response(&plain, 0)? == Response::Cured).then_some(plain);
-        }
-        Ok(Exhibit { recipe, passes, ir, file, other_units })
-    }
-
-    fn drive<T>(
-        &self,
-        inquiry: &Inquiry,
-        search: &mut Search,
-        ask: fn(&Search) -> Known<T>,
-    ) -> Result<T> {
-        loop {
-            match ask(search) {
-                Ok(answer) => return Ok(answer),
-                Err(Request::Run { variation, sample }) => {
-                    let _shown = events::Count::start(&self.describe(&variation), 1);
-                    let response = inquiry.response(&self.survey.controls(&variation), sample)?;
-                    search.record(variation, response);
-                }
-                Err(Request::Verify(variation)) => {
-                    let took_effect = self.took_effect(inquiry, &variation)?;
-                    search.record_effect(variation, took_effect);
-                }
-            }
+        match prefix.exact().filter(|_| self.inquiry.is_wrong_code()) {
+            Some(count) => promises::gather(&self.inquiry, &self.survey, count, claims),
+            None => Ok(()),
         }
     }
 
-    fn took_effect(&self, inquiry: &Inquiry, variation: &Variation) -> Result<bool> {
-        let controls = self.survey.controls(variation);
-        let view = match self.shown.first() {
-            Some((_, run)) if controls.limit.is_none() => View::Unit(run.unit.clone()),
-            _ => View::Listing,
-        };
-        let controls = Controls { view, ..controls };
-        let traced = inquiry.trace(&controls)?;
-        // Passes are skipped by name, and a listing that a crash cut short lacks the later names.
-        let may_miss_passes = *variation == Variation::Limit(0)
-            && inquiry.site() == Site::Compiler
-            && !self.survey.has_own_limit();
-        if may_miss_passes && self.runs_unlisted_pass(inquiry, &traced)? {
-            return Ok(false);
-        }
-        Ok(traced.trace.key != self.listing.trace.key && inquiry.took_effect(&controls)?)
-    }
-
-    fn runs_unlisted_pass(&self, inquiry: &Inquiry, traced: &Traced) -> Result<bool> {
-        let listed = excerpt::outline(inquiry.engine, &self.listing)?;
-        let listed: HashSet<_> = listed.into_iter().map(|step| step.pass).collect();
-        Ok(excerpt::outline(inquiry.engine, traced)?.iter().any(|it| !listed.contains(&it.pass)))
-    }
-
-    /// Returns the passes that act after one that cures it, and that could not be turned off.
-    fn untested_passes(&self, inquiry: &Inquiry) -> Result<Vec<String>> {
-        let cures = |pass: &String| self.found.cures.iter().any(|cure| cure.passes.contains(pass));
-        let steps = excerpt::outline(inquiry.engine, &self.listing)?;
-        let acting = steps.iter().filter(|step| step.effect != Effect::Unchanged);
-        let later: HashSet<_> = acting.map(|it| &it.pass).skip_while(|it| !cures(it)).collect();
-        // A failing prefix has cleared the passes after it.
-        let end = self.found.prefix.map_or(usize::MAX, |prefix| prefix.failing);
-        let switches = self.survey.pipeline.switches.iter().filter(|it| it.position < end);
-        let suspects: Vec<_> = switches
-            .map(|it| it.name.clone())
-            .filter(|it| later.contains(it) && !cures(it))
-            .collect();
-        let are_off = |passes: &[String]| -> Result<bool> {
-            let controls = self.survey.without_all(passes);
-            Ok(inquiry.response(&controls, 0)? != Response::Unclear
-                && inquiry.took_effect(&controls)?)
-        };
-        let is_cured_where_shown = self.found.shown.as_ref().is_some_and(|it| cures(&it.pass));
-        let mut untested = Vec::new();
-        if !suspects.is_empty() && !is_cured_where_shown && !are_off(&suspects)? {
-            for pass in suspects {
-                if !are_off(std::slice::from_ref(&pass))? {
-                    untested.push(pass);
-                }
-            }
-        }
-        Ok(untested)
-    }
-
-    /// Finds the run that ends the prefix. A limit counts in each source file by itself, so the
+    /// Finds the run that ends a prefix. A limit counts in each source file by itself, so the
     /// same number stands for one run in each.
-    fn identify_run(
-        &mut self,
-        inquiry: &Inquiry,
-        prefix: Option<Prefix>,
-    ) -> Result<Option<Miscount>> {
-        (self.shown, self.undefined) = (Vec::new(), None);
-        let count = prefix.map_or(0, |prefix| prefix.failing);
-        let runs = count.checked_sub(1).map_or(Vec::new(), |run| self.survey.steps_at(run));
+    fn identify_run(&mut self, count: usize) -> Result<()> {
+        (self.shown, self.miscount) = (Vec::new(), None);
+        let (inquiry, survey) = (&self.inquiry, &self.survey);
+        let runs = count.checked_sub(1).map_or(Vec::new(), |run| survey.steps_at(run));
         let view = match runs[..] {
-            [] => return Ok(None),
+            [] => return Ok(()),
             [(_, run)] => View::Unit(run.unit.clone()),
             _ => View::Everything,
         };
-        let limited = self.survey.controls(&Variation::Limit(count));
-        let traced = inquiry.trace(&Controls { view, ..limited.clone() })?;
-        if self.survey.is_miscounted(count, &excerpt::outline(inquiry.engine, &traced)?) {
-            let (run, miscount) = miscount::added_run(inquiry, &self.survey, count, &traced)?;
-            if let Some(run) = run {
-                self.survey.rename_run(count - 1, &run.pass);
-                self.shown = vec![(self.survey.file_of(&run.unit).unwrap_or(0), run)];
+        let limited = survey.limited(count);
+        let traced = inquiry.trace(&limited.clone().viewing(view))?;
+        if survey.is_miscounted(count, &inquiry.engine.outline(&traced)?) {
+            let run;
+            (run, self.miscount) = miscount::added_run(inquiry, survey, count, &traced)?;
+            self.shown =
+                Vec::from_iter(run.map(|run| (survey.file_of(&run.unit).unwrap_or(0), run)));
+        } else {
+            for &(file, run) in &runs {
+                let earlier = survey.steps_before(file, count - 1, count);
+                self.shown.push((file, excerpt::of_run(inquiry.engine, &traced, earlier, run)?));
             }
-            return Ok(miscount);
         }
-        let excerpt = |&(file, run): &(usize, &Step)| {
-            let earlier = self.survey.steps_before(file, count - 1, count);
-            Ok((file, excerpt::of_run(inquiry.engine, &traced, earlier, run)?))
-        };
-        let mut shown = runs.iter().map(excerpt).collect::<Result<Vec<_>>>()?;
         // A dump can miss a change, so the runs that show none are only tried last.
-        shown.sort_by_key(|(_, run)| run.after.is_none());
-        for (file, run) in shown.clone().into_iter().filter(|_| runs.len() > 1) {
-            if let Some(controls) = self.survey.sparing(&run.unit, &limited)
-                && inquiry.response(&controls, 0)? == Response::Cured
+        self.shown.sort_by_key(|(_, run)| run.after.is_none());
+        for (file, run) in self.shown.clone().into_iter().filter(|_| runs.len() > 1) {
+            if let Some(skip) = survey.skips_in(std::slice::from_ref(&run.pass), &run.unit)
+                && inquiry.response(inquiry.choosing(&PassChoice { skip, ..limited.clone() }))?
+                    == Response::Cured
             {
-                shown = vec![(file, run)];
+                self.shown = vec![(file, run)];
                 break;
             }
         }
-        if shown[0].1.after.is_some() {
-            shown.retain(|(_, run)| run.after.is_some());
+        if let Some((_, first)) = self.shown.first().cloned() {
+            self.shown.retain(|(_, run)| run.after.is_some() == first.after.is_some());
+            self.survey.rename_run(count - 1, &first.pass);
         }
-        let run = &shown[0].1;
-        self.survey.rename_run(count - 1, &run.pass);
-        let count_undefined = |ir: &str| self.survey.count_undefined(ir);
-        if self.survey.role(&run.pass) != Role::Transforms && count_undefined(&run.before) > 0 {
-            let rise = excerpt::last_rise(inquiry.engine, &traced, &run.unit, count_undefined)?;
-            self.undefined = rise.filter(|it| {
-                it.pass != INPUT
-                    && it.pass != run.pass
-                    && self.survey.role(&it.pass) != Role::Enables
-            });
-        }
-        self.shown = shown;
-        Ok(None)
+        Ok(())
     }
 
-    /// Returns the changes by `passes` that may be the wrong one, the likeliest first.
-    fn suspect_changes(&self, inquiry: &Inquiry, passes: &[String]) -> Result<Vec<Excerpt>> {
-        let mut changes = excerpt::changes_by(inquiry.engine, &self.listing, passes, 0)?;
-        let cure = self.found.cures.iter().find(|cure| cure.passes.contains(&passes[0]));
-        if let (true, Some(prefix), []) = (cure.is_some(), self.found.prefix, &*changes) {
-            let traced = inquiry.trace(&self.survey.controls(&Variation::Limit(prefix.failing)))?;
-            changes = excerpt::changes_by(inquiry.engine, &traced, passes, 0)?;
+    /// Says in `claims` if no experiment tells which function is the wrong one.
+    pub fn exhibit(&self, pass: &str, claims: &mut Claims) -> Result<Exhibit> {
+        let shown = self.shown.iter().find(|(_, run)| run.pass == pass);
+        let cure = self.found.cures.iter().find(|cure| cure.iter().any(|it| it == pass));
+        let changes = match shown {
+            // Any one function's IR would be taken for that of the faulty one.
+            _ if self.miscount.is_some() || self.survey.is_back_end(pass) => Vec::new(),
+            Some((_, run)) => vec![run.clone()],
+            None => self.suspect_changes(pass, cure)?,
+        };
+        let others = Vec::from_iter(changes.iter().skip(1).map(|change| demangled(&change.unit)));
+        let guess =
+            format!("the function is a guess, since the pass also changes {}", others.join(", "));
+        claims.notes((!others.is_empty()).then(|| Source::Trace.says(guess)));
+        let ir = changes.into_iter().next();
+        let file = ir.as_ref().and_then(|ir| self.survey.file_of(&ir.unit).or(Some(shown?.0)));
+        Ok(Exhibit { pass: pass.to_owned(), ir, file, recipe: self.recipe(pass, cure) })
+    }
+
+    /// Returns the changes by `pass` that may be the wrong one.
+    fn suspect_changes(&self, pass: &str, cure: Option<&Vec<String>>) -> Result<Vec<Excerpt>> {
+        let (inquiry, passes) = (&self.inquiry, cure.cloned().unwrap_or(vec![pass.to_owned()]));
+        let mut changes = excerpt::changes_by(inquiry.engine, &self.listing, &passes, 0)?;
+        if let Some(prefix) = self.found.prefix.filter(|_| changes.is_empty()) {
+            let traced = inquiry.trace(&self.survey.limited(prefix.with))?;
+            changes = excerpt::changes_by(inquiry.engine, &traced, &passes, 0)?;
         }
-        // A change that drops an access to memory rests on more reasoning than one that renames.
-        let accesses = |ir: &str| self.survey.count_accesses(ir);
-        changes.sort_by_key(|it| {
-            it.after.as_ref().is_none_or(|after| accesses(after) >= accesses(&it.before))
-        });
-        // Where a pass can be turned off in one function, that tells which change is the wrong one.
-        for change in changes.iter().filter(|_| changes.len() > 1) {
-            if let Some(cure) = cure.filter(|cure| cure.families < Cure::MOST_FAMILIES)
-                && let Some(controls) = self.survey.skipping_in(&cure.passes, &change.unit)
-                && inquiry.response(&controls, 0)? == Response::Cured
-            {
-                return Ok(vec![change.clone()]);
-            }
+        if cure.is_some() && changes.len() > 1 {
+            let units = changes.iter().map(|change| &change.unit);
+            let needed = functions::fewest_units(inquiry, &self.survey, &passes, units)?;
+            changes.retain(|change| needed.is_empty() || needed.contains(&change.unit));
         }
         Ok(changes)
     }
 
     /// Returns two ways to compile that differ only in the blamed pass, and are short enough to read.
-    fn recipe(&self, answer: &Attribution) -> Recipe {
-        let limit = |count| self.survey.controls(&Variation::Limit(count));
-        let mut cures = self.found.cures.iter();
-        let cure = cures.find(|cure| cure.passes.iter().all(|pass| answer.passes.contains(pass)));
-        let removal = cure.map(|cure| self.survey.without_all(&cure.passes));
-        let is_shown = self.found.shown.as_ref().is_some_and(|it| answer.passes == [&*it.pass]);
-        let prefix = self.found.prefix.filter(|_| self.survey.has_own_limit());
+    fn recipe(&self, pass: &str, cure: Option<&Vec<String>>) -> Recipe {
+        let (survey, selector) = (&self.survey, self.found.selector);
+        let removal = cure.map(|cure| survey.without_all(cure));
+        // With no limit of its own, a compiler would take a flag for each pass after the prefix.
+        let prefix = self.found.prefix.filter(|_| survey.has_own_limit());
         let (failing, cured) = match prefix {
-            Some(prefix) if self.found.plain_back_end.is_some() => {
-                let plain = self.survey.controls(&Variation::PlainBackEnd(prefix.failing));
-                (limit(prefix.failing), Some(plain))
+            _ if survey.is_back_end(pass) && selector.is_some() => {
+                let failing = Variation { limit: prefix.map(|it| it.with), ..Variation::default() };
+                (survey.choice(&failing), Some(survey.choice(&Variation { selector, ..failing })))
             }
-            Some(prefix) if is_shown || removal.is_none() => {
-                (limit(prefix.failing), prefix.cured.map(limit))
+            Some(prefix) if self.shows_at().is_some_and(|it| it == pass) => {
+                (survey.limited(prefix.with), Some(survey.limited(prefix.without)))
             }
-            _ => (Controls::default(), removal.clone()),
+            _ => (PassChoice::default(), removal.clone()),
         };
-        Recipe { failing, cured, removal, landmark: Landmark::of(&self.survey, &self.found) }
+        let count = self.found.prefix.and_then(|prefix| prefix.exact());
+        Recipe {
+            failing,
+            cured,
+            removal,
+            landmark: count.map(|it| Landmark::of(survey, it - 1, selector)),
+        }
     }
 
-    fn describe(&self, variation: &Variation) -> String {
-        match variation {
-            Variation::Limit(count) => format!("trying the first {count} passes"),
-            Variation::Without(set) if set.is_empty() => "trying it as it stands".to_owned(),
-            Variation::Without(_) => {
-                format!("trying without {}", self.survey.controls(variation).skip.join(", "))
+    /// Returns the changes of each unit.
+    fn changes(&self, traced: &Traced) -> Result<HashMap<String, Vec<Change>>> {
+        let mut changes = HashMap::<_, Vec<_>>::new();
+        for (index, step) in self.inquiry.engine.steps(traced).enumerate() {
+            if let Step { pass, unit, ir, effect: Effect::Changed, .. } = step? {
+                changes.entry(unit).or_default().push((index, pass, Key::of_bytes(ir.as_bytes())));
             }
-            Variation::PlainBackEnd(_) => "trying a plain back end".to_owned(),
         }
+        Ok(changes)
+    }
+}
+
+impl Dumps for Searched<'_> {
+    fn took_effect(&self, variation: &Variation) -> Result<bool> {
+        let (inquiry, engine) = (&self.inquiry, self.inquiry.engine);
+        let shown = self.shown.first().filter(|_| variation.limit.is_none());
+        let choice = self.survey.choice(variation);
+        let choice =
+            choice.viewing(shown.map_or(View::Listing, |(_, run)| View::Unit(run.unit.clone())));
+        let traced = inquiry.trace(&choice)?;
+        // Passes are skipped by name, and a listing that a crash cut short lacks the later names.
+        if inquiry.site() == Site::Compiler
+            && variation.limit.is_some()
+            && !self.survey.has_own_limit()
+        {
+            let listed: HashSet<_> =
+                engine.outline(&self.listing)?.into_iter().map(|it| it.pass).collect();
+            if engine.outline(&traced)?.iter().any(|step| !listed.contains(&step.pass)) {
+                return Ok(false);
+            }
+        }
+        let is_idle = |&switch: &usize| !self.survey.pipeline.switches[switch].active;
+        let may_change_nothing = !variation.off.is_empty() && variation.off.iter().all(is_idle);
+        Ok((may_change_nothing || traced.trace.key != self.listing.trace.key)
+            && listing::is_seen_off(engine, &inquiry.probe, &choice)?)
+    }
+
+    /// The work on one function can change that on its callers, so one unit in which the pass
+    /// itself is the first to differ is enough.
+    fn earlier_change(&self, off: &[usize]) -> Result<Option<String>> {
+        let (inquiry, names) = (&self.inquiry, self.survey.pipeline.names(off));
+        if !inquiry.engine.holds_ir(&self.listing)? {
+            return Ok(None);
+        }
+        let without = self.survey.without_all(&names).viewing(View::Listing);
+        let (theirs, steps) =
+            (self.changes(&inquiry.trace(&without)?)?, inquiry.engine.outline(&self.listing)?);
+        let is_own = |pass: &str| names.iter().any(|it| self.survey.are_one_pass(it, pass));
+        let mut earlier = Vec::new();
+        for (unit, ours) in self.changes(&self.listing)? {
+            let mut theirs = theirs.get(&unit).into_iter().flatten();
+            let first = ours.into_iter().find(|ours| theirs.next().is_none_or(|it| it.2 != ours.2));
+            let Some((index, pass, _)) = first else { continue };
+            if is_own(&pass) {
+                return Ok(None);
+            }
+            let own_run = steps.iter().position(|it| it.unit == unit && is_own(&it.pass));
+            // A pass that shows no change may still record facts which its callers' passes use.
+            let own_run = own_run.filter(|&own| steps[own].effect == Effect::Changed);
+            earlier.extend(own_run.filter(|own| index < *own).map(|_| (index, pass)));
+        }
+        let Some((_, pass)) = earlier.into_iter().min() else { return Ok(None) };
+        // Two runs of one build must not differ so.
+        let mut again = inquiry.clone();
+        again.probe.sample += 1;
+        Ok((again.survey(&self.survey.optimiser)?.1.trace.key == self.listing.trace.key)
+            .then_some(pass))
+    }
+
+    fn doubts_switches(&self) -> bool {
+        self.survey.optimiser.is_configured() && self.inquiry.probe.target.dialects.name_passes()
     }
 }

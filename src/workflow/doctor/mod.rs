@@ -2,12 +2,14 @@
 
 mod builds;
 mod dumps;
+mod level;
 mod switches;
 
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+pub use self::level::Level;
 use crate::build::BuildChoice;
 use crate::config::{Case, Compiler, Subject, Target};
 use crate::engine::{Engine, Probe};
@@ -18,17 +20,6 @@ use crate::text::count;
 
 /// A target may be fine although its first cases fail.
 const CASES_TRIED: usize = 3;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Level {
-    Ok,
-    Warning,
-    /// The configuration is at fault.
-    Problem,
-    /// The machine lacks something.
-    Missing,
-}
 
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {

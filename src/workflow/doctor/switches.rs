@@ -1,13 +1,13 @@
 //! Tries each switch of a target's dialects, since a pass search is only as good as they are.
 
 use super::Level;
-use crate::dialect::{Steering, Survey};
+use crate::dialect::Survey;
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
 use crate::model::trace::{Effect, Step};
-use crate::model::{Controls, Kind, Outcome, View};
-use crate::search::passes::Variation;
+use crate::model::{Kind, Outcome, PassChoice, View};
 use crate::text::{count, first_lines};
+use crate::workflow::blame::listing;
 use crate::{events, parallel};
 
 const SHOWN_NAMES: usize = 8;
@@ -34,38 +34,30 @@ struct Bench<'a> {
 pub fn check(engine: &Engine, probe: &Probe) -> Result<Vec<(Level, String)>> {
     let bench = Bench { engine, probe, usual: engine.observe(probe)?.outcome.kind() };
     let mut findings = Vec::new();
-    for steering in probe.target.dialects.steerings() {
-        let listing = bench.outline(steering.listing())?;
-        let calibration = steering.calibration_of(&steering.listing());
-        let calibration = calibration.map(|it| bench.outline(it)).transpose()?.unwrap_or_default();
-        let survey = steering.survey_of(&steering.listing(), &listing, &calibration);
+    for optimiser in probe.target.dialects.optimisers() {
+        let listing = bench.outline(optimiser.listing())?;
+        let survey = listing::survey_of(engine, probe, &optimiser, &optimiser.listing(), &listing)?;
         findings.extend(bench.check_skips(&survey, &listing)?);
-        findings.extend(bench.check_limit(&steering, &survey, &listing)?);
+        findings.extend(bench.check_limit(&survey, &listing)?);
     }
     Ok(findings)
 }
 
 impl Bench<'_> {
-    fn with(&self, controls: Controls) -> Probe<'_> {
-        Probe { controls, ..self.probe.clone() }
+    fn outline(&self, choice: PassChoice) -> Result<Vec<Step>> {
+        self.engine.outline(&self.engine.trace(&self.probe.with(choice.viewing(View::Listing)))?)
     }
 
-    fn outline(&self, controls: Controls) -> Result<Vec<Step>> {
-        let traced = self.engine.trace(&self.with(Controls { view: View::Listing, ..controls }))?;
-        let without_ir = |step| Step { ir: String::new(), ..step };
-        self.engine.steps(&traced).map(|step| step.map(without_ir)).collect()
-    }
-
-    fn try_without(&self, pass: &str, controls: Controls, listing: &[Step]) -> Result<Trial> {
+    fn try_without(&self, pass: &str, choice: PassChoice, listing: &[Step]) -> Result<Trial> {
         let acts = |steps: &[Step]| {
             steps.iter().any(|step| step.pass == pass && step.effect == Effect::Changed)
         };
-        let outcome = self.engine.observe(&self.with(controls.clone()))?.outcome;
+        let outcome = self.engine.observe(&self.probe.with(choice.clone()))?.outcome;
         Ok(if !outcome.passed() && outcome.kind() != self.usual {
             Trial::Breaks(Box::new(outcome))
         } else if !acts(listing) {
             Trial::Accepted
-        } else if acts(&self.outline(controls)?) {
+        } else if acts(&self.outline(choice)?) {
             Trial::Ignored
         } else {
             Trial::Works
@@ -76,8 +68,8 @@ impl Bench<'_> {
         let switches = &survey.pipeline.switches;
         let bar = events::Count::start("trying switches", switches.len());
         let trials = parallel::map(switches, self.engine.options().jobs, |switch| {
-            let controls = survey.without(&switch.name).unwrap_or_default();
-            self.try_without(&switch.name, controls, listing).inspect(|_| bar.advance())
+            let choice = survey.without(&switch.name).unwrap_or_default();
+            self.try_without(&switch.name, choice, listing).inspect(|_| bar.advance())
         })?;
         let (mut working, mut ignored, mut breaking) = (0, Vec::new(), Vec::new());
         for (switch, trial) in switches.iter().zip(&trials) {
@@ -123,23 +115,19 @@ impl Bench<'_> {
         Ok(findings)
     }
 
-    fn check_limit(
-        &self,
-        steering: &Steering,
-        survey: &Survey,
-        listing: &[Step],
-    ) -> Result<Option<(Level, String)>> {
+    fn check_limit(&self, survey: &Survey, listing: &[Step]) -> Result<Option<(Level, String)>> {
         if !survey.has_own_limit() || listing.is_empty() {
             return Ok(None);
         }
         // With every pass allowed, only the switch itself can make the case fail.
-        let generous = Controls { limit: Some(listing.len() as u64), ..steering.listing() };
+        let generous =
+            PassChoice { limit: Some(listing.len() as u64), ..survey.optimiser.listing() };
         let outcome = self
             .engine
-            .observe(&self.with(Controls { view: View::default(), ..generous }))?
+            .observe(&self.probe.with(PassChoice { view: View::default(), ..generous }))?
             .outcome;
         let middle = survey.pipeline.runs.len() / 2;
-        let under = |limit| self.outline(survey.controls(&Variation::Limit(limit)));
+        let under = |limit| self.outline(survey.limited(limit));
         Ok(Some(if !outcome.passed() && outcome.kind() != self.usual {
             let text = "a limit that allows every pass gives";
             (Level::Problem, format!("{text} {}; check `limit`", outcome.signature))

@@ -7,6 +7,7 @@ use super::table::{Part, Tests};
 use super::{Finding, Judged};
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
+use crate::oracle::is_same_failure;
 use crate::parallel;
 use crate::snapshot::Status;
 use crate::stats::{Pace, Rise, Tally};
@@ -126,7 +127,7 @@ pub fn is_same(ours: &Snapshots, theirs: &Snapshots) -> bool {
     match (ours, theirs) {
         (Snapshots::Compared(ours), Snapshots::Compared(theirs)) => ours.changes == theirs.changes,
         (Snapshots::Untraceable(ours), Snapshots::Untraceable(theirs)) => {
-            ours.signature.matches(&theirs.signature)
+            is_same_failure(&ours.signature, &theirs.signature)
         }
         _ => false,
     }

@@ -5,6 +5,7 @@ use super::pairs::{Pair, Side};
 use super::table::{Finding, Row, Table};
 use crate::engine::Observation;
 use crate::model::{Metric, Revision, Signature};
+use crate::oracle::is_same_failure;
 use crate::workflow::bisect::Bisection;
 use crate::workflow::corpus::{Item, Snapshots};
 
@@ -64,7 +65,7 @@ impl<'a> Judged<'a> {
             flaky: rates.is_some(),
         };
         let (before, after) = (&runs.base[0].outcome, &head.observation.outcome);
-        let is_alike = before.signature.matches(&after.signature);
+        let is_alike = is_same_failure(&before.signature, &after.signature);
         let own = Row { finding, base: before.kind(), head: after.kind(), is_alike };
         let (old, new) = (&pair.base.probe, &pair.head.probe);
         let table = Table {

@@ -28,6 +28,7 @@ use super::verify::{self, Edge, Verification, verify};
 use crate::config::Project;
 use crate::engine::{Engine, Observation};
 use crate::error::Result;
+use crate::oracle::is_same_failure;
 use crate::search::commits::{Claim, Verdict};
 use crate::text::first_lines;
 
@@ -97,7 +98,7 @@ fn verify_regressions<'a>(judged: &[Judged<'a>]) -> Result<Option<Verification>>
                 drift::is_same(&it.head.snapshots, &snapshots(it, probe)?)
             } else {
                 let signature = side.engine.observe(probe)?.outcome.signature;
-                signature.matches(&it.head.observation.outcome.signature)
+                is_same_failure(&signature, &it.head.observation.outcome.signature)
             };
             if regresses != is_head {
                 return Ok(false);

@@ -6,6 +6,7 @@ use crate::build::BuildChoice;
 use crate::engine::{Observation, Probe};
 use crate::error::Result;
 use crate::model::{Kind, Outcome};
+use crate::oracle::is_same_failure;
 use crate::stats::{Pace, Rise, Tally};
 
 /// The runs of one pair so far. The head has at least one, and so has the base.
@@ -93,8 +94,9 @@ impl Runs {
             return Some(if is_unbuilt(&self.base) { Finding::Fixed } else { Finding::Clean });
         }
         let is_new = |run: &Observation| {
-            let is_alike =
-                |known: &Observation| known.outcome.signature.matches(&run.outcome.signature);
+            let is_alike = |known: &Observation| {
+                is_same_failure(&known.outcome.signature, &run.outcome.signature)
+            };
             Tally::of_run(!run.outcome.passed() && !self.base.iter().any(is_alike))
         };
         let never = Tally { failures: 0, successes: before.runs() };
@@ -113,7 +115,7 @@ impl Runs {
     /// Returns the run that stands for the head in a report: one that shows what the finding says.
     pub fn telling_run(&self, finding: Finding) -> &Observation {
         let is_known = |outcome: &Outcome| {
-            self.base.iter().any(|it| it.outcome.signature.matches(&outcome.signature))
+            self.base.iter().any(|it| is_same_failure(&it.outcome.signature, &outcome.signature))
         };
         let mut failures =
             self.head.iter().filter(|run| !run.outcome.passed() && finding.is_regression());

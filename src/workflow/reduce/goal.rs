@@ -1,25 +1,25 @@
 //! What a smaller input must keep. The checks that most candidates fail come first.
 
 use std::collections::HashSet;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{read, size};
 use crate::config::case::Table;
 use crate::config::{self, Case, Document, Project, Role, Subject};
-use crate::dialect::{Driver, Sanitizers, Toolchain};
+use crate::dialect::Driver;
 use crate::engine::{self, Engine, Probe};
 use crate::error::{Context, Error, Result};
 use crate::key::Key;
-use crate::model::{Controls, Kind, STAGE_RUN, Signature, View};
+use crate::model::{Kind, PassChoice, STAGE_RUN, Signature, Variant, View};
+use crate::oracle::is_same_failure;
 use crate::process::{self, Lock, wait_for};
 use crate::workflow::blame::command_line::{CommandLine, Request};
-use crate::workflow::blame::likeness::Landmark;
-use crate::workflow::blame::reference::{Rebuild, Sanitized};
-use crate::workflow::blame::{Blame, Fault, blame, standalone};
+use crate::workflow::blame::reference::unoptimised_output;
+use crate::workflow::blame::sanitizers::Checker;
+use crate::workflow::blame::{Blame, Fault, Landmark, blame, listing, standalone};
 use crate::{events, files};
 
 /// Many candidates never end. Each gets this many times as long as the original needs.
@@ -57,7 +57,7 @@ pub enum Setting {
 enum SameCause {
     /// The signature names the pass, or no pass is known.
     Signature,
-    CuredBy(Controls),
+    CuredBy(PassChoice),
     ShowsAt(Landmark),
     /// The compiler is in this pass when its time runs out.
     StuckIn(String),
@@ -100,20 +100,19 @@ impl Criterion {
         let Probe { case, target, revision, build_choice, .. } = *probe;
         let seen = engine.observe(probe)?;
         let failure = blame.failure.clone().unwrap_or(seen.outcome.signature);
-        let runs_program = target.role == Role::Compile
-            && failure.stage == STAGE_RUN
-            && Rebuild::of(engine, probe).runs_output()?;
-        let toolchain = target.dialects.toolchain();
-        if runs_program && !toolchain.is_some_and(Toolchain::compiles_c) {
+        let judges_output = target.role == Role::Compile && failure.stage == STAGE_RUN;
+        // A test that fails without optimisation too has no reference to hold a smaller input against.
+        let has_reference = judges_output
+            && target.dialects.program_checks().is_some()
+            && engine.observe(&probe.with(Variant::unoptimised()))?.outcome.passed();
+        if judges_output && !(has_reference && target.dialects.compiles_c()) {
             events::warn(
                 "a smaller input may have undefined behaviour that no check here can find",
             );
         }
         let seconds = match (failure.kind, &blame.recipe.cured) {
             (Kind::Hang, None) => f64::INFINITY,
-            (Kind::Hang, Some(cured)) => {
-                engine.observe(&Probe { controls: cured.clone(), ..probe.clone() })?.seconds
-            }
+            (Kind::Hang, Some(cured)) => engine.observe(&probe.with(cured.clone()))?.seconds,
             _ => seen.seconds,
         };
         let key = Key::of(&(engine::setup_key(case, target), case.folder.as_os_str()));
@@ -124,7 +123,7 @@ impl Criterion {
             table: case.table.clone(),
             target: target.name.clone(),
             build: engine.build(revision, build_choice)?.folder.clone(),
-            is_wrong_code: runs_program && toolchain.is_some(),
+            is_wrong_code: has_reference,
             cause: SameCause::of(blame, &failure),
             failure,
             seconds: (TIME_FACTOR * seconds).max(LEAST_SECONDS).min(case.timeout().as_secs_f64()),
@@ -227,11 +226,10 @@ impl Criterion {
         let revision = crate::history::build_folder(&target.compiler, &self.build)?;
         let case_of = |table| Case::new(&self.name, folder, table, &engine.project.config);
         let mut case = case_of(Table { timeout, ..self.table.clone() })?;
-        let toolchain = target.dialects.toolchain().filter(|_| self.is_wrong_code);
-        if let Some(toolchain) = toolchain {
-            let probe = Probe::new(Subject { case: &case, target }, &revision);
-            let plain = Rebuild::of(engine, &probe).unoptimised();
-            let expect = match plain.with_flags(toolchain.strict_flags()).output()? {
+        if let Some(checks) = target.dialects.program_checks().filter(|_| self.is_wrong_code) {
+            let strict = Variant { flags: checks.strict.clone(), ..Variant::default() };
+            let probe = Probe::new(Subject { case: &case, target }, &revision).with(strict);
+            let expect = match unoptimised_output(engine, &probe)? {
                 Ok(output) if output.exit == case.table.expect.exit.unwrap_or(0) => {
                     output.expectation_like(&case.table.expect)
                 }
@@ -244,13 +242,14 @@ impl Criterion {
         }
         let probe = Probe::new(Subject { case: &case, target }, &revision);
         let signature = engine.observe(&probe)?.outcome.signature;
-        if !signature.matches(&self.failure)
+        if !is_same_failure(&signature, &self.failure)
             || self.failure.pass.is_some() && signature.pass.is_none()
         {
             return Ok(Err(format!("it gives {signature} in place of {}", self.failure)));
         }
-        let program = Rebuild::of(engine, &probe);
-        if let Some(why) = toolchain.map(|it| invalidity(&program, it)).transpose()?.flatten() {
+        if self.is_wrong_code
+            && let Some(why) = invalidity(&Checker::new(engine, &probe))?
+        {
             return Ok(Err(why));
         }
         let has_cause = self.cause.holds_for(engine, &probe)?;
@@ -262,7 +261,7 @@ impl SameCause {
     fn of(blame: &Blame, failure: &Signature) -> Self {
         match (&blame.recipe.removal, &blame.recipe.landmark) {
             _ if blame.fault == Fault::Unknown || failure.pass.is_some() => Self::Signature,
-            (Some(controls), _) => Self::CuredBy(controls.clone()),
+            (Some(choice), _) => Self::CuredBy(choice.clone()),
             (None, Some(landmark)) => Self::ShowsAt(landmark.clone()),
             (None, None) => match (failure.kind, blame.fault, &blame.shows_at) {
                 (Kind::Hang, Fault::Pass, Some(pass)) if blame.passes == [&**pass] => {
@@ -276,9 +275,8 @@ impl SameCause {
     fn holds_for(&self, engine: &Engine, probe: &Probe) -> Result<bool> {
         match self {
             Self::Signature => Ok(true),
-            Self::CuredBy(controls) => {
-                let without = Probe { controls: controls.clone(), ..probe.clone() };
-                Ok(engine.observe(&without)?.outcome.passed())
+            Self::CuredBy(choice) => {
+                Ok(engine.observe(&probe.with(choice.clone()))?.outcome.passed())
             }
             Self::ShowsAt(landmark) => landmark.is_where_it_shows(engine, probe),
             Self::StuckIn(pass) => Ok(stuck_in(engine, probe)?.as_ref() == Some(pass)),
@@ -291,35 +289,36 @@ impl SameCause {
 
 /// Returns the pass that is running at the case's time limit. A blame would wait many times as long.
 fn stuck_in(engine: &Engine, probe: &Probe) -> Result<Option<String>> {
-    let Case { name, folder, table, .. } = probe.case.clone();
-    let timeout = Some((probe.case.timeout() / engine::TIME_FACTOR_FOR_SLOWNESS).as_secs_f64());
-    let case = Case::new(&name, &folder, Table { timeout, ..table }, &engine.project.config)?;
-    let controls = Controls { view: View::Listing, ..Controls::default() };
-    let brief = Probe { case: &case, ..probe.clone() };
+    let timeout = Some(probe.case.timeout() / engine::TIME_FACTOR_FOR_SLOWNESS);
+    let brief = probe.with(Variant { timeout, ..Variant::default() });
     // A listing gets that factor only once the case is known to hang.
     if engine.observe(&brief)?.outcome.kind() != Kind::Hang {
         return Ok(None);
     }
-    let traced = engine.trace(&Probe { controls, ..brief })?;
+    let traced = listing::trace(engine, &brief, &PassChoice::default().viewing(View::Listing))?;
     let last = engine.steps(&traced).last().transpose()?;
     let is_stuck = traced.outcome.kind() == Kind::Hang && traced.cycle.is_none();
     Ok(last.filter(|_| is_stuck).map(|step| step.pass))
 }
 
 /// Returns why the compiler would be free to do anything with this program.
-fn invalidity(program: &Rebuild, toolchain: Toolchain) -> Result<Option<String>> {
-    let strict = toolchain.strict_flags();
-    for kind in [Sanitizers::Reporting, Sanitizers::Trapping] {
-        return Ok(Some(match program.sanitized(kind, strict)? {
-            Sanitized::Undefined(report) => format!("it has undefined behaviour: {report}"),
-            Sanitized::Clean { outcome, .. } if !outcome.passed() => {
-                "its output depends on uninitialised memory".to_owned()
-            }
-            Sanitized::Unchecked if kind == Sanitizers::Reporting && toolchain.compiles_c() => {
-                format!("it does not build and run with sanitizers and {}", strict.join(" "))
-            }
-            _ => continue,
-        }));
-    }
-    Ok(None)
+fn invalidity(checker: &Checker) -> Result<Option<String>> {
+    let sanitized = checker.sanitize(|_| true)?;
+    Ok(match (sanitized.report, sanitized.doubts.into_iter().next()) {
+        (Some(report), _) => Some(format!("it has undefined behaviour: {report}")),
+        (None, None) if !sanitized.has_passed => Some("no sanitizer builds and runs it".to_owned()),
+        (None, None) if checker.reads_unset()? => {
+            Some("it reads a variable that was never set".to_owned())
+        }
+        (None, doubt) => doubt,
+    })
+}
+
+/// A file that is not there counts as larger than any.
+pub fn size(path: &Path) -> u64 {
+    fs::metadata(path).map_or(u64::MAX, |metadata| metadata.len())
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).on_path("read", path)
 }

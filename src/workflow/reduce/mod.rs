@@ -6,13 +6,13 @@ mod reducer;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 pub use self::goal::judge;
-use self::goal::{Criterion, Setting};
+use self::goal::{Criterion, Setting, read, size};
+pub use self::reducer::Request;
 use self::reducer::{Effort, Installed};
 use super::blame::command_line::CommandLine;
-use super::blame::{self, Blame, save, standalone};
+use super::blame::{self, Blame, sources, standalone};
 use crate::config::case::Table;
 use crate::config::{Case, STATE_FOLDER, Subject, lit_without_checks};
 use crate::engine::{self, Engine, Probe};
@@ -22,15 +22,6 @@ use crate::process::{self, Lock};
 use crate::{events, files};
 
 const BLAMING: &str = "looking for the pass first; --time starts with the reducer";
-
-pub struct Request<'a> {
-    /// Without it, the input's extension chooses.
-    pub reducer: Option<&'a str>,
-    pub options: &'a [String],
-    /// The reducer is stopped after this long, and the smallest input so far is the result.
-    pub time: Duration,
-    pub jobs: usize,
-}
 
 pub struct Reduction {
     pub blame: Blame,
@@ -118,8 +109,8 @@ pub fn of_command(line: &CommandLine, out: Option<&Path>, request: &Request) -> 
         return Err(Error::usage(format!("`{}` does not fail; {advice}", line.title())));
     }
     // The command must compile the copy that each run gets, and find the headers beside that.
-    let paths = save::sources_and_headers(line)?;
-    let folder = &save::folder_of(line, &paths);
+    let paths = sources::sources_and_headers(line)?;
+    let folder = &sources::folder_of(line, &paths);
     let mut names =
         paths.iter().map(|it| it.strip_prefix(folder).unwrap_or(it).display().to_string());
     let input = names.next().unwrap_or_default();
@@ -206,13 +197,4 @@ fn smallest_first<const N: usize>(paths: [PathBuf; N]) -> Vec<PathBuf> {
     let mut paths: Vec<_> = paths.into_iter().filter(|path| path.is_file()).collect();
     paths.sort_by_key(|path| size(path));
     paths
-}
-
-/// A file that is not there counts as larger than any.
-fn size(path: &Path) -> u64 {
-    fs::metadata(path).map_or(u64::MAX, |metadata| metadata.len())
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).on_path("read", path)
 }

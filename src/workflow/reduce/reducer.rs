@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use tempfile::TempDir;
 
-use super::{Criterion, Request, size};
-use crate::dialect::{Reducer, ReducerJob, Toolchain};
+use super::goal::{Criterion, size};
+use crate::dialect::{Reducer, ReducerJob};
 use crate::engine::{Engine, Probe};
 use crate::error::{Context, Error, Result};
 use crate::process::{self, Command, Ending, Limits, Stop, Wiring};
@@ -18,14 +18,20 @@ use crate::text::{count, last_lines};
 use crate::workflow::installed;
 use crate::{events, files};
 
-const TEST: &str = r#"#!/bin/sh
-exec "$PASSWATCH_PROGRAM" reduce --judge "$PASSWATCH_GOAL" "${1:-$PASSWATCH_INPUT}"
-"#;
-/// Output is what wakes us, and a reducer may be silent for long.
-const WITH_TICKS: &str = r#"while sleep 0.5; do echo; done & "$@""#;
+const TEST: &str = include_str!("judge.sh");
+const WITH_TICKS: &str = include_str!("with-ticks.sh");
 /// A judgement may take as long as a whole blame, each run of which may reach the time limit.
 const TEST_TIMEOUTS: u64 = 30;
 const BETWEEN_NOTES: Duration = Duration::from_secs(10);
+
+pub struct Request<'a> {
+    /// Without it, the input's extension chooses.
+    pub reducer: Option<&'a str>,
+    pub options: &'a [String],
+    /// The reducer is stopped after this long, and the smallest input so far is the result.
+    pub time: Duration,
+    pub jobs: usize,
+}
 
 pub struct Installed {
     kind: Reducer,
@@ -63,7 +69,7 @@ impl Installed {
                 kind.debian_package()
             ))
         })?;
-        let is_c = probe.target.dialects.toolchain().is_some_and(Toolchain::compiles_c);
+        let is_c = probe.target.dialects.compiles_c();
         Ok(Self { kind, path, is_c })
     }
 

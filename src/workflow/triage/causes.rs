@@ -1,24 +1,16 @@
 //! From inputs that fail to the bugs behind them.
 
+use super::group::{Cause, Group};
+use super::kinds::{GroupKind, Settled};
 use super::screening::{Suspect, is_alike};
-use super::{Group, GroupKind, Settled};
-use crate::engine::Probe;
 use crate::error::{Error, Result};
+use crate::oracle::is_same_failure;
 use crate::text::count;
 use crate::workflow::blame::{Blame, Confidence, Fault, standalone};
 use crate::{events, parallel};
 
 /// Each try costs runs, so an input that has matched none of so many causes waits for its own blame.
 const MOST_TRIES: usize = 4;
-
-/// Inputs that no experiment tells apart.
-pub struct Cause<'a, 's> {
-    /// The smallest, which got a whole blame.
-    pub leader: &'s Suspect<'a>,
-    pub blame: Blame,
-    /// Each has a sentence on why it is here.
-    pub others: Vec<(&'s Suspect<'a>, String)>,
-}
 
 /// `suspects` come smallest first. Also returns those that turn out to show no bug.
 pub fn sort(suspects: Vec<Suspect>, jobs: usize) -> Result<(Vec<Group>, Vec<Settled>)> {
@@ -101,7 +93,9 @@ fn blame(suspect: &Suspect) -> Result<Result<Blame, (GroupKind, String)>> {
         blamed => blamed?.blame,
     };
     let is_in_doubt = match blame.fault {
-        Fault::Program => return Ok(Err((GroupKind::Program, blame.warnings.join("\n")))),
+        Fault::Program if blame.confidence > Confidence::Unconfirmed => {
+            return Ok(Err((GroupKind::Program, blame.warnings.join("\n"))));
+        }
         Fault::Slow | Fault::NotReproduced => true,
         _ if !blame.warnings.is_empty() => true,
         _ => {
@@ -134,8 +128,7 @@ fn likeness(suspect: &Suspect, leader: &Suspect, blame: &Blame) -> Result<Option
     let trial = suspect.trial()?;
     let mut reason = format!("it first goes wrong after {shows_at} too");
     if let Some(removal) = &blame.recipe.removal {
-        let without = Probe { controls: removal.clone(), ..trial.probe() };
-        if !trial.engine().observe(&without)?.outcome.passed() {
+        if !trial.engine().observe(&trial.probe().with(removal.clone()))?.outcome.passed() {
             return Ok(None);
         }
         reason += &format!(", and is right without {}", removal.skip.join(" and "));
@@ -153,7 +146,7 @@ impl Cause<'_, '_> {
             && match (suspect.is_wrong_code(), blame.passes.is_empty()) {
                 (true, has_no_pass) => !has_no_pass && is_lead(blame) == is_lead(&self.blame),
                 (false, true) => is_told && ours == theirs,
-                (false, false) => ours.matches(theirs),
+                (false, false) => is_same_failure(ours, theirs),
             }
     }
 }

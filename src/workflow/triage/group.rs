@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Settled;
-use super::causes::Cause;
+use super::kinds::{GroupKind, ReleaseStanding, Settled};
 use super::screening::Suspect;
-use crate::engine::Probe;
 use crate::error::Result;
-use crate::model::{Kind, RunDetails, STAGE_RUN};
+use crate::model::{RunDetails, STAGE_RUN};
 use crate::process;
 use crate::workflow::blame::{Blame, Confidence};
 use crate::workflow::reproducer::Reproducer;
@@ -17,23 +15,13 @@ use crate::workflow::reproducer::Reproducer;
 const ONLY_A_LEAD: &str = "No experiment confirms the pass, which may only expose what the \
     language leaves unspecified. Check that the program has one right output before you file this.";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum GroupKind {
-    Bug,
-    /// The input's own behaviour is undefined or unspecified.
-    Program,
-    Healthy,
-    Unknown,
-}
-
-/// How one release fares with an input that some release fails on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ReleaseStanding {
-    Right,
-    Fails,
-    /// It refuses the input or fails in another way, or it is another maker's and fails.
-    Otherwise(Kind),
+/// Inputs that no experiment tells apart.
+pub struct Cause<'a, 's> {
+    /// The smallest, which got a whole blame.
+    pub leader: &'s Suspect<'a>,
+    pub blame: Blame,
+    /// Each has a sentence on why it is here.
+    pub others: Vec<(&'s Suspect<'a>, String)>,
 }
 
 #[derive(Serialize)]
@@ -68,17 +56,6 @@ pub struct Bug {
     pub standings: Vec<(String, ReleaseStanding)>,
     #[serde(skip)]
     pub reproducer: Reproducer,
-}
-
-impl GroupKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Bug => "bug",
-            Self::Program => "program",
-            Self::Healthy => "healthy",
-            Self::Unknown => "unknown",
-        }
-    }
 }
 
 impl Group {
@@ -168,7 +145,7 @@ fn try_cure_at_first_bad(leader: &Suspect, blame: &Blame) -> Result<Option<Strin
     let Some(removal) = blame.recipe.removal.clone() else { return Ok(Some(untried)) };
     let (trial, passes) =
         (release.trial(leader.input, leader.expect.clone())?, removal.skip.join(" and "));
-    let outcome = release.engine.observe(&Probe { controls: removal, ..trial.probe() })?.outcome;
+    let outcome = release.engine.observe(&trial.probe().with(removal))?.outcome;
     Ok(Some(match outcome {
         _ if outcome.passed() => format!("{name} is right without {passes} too"),
         _ if outcome.signature.stage == STAGE_RUN => {
@@ -182,6 +159,7 @@ fn try_cure_at_first_bad(leader: &Suspect, blame: &Blame) -> Result<Option<Strin
 mod tests {
     use super::ReleaseStanding::{Fails, Otherwise, Right};
     use super::*;
+    use crate::model::Kind;
 
     #[test]
     fn only_a_release_that_is_right_bounds_a_bug() {

@@ -6,14 +6,28 @@ use std::sync::{Arc, OnceLock};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::Request;
-use super::release::Installed;
+use crate::dialect::Driver;
+use crate::engine;
 use crate::error::{Context, Error, Result};
 use crate::events;
 use crate::model::ProgramRequests;
 use crate::text::count;
 
 const MOST_INPUTS: usize = 100_000;
+
+pub struct Request<'a> {
+    pub folder: &'a Path,
+    /// Each is a program, perhaps with flags of its own.
+    pub compilers: &'a [String],
+    pub flags: Vec<String>,
+    pub runner: Option<String>,
+    pub timeout: Option<f64>,
+    /// Reports are written here, so it holds no input.
+    pub reports: Option<&'a Path>,
+    /// Where the runs are kept, if not in the cache folder.
+    pub database: Option<PathBuf>,
+    pub options: engine::Options,
+}
 
 pub struct Input {
     /// This is its path inside the campaign's folder.
@@ -25,7 +39,7 @@ pub struct Input {
 }
 
 /// Returns every file at any depth that all the compilers take, smallest first. There is at least one.
-pub fn list(request: &Request, compilers: &[Installed]) -> Result<Vec<Input>> {
+pub fn list(request: &Request, drivers: &[&Driver]) -> Result<Vec<Input>> {
     let shown = request.folder.display();
     let Some(folder) = request.folder.canonicalize().ok().filter(|it| it.is_dir()) else {
         return Err(Error::usage(format!("{shown} is no folder; give one that holds programs")));
@@ -57,7 +71,7 @@ pub fn list(request: &Request, compilers: &[Installed]) -> Result<Vec<Input>> {
         if path.is_dir() {
             continue;
         }
-        if !compilers.iter().all(|it| it.driver.is_source(&path.to_string_lossy())) {
+        if !drivers.iter().all(|it| it.is_source(&path.to_string_lossy())) {
             others += 1;
         } else if inputs.len() < MOST_INPUTS {
             let name = path.strip_prefix(&folder).unwrap_or(&path).display().to_string();

@@ -6,39 +6,26 @@
 mod causes;
 mod group;
 mod inputs;
+mod kinds;
 mod reference;
 mod release;
 mod screening;
-mod unspecified;
 
-use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub use self::group::{Bug, Group, GroupKind, ReleaseStanding};
+pub use self::group::{Bug, Group};
 use self::inputs::Input;
+pub use self::inputs::Request;
+use self::kinds::Settled;
+pub use self::kinds::{GroupKind, ReleaseStanding};
 use self::release::{Release, Settings};
 use self::screening::{Screened, Suspect};
-use crate::engine;
 use crate::error::{Error, Result};
 use crate::text::count;
 use crate::{events, parallel};
 
 /// A log gets a line for each input that is not healthy, and one for this many of all.
 const INPUTS_A_LINE: usize = 25;
-
-pub struct Request<'a> {
-    pub folder: &'a Path,
-    /// Each is a program, perhaps with flags of its own.
-    pub compilers: &'a [String],
-    pub flags: Vec<String>,
-    pub runner: Option<String>,
-    pub timeout: Option<f64>,
-    /// Reports are written here, so it holds no input.
-    pub reports: Option<&'a Path>,
-    /// Where the runs are kept, if not in the cache folder.
-    pub database: Option<PathBuf>,
-    pub options: engine::Options,
-}
 
 pub struct Triage {
     /// These are the compilers' names, oldest first.
@@ -50,16 +37,9 @@ pub struct Triage {
     pub stored: usize,
 }
 
-/// An input that shows no bug, with the reason.
-struct Settled<'a> {
-    input: &'a Input,
-    kind: GroupKind,
-    reason: String,
-}
-
 pub fn triage(request: &Request) -> Result<Triage> {
     let compilers = release::identify_all(request.compilers)?;
-    let inputs = inputs::list(request, &compilers)?;
+    let inputs = inputs::list(request, &Vec::from_iter(compilers.iter().map(|it| it.driver)))?;
     let settings = Settings::of(request, &compilers)?;
     let releases = Release::open_all(compilers, &settings, &inputs, request)?;
     let (suspects, mut settled) = screen_all(&inputs, &releases, request.options.jobs)?;

@@ -1,14 +1,13 @@
 //! What an input does when it is not optimised, which every release is held against.
 
-use super::release::{Release, Trial};
+use super::release::Release;
 use super::{GroupKind, Input};
-use crate::config::case::{Expect, Table};
-use crate::config::{Case, Subject};
-use crate::dialect::Sanitizers;
-use crate::engine::Probe;
+use crate::config::case::Expect;
+use crate::dialect::Sanitizer;
 use crate::error::Result;
-use crate::model::{Kind, STAGE_RUN};
-use crate::workflow::blame::reference::{Output, Rebuild, SLOWDOWN, Sanitized, output_of};
+use crate::model::{Kind, STAGE_RUN, Variant};
+use crate::workflow::blame::reference::{Output, output_of};
+use crate::workflow::blame::sanitizers::Checker;
 
 const SHOWN_FILES: usize = 3;
 
@@ -27,14 +26,23 @@ impl Reference {
             return Ok(Self::Needless);
         }
         let trial = release.trial(input, Expect::default())?;
-        let (outcome, trap) = with_program(&trial, |program| {
-            let program = program.under_observation(&trial.line)?;
-            Ok(match program.sanitized(Sanitizers::Trapping, &[])? {
-                Sanitized::Clean { outcome, .. } => (*outcome, None),
-                Sanitized::Undefined(trap) => (program.unoptimised().observe()?, Some(trap)),
-                Sanitized::Unchecked => (program.unoptimised().observe()?, None),
-            })
-        })?;
+        // Many generated programs never end, so this one gets none of the extra time of other references.
+        let timeout = Some(trial.case.timeout());
+        let fills = trial.target.dialects.program_checks().and_then(|it| it.fills.clone());
+        let flags = Vec::from_iter(fills.map(|[_, pattern]| pattern));
+        let observed = trial.probe().with(Variant { timeout, flags, ..trial.line.observed() });
+        let checker = Checker::new(trial.engine(), &observed);
+        let trapping = checker.sanitize(Sanitizer::only_traps)?;
+        let (outcome, trap) = match (trapping.ended, trapping.report) {
+            (Some(outcome), None) => (outcome, None),
+            (_, trap) => (
+                trial
+                    .engine()
+                    .observe(&trial.probe().with(Variant { timeout, ..trial.line.observed() }))?
+                    .outcome,
+                trap,
+            ),
+        };
         let lacks_file = !trial.line.learn_requests(&outcome).missing_files.is_empty();
         let why = match (output_of(&outcome), &trap) {
             (Ok(output), None) => return Ok(Self::Prints(output)),
@@ -47,12 +55,9 @@ impl Reference {
         // The other sanitizers name the fault and its line. This trial has the program's files.
         let mut report = None;
         if trap.is_some() || outcome.kind() == Kind::Crash && outcome.signature.stage == STAGE_RUN {
-            report = with_program(&release.trial(input, Expect::default())?, |program| {
-                Ok(match program.sanitized(Sanitizers::Reporting, &[])? {
-                    Sanitized::Undefined(report) => Some(report),
-                    _ => None,
-                })
-            })?;
+            let trial = release.trial(input, Expect::default())?;
+            let probe = trial.probe().with(Variant { timeout, ..Variant::default() });
+            report = Checker::new(trial.engine(), &probe).sanitize(|it| !it.only_traps())?.report;
         }
         Ok(match report.or(trap) {
             Some(report) => {
@@ -78,14 +83,4 @@ pub fn doubt_about_files(input: &Input) -> Option<String> {
     let unseen = "it could not be observed to its end, so it may have missed a file; allow \
         ptrace, or give a longer --timeout if it makes very many system calls";
     (!requests.is_complete).then(|| unseen.to_owned())
-}
-
-/// Many generated programs never end, so this one gets none of the extra time of other references.
-fn with_program<T>(trial: &Trial, work: impl FnOnce(Rebuild) -> Result<T>) -> Result<T> {
-    let timeout = Some(trial.case.timeout().as_secs_f64() / SLOWDOWN);
-    let Case { name, folder, table, .. } = trial.case.clone();
-    let case =
-        Case::new(&name, &folder, Table { timeout, ..table }, &trial.engine().project.config)?;
-    let probe = Probe::new(Subject { case: &case, target: trial.target }, &trial.revision);
-    work(Rebuild::of(trial.engine(), &probe))
 }

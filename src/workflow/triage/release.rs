@@ -6,15 +6,15 @@ use super::{Input, Request};
 use crate::build::Cache;
 use crate::config::case::Expect;
 use crate::config::{Case, Subject, Target};
-use crate::dialect::{Driver, Toolchain};
+use crate::dialect::{Driver, libraries_for};
 use crate::engine::{Engine, Probe};
 use crate::error::{Context, Error, Result};
 use crate::key::Key;
-use crate::model::{Origin, Revision};
+use crate::model::Revision;
 use crate::process::{Lock, wait_for};
 use crate::text::pattern;
 use crate::workflow::blame::command_line::{self, Check, CommandLine};
-use crate::workflow::blame::{save, standalone};
+use crate::workflow::blame::standalone;
 use crate::workflow::installed;
 
 /// A compiler as `--cc` names it.
@@ -138,7 +138,7 @@ impl Settings {
         // Libraries must come after the input.
         let mut words = [program, &[input.argument()], own_flags, &self.flags].concat();
         if self.check != Check::Compiles {
-            words.extend(Toolchain::libraries_for(&input.name).iter().map(|it| (*it).to_owned()));
+            words.extend(libraries_for(&input.name).iter().map(|it| (*it).to_owned()));
         }
         let request = command_line::Request {
             words,
@@ -188,19 +188,14 @@ impl Release {
 
     pub fn trial(&self, input: &Input, expect: Expect) -> Result<Trial<'_>> {
         let line = self.settings.line(&self.compiler, input)?;
-        // A case's key has only its first file, and an edit to a header must count too.
-        let contents: Vec<_> = save::sources_and_headers(&line)?
-            .iter()
-            .skip(1)
-            .map(|path| Key::of_file(path).ok())
-            .collect();
-        let origin = Origin::BuildFolder {
-            folder: input.folder().to_owned(),
-            key: Key::of(&(self.compiler.identity, contents)),
-        };
         Ok(Trial {
             release: self,
-            revision: Revision::named(standalone::NAME, &self.compiler.name, origin),
+            revision: standalone::revision_of(
+                &line,
+                &self.compiler.name,
+                input.folder(),
+                self.compiler.identity,
+            )?,
             case: standalone::case(&line, &self.engine, expect)?,
             target: self.engine.project.target(standalone::NAME)?,
             line,

@@ -2,13 +2,14 @@
 
 use super::reference::{Reference, doubt_about_files};
 use super::release::{Release, Trial};
-use super::{GroupKind, Input, ReleaseStanding, Settled, unspecified};
+use super::{GroupKind, Input, ReleaseStanding, Settled};
 use crate::config::case::Expect;
-use crate::dialect::Sanitizers;
+use crate::engine::Probe;
 use crate::error::Result;
-use crate::model::{Kind, Outcome, STAGE_RUN};
-use crate::workflow::blame::reference::{Output, Rebuild, Sanitized, output_of};
-use crate::workflow::blame::{Fault, likeness, stderr};
+use crate::model::{Kind, Mismatch, Outcome, STAGE_RUN};
+use crate::oracle::{Resemblance, resemblance};
+use crate::workflow::blame::reference::{Output, doubt_about_stderr, unoptimised_output};
+use crate::workflow::blame::{Inquiry, check_program};
 
 pub enum Screened<'a> {
     Settled(Settled<'a>),
@@ -59,9 +60,7 @@ pub fn screen<'a>(input: &'a Input, releases: &'a [Release]) -> Result<Screened<
         && outcomes.iter().any(|it| it.passed() && it.evidence.program_stderr != output.stderr)
     {
         let trial = latest.trial(input, Expect::default())?;
-        if let Some(why) =
-            stderr::why_not_comparable(&latest.engine, &trial.probe(), output, requests)?
-        {
+        if let Some(why) = doubt_about_stderr(&latest.engine, &trial.probe(), output, requests)? {
             return Ok(Screened::settled(input, GroupKind::Unknown, why.to_owned()));
         }
         expect.stderr = Some(output.stderr.clone());
@@ -85,25 +84,35 @@ pub fn screen<'a>(input: &'a Input, releases: &'a [Release]) -> Result<Screened<
     let standings = releases.iter().zip(&outcomes).map(standing).collect();
     let mut suspect =
         Suspect { input, releases, expect, release, failure, standings, is_in_doubt: false };
-    if suspect.is_wrong_code() {
-        let checked = likeness::check_program(&release.engine, &suspect.trial()?.probe())?;
-        if checked.fault == Fault::Program {
+    if outcomes.iter().filter(|it| counts(it)).all(differs_only_in_sign_of_nan) {
+        let reason =
+            "its output differs only in the sign of a NaN, which arithmetic leaves unspecified";
+        return Ok(Screened::settled(input, GroupKind::Unknown, reason.to_owned()));
+    }
+    if let Some(inquiry) = Inquiry::reproduce(&release.engine, &suspect.trial()?.probe())? {
+        let checked = check_program(&inquiry)?;
+        if checked.is_at_fault {
             return Ok(Screened::settled(input, GroupKind::Program, checked.warnings.join("\n")));
-        }
-        let failures: Vec<_> = outcomes.iter().filter(|it| counts(it)).collect();
-        if let Some(reason) = unspecified::reason(&suspect, &failures)? {
-            return Ok(Screened::settled(input, GroupKind::Unknown, reason.to_owned()));
         }
         suspect.is_in_doubt = !checked.warnings.is_empty();
     }
     Ok(Screened::Suspect(Box::new(suspect)))
 }
 
-/// One miscompilation may crash the program with one release, and garble its output with another.
-/// Releases also spell their passes and messages in different ways.
 pub fn is_alike(ours: &Outcome, theirs: &Outcome) -> bool {
-    ours.signature.stage == theirs.signature.stage
-        && (ours.signature.stage == STAGE_RUN || ours.kind() == theirs.kind())
+    resemblance(&ours.signature, &theirs.signature) >= Resemblance::Kind
+}
+
+fn differs_only_in_sign_of_nan(outcome: &Outcome) -> bool {
+    let words = |text: &str| {
+        let unsigned = text.replace("-nan", "nan").replace("+nan", "nan").replace("-NAN", "NAN");
+        // The sign may take the place of a blank that pads the number.
+        unsigned.split_whitespace().map(str::to_owned).collect::<Vec<_>>()
+    };
+    let is_so = |it: &Mismatch| {
+        it.got.to_lowercase().contains("nan") && words(&it.expected) == words(&it.got)
+    };
+    outcome.kind() == Kind::WrongOutput && outcome.evidence.mismatches.iter().all(is_so)
 }
 
 fn without_failure(
@@ -148,21 +157,15 @@ impl<'a> Suspect<'a> {
             return Ok(None);
         }
         let trial = self.release.trial(self.input, Expect::default())?;
-        let probe = trial.probe();
-        let program = Rebuild::of(trial.engine(), &probe);
-        let as_expected = |output: Output| output.expectation_like(&self.expect);
-        match program.clone().unoptimised().output()?.map(as_expected) {
-            Ok(seen) if seen != self.expect => {}
-            _ => return Ok(None),
+        let unoptimised = |sample| -> Result<_> {
+            let output = unoptimised_output(trial.engine(), &Probe { sample, ..trial.probe() })?;
+            Ok(output.map(|output: Output| output.expectation_like(&self.expect)))
+        };
+        if !unoptimised(0)?.is_ok_and(|seen| seen != self.expect) {
+            return Ok(None);
         }
-        // Only one compiler's builds with and without sanitizers can show that the program differs.
-        let newest = self.releases[self.releases.len() - 1].trial(self.input, Expect::default())?;
-        let probe = newest.probe();
-        if let Sanitized::Clean { outcome, plain, .. } =
-            Rebuild::of(newest.engine(), &probe).sanitized(Sanitizers::Trapping, &[])?
-            && plain.output()?.map(as_expected) != output_of(&outcome).map(as_expected)
-        {
-            let reason = "without optimisation it prints something else from build to build, so it \
+        if unoptimised(0)? != unoptimised(1)? {
+            let reason = "without optimisation it prints something else on every run, so it \
                 reads a variable that was never set, or prints an address or the time";
             return Ok(Some((GroupKind::Program, reason.to_owned())));
         }

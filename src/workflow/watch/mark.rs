@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::history::History;
 use crate::model::{Revision, Signature};
+use crate::oracle::is_same_failure;
 use crate::workflow::gate::{Finding, Judged};
 
 /// Ancestors are kept at distances of 1, 2, 4 and so on, up to this power of two.
@@ -91,7 +92,8 @@ impl Mark {
     /// Takes a finding against an older base, and makes it one against what this look saw.
     pub fn correct(&self, judged: &mut Judged) {
         let (then, now) = (self.fault_of(judged), &judged.head.observation);
-        let is_as_then = then.is_some_and(|then| then.signature.matches(&now.outcome.signature));
+        let is_as_then =
+            then.is_some_and(|then| is_same_failure(&then.signature, &now.outcome.signature));
         judged.finding = match judged.finding {
             Finding::ChangedIr if is_as_then => Finding::KnownDrift,
             finding if finding.is_regression() && is_as_then => judged.as_known(),

@@ -8,7 +8,8 @@ fn passes_that_run_at_link_time_are_searched() {
     let (project, input) = (Project::empty(), repro("clang-thinlto-vectorize.c"));
     let command = ["clang-16", "-O2", "-flto=thin", "-fuse-ld=lld-16", &input];
     let blame = blame_in(&project, &["--run"], &command);
-    assert_answer(&blame, "pass", &["LoopVectorizePass"], "confirmed");
+    // The linker has no switch for most of the earlier passes, so they cannot be tried as rivals.
+    assert_answer(&blame, "pass", &["LoopVectorizePass"], "likely");
     assert_ne!(shell(&project, &blame["repeat"]), "160 160\n");
     assert_eq!(shell(&project, &blame["repeat_cured"]), "160 160\n");
 }
@@ -87,4 +88,13 @@ fn verbose_shows_the_builds_that_check_the_program() {
     let words = ["blame", "--verbose", "--run", "--", "gcc-12", "-O2", &repro("gcc-final-value.c")];
     let printed = passwatch(&Project::empty(), &words, 0);
     assert_mentions(&printed.stderr, &["-O0", "-fsanitize=undefined", "-fno-strict-aliasing"]);
+}
+
+#[test]
+fn a_pass_is_given_its_input_again_without_what_earlier_passes_promised() {
+    let project = Project::empty();
+    project.write("sum.c", SUM);
+    let blame = blame_in(&project, &["--test", NOT_VECTORIZED], &["clang-19", "-O2", "sum.c"]);
+    assert_blames(&blame, &["LoopVectorizePass"]);
+    assert_mentions(&blame["evidence"].to_string(), &["promises of earlier passes taken out"]);
 }

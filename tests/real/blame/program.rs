@@ -106,5 +106,6 @@ fn the_sanitizers_get_the_flags_that_change_a_layout() {
         __attribute__((constructor)) void receive(void) { __builtin_memcpy(&header, wire, size); }";
     project.write("a.c", fs::read_to_string(repro("clang-dse-assume.c")).unwrap() + packed);
     let blame = blame_in(&project, &["--run"], &["clang-16", "-O2", "-fpack-struct", "a.c"]);
-    assert_answer(&blame, "pass", &["DSEPass"], "likely");
+    assert_blames(&blame, &["DSEPass"]);
+    assert_eq!(blame["warnings"], json!([]));
 }

@@ -20,7 +20,7 @@ fn a_reduced_case_keeps_its_pass_and_stays_valid() {
     passwatch(&project, &["reduce", "big", "--", "--pass-group-file", passes.to_str().unwrap()], 0);
     assert_eq!(project.read("cases/big/a.c"), source);
     assert!(!project.read("cases/big-reduced/a.c").contains("unused"));
-    assert_blames(&project.json("blame big-reduced", 0), &["sccp"], 60);
+    assert_blames(&project.json("blame big-reduced", 0), &["sccp"]);
     assert_mentions(&project.passwatch("reduce big", 2).stderr, &["big-reduced exists"]);
 }
 

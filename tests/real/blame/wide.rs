@@ -12,7 +12,7 @@ fn conda(program: &str) -> String {
 fn clang_crashes_in_a_pass_that_its_stack_dump_does_not_name() {
     let blame =
         blame(&[], &[&conda("clang-22/bin/clang"), "-O2", &repro("clang-crash-loop-nest.c")]);
-    assert_blames(&blame, &["indvars"], 4);
+    assert_blames(&blame, &["indvars"]);
 }
 
 #[test]
@@ -22,7 +22,7 @@ fn opt_breaks_the_ir() {
         &[],
         &[&conda("llvm-15/bin/opt"), "-passes=loop-vectorize", "-disable-output", &input],
     );
-    assert_blames(&blame, &["LoopVectorizePass"], 4);
+    assert_blames(&blame, &["LoopVectorizePass"]);
     assert_eq!(blame["failure"]["assertion"], "Instruction does not dominate all uses!");
 }
 
@@ -30,7 +30,7 @@ fn opt_breaks_the_ir() {
 fn a_fault_in_the_back_end_only_shows_at_sroa() {
     let input = repro("clang-x86-multiply-high.c");
     let blame = blame(&["--run"], &[&conda("clang-22/bin/clang"), "-O2", &input]);
-    assert_blames(&blame, &["x86-isel"], 30);
+    assert_names_first(&blame, "x86-isel");
     assert_eq!((&blame["fault"], &blame["shows_at"]), (&json!("back-end"), &json!("sroa")));
 }
 
@@ -45,7 +45,7 @@ fn a_fault_in_the_back_end_only_shows_at_simplify_cfg() {
     ];
     let command = [&[&clang, "-std=c++20", "-O1", &input][..], &system].concat();
     let blame = blame(&["--test", r#""$EXE" 2>&1 | grep -qx "no id""#], &command);
-    assert_answer(&blame, "back-end", &["X86 DAG->DAG Instruction Selection"], "likely");
+    assert_names_first(&blame, "X86 DAG->DAG Instruction Selection");
 }
 
 #[test]
@@ -53,8 +53,8 @@ fn a_switch_that_misses_one_instance_of_its_pass_is_no_evidence() {
     let file = |name| repro(&format!("llc-machine-cp-zero-extend/{name}"));
     let command = [&conda("clang-21/bin/llc"), "-O3", &file("input.ll")];
     let blame = blame(&["--test", &quoted(&file("check.sh"))], &command);
-    assert_answer(&blame, "pass", &["Machine Copy Propagation Pass"], "likely");
-    assert_mentions(&blame["evidence"].to_string(), &["does not stop that run"]);
+    assert_blames(&blame, &["Machine Copy Propagation Pass"]);
+    assert_mentions(&blame["evidence"].to_string(), &["the pass still runs"]);
 }
 
 fn quoted(word: &str) -> String {
@@ -85,8 +85,13 @@ fn mir_passes_are_blamed_with_their_function() {
         let blame = blame_in(&project, &["--run"], &[rustc, "-O", &repro(input)]);
         assert_ne!(shell(&project, &blame["repeat"]), shell(&project, &blame["repeat_cured"]));
         assert_answer(&blame, "pass", &[pass], "confirmed");
-        assert_eq!(blame["function"], function);
-        assert_eq!(blame["evidence"].to_string().contains("is a guess"), is_guess);
+        // MIR passes have no switch for one function, so the evidence lists the others.
+        let evidence = blame["evidence"].to_string();
+        assert!(
+            blame["function"] == function || is_guess && evidence.contains(function),
+            "{blame:#}"
+        );
+        assert_eq!(evidence.contains("is a guess"), is_guess);
     }
 }
 

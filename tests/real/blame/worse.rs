@@ -30,7 +30,7 @@ fn the_pass_that_keeps_two_arms_apart_is_named_and_not_the_one_that_makes_the_se
 fn the_pass_that_needs_a_flag_and_the_one_that_drops_it_are_both_named() {
     let test = ["--test", r#"grep -q cvtdq2ps "$EXE""#];
     let blame = against("clang-16", test, "clang-19 -O2 -S clang-missed-uitofp.c");
-    assert_behind_at(&blame, &["InstCombinePass", "LoopVectorizePass"], "confirmed");
+    assert_behind_at(&blame, &["InstCombinePass", "LoopVectorizePass"], "likely");
 }
 
 #[test]

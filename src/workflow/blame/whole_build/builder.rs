@@ -14,23 +14,31 @@ use super::copying::copy_project;
 use super::intercept::InterceptPlan;
 use super::shims::Shims;
 use super::workspace::Workspace;
+use crate::config::case::Table;
+use crate::config::{Case, Subject, TargetTable};
 use crate::dialect::{Compilation, Link};
+use crate::engine::{Engine, Probe};
 use crate::error::{Error, Result};
 use crate::key::Key;
-use crate::process::{self, Command, Ending, Limits, Wiring};
-use crate::search::passes::Response;
+use crate::model::{Outcome, Variant};
+use crate::oracle::{CANNOT_TELL, response_to};
+use crate::process::{self, Command, Ending, Limits, Wiring, quote};
+use crate::search::trials::Response;
+use crate::stats::Tally;
 use crate::text::last_lines;
-use crate::{events, files};
+use crate::workflow::blame::command_line::TEST_SCRIPT;
+use crate::workflow::blame::standalone::{self, NAME};
+use crate::{events, files, history};
 
 /// Until a run of the test has passed, nothing says how long it should take.
 const FIRST_TIMEOUT: Duration = Duration::from_secs(60);
 const LEAST_TIMEOUT: Duration = Duration::from_secs(10);
 /// A test hangs once it has taken this many times as long as a run that passed.
 const SLOWDOWN: u32 = 5;
-pub const CANNOT_TELL: i32 = 125;
 const SHOWN_LINES: usize = 15;
 const KEPT_BYTES: usize = 16 << 10;
-const MOST_TEST_OUTPUT: u64 = 256 << 20;
+/// The engine sets these for its own commands, and a Makefile may use them for something else.
+const ENGINE_VARIABLES: [&str; 6] = ["BUILD", "EXE", "INPUT", "OUTPUT", "PROJECT", "TEST"];
 
 pub struct ProjectBuilder<'a> {
     pub workspace: &'a Workspace,
@@ -43,6 +51,8 @@ pub struct ProjectBuilder<'a> {
     pub links: BTreeMap<PathBuf, (Link, Duration)>,
     pub runs: usize,
     pub start: Start,
+    /// These are the runs of the test up to the first that failed.
+    pub seen: Tally,
     request: &'a Request,
     shims: Shims,
     build: String,
@@ -50,6 +60,10 @@ pub struct ProjectBuilder<'a> {
     /// The tree holds the outputs of these compilations, made as the plan says.
     made: BTreeSet<Key>,
     is_built: bool,
+    /// It runs the test. Its one target is the copy, as the last build left it.
+    engine: Engine,
+    /// This is how the test fails as the build stands.
+    failure: Option<Outcome>,
 }
 
 /// The tree from which a build starts.
@@ -76,18 +90,34 @@ impl<'a> ProjectBuilder<'a> {
     ) -> Result<Self> {
         let shims = Shims::install(&workspace.layout)?;
         copy_project(&workspace.layout, &shims)?;
+        let (test, env) = (shims.command(&request.test)?, shims.environment()?);
+        let shared =
+            env.iter().map(|(name, value)| (name.clone(), value.to_string_lossy().into_owned()));
+        let target = TargetTable {
+            compiler: NAME.to_owned(),
+            // The build has done the compiling.
+            compile: Some(":".to_owned()),
+            run: Some(TEST_SCRIPT.to_owned()),
+            env: shared.filter(|it| it.0 != "TMPDIR").collect(),
+            append_args: Some(false),
+            signals_as_exit_codes: Some(false),
+            ..TargetTable::default()
+        };
         Ok(Self {
+            engine: standalone::engine(standalone::project_of(&workspace.layout.tree(), target)?)?,
+            failure: None,
             workspace,
             plan: InterceptPlan::new(&workspace.layout, good),
-            test: shims.command(&request.test)?,
+            test,
             timeout: request.timeout.unwrap_or(FIRST_TIMEOUT),
             compilations: BTreeMap::new(),
             links: BTreeMap::new(),
             runs: 0,
             start: Start::LastBuild,
+            seen: Tally::FAILURE,
             request,
             build: shims.command(&request.build)?,
-            env: shims.environment()?,
+            env,
             shims,
             made: BTreeSet::new(),
             is_built: false,
@@ -155,51 +185,61 @@ impl<'a> ProjectBuilder<'a> {
             return Ok(None);
         }
         let log = String::from_utf8_lossy(&log);
-        self.rule_out_machine("build", ending, &log)?;
-        Ok(Some(last_lines(&log, SHOWN_LINES)))
+        let is_signal = matches!(ending, Ending::Signalled(_));
+        let cause = process::full_disk(&self.workspace.layout.root)
+            .or_else(|| process::missing_program(ending, &log))
+            .or_else(|| process::killed_from_outside(ending, "").filter(|_| is_signal));
+        match cause {
+            Some(cause) => Err(Error::machine(format!("the build gives no verdict: {cause}"))),
+            None => Ok(Some(last_lines(&log, SHOWN_LINES))),
+        }
     }
 
+    /// The plan is the case's input, since it says how each file was compiled.
     fn run_test(&mut self) -> Result<Trial> {
-        let _shown = events::Count::start("testing", 1);
-        let limits = Limits {
-            cpu: Some(self.timeout),
-            idle: Some(self.timeout * 3),
-            output_bytes: Some(MOST_TEST_OUTPUT),
-            ..Limits::default()
+        let (layout, project) = (&self.workspace.layout, &self.engine.project);
+        let (plan, target) = (layout.plan(), project.target(NAME)?);
+        let users_own = ENGINE_VARIABLES.map(|name| match std::env::var(name) {
+            Ok(value) => format!("{name}={}; ", quote(&value)),
+            Err(_) => format!("unset {name}; "),
+        });
+        let test = users_own.concat() + &self.test;
+        let table = Table {
+            input: plan.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            targets: vec![NAME.to_owned()],
+            env: [("TEST", &*test), ("OUTPUT", "")].map(|it| (it.0.into(), it.1.into())).into(),
+            ..Table::default()
         };
-        let (captured, used) = self.command(&self.test).capture_counting(&limits)?;
-        let said =
-            String::from_utf8_lossy(&[captured.stdout, captured.stderr].concat()).into_owned();
-        let (response, how) = match captured.ending {
-            Ending::Exited(0) => (Response::Cured, "passes".to_owned()),
-            Ending::Exited(CANNOT_TELL) => (Response::Unclear, "cannot tell (exit 125)".to_owned()),
-            Ending::Exited(code) => (Response::Fails, format!("exits with {code}")),
-            Ending::Signalled(signal) => (Response::Fails, format!("dies of signal {signal}")),
-            Ending::Stopped(_) => {
-                let seconds = self.timeout.as_secs_f64();
-                (Response::Fails, format!("does not end within its limits (--timeout {seconds})"))
-            }
-        };
-        if response != Response::Cured {
-            self.rule_out_machine("test", captured.ending, &said)?;
-        } else if self.request.timeout.is_none() {
-            let enough = LEAST_TIMEOUT.max(used.cpu * SLOWDOWN);
+        let case =
+            Case::new("--test", plan.parent().unwrap_or(&layout.root), table, &project.config)?;
+        let tree = history::build_folder(NAME, &layout.tree())?;
+        let variant = Variant { timeout: Some(self.timeout), ..Variant::default() };
+        let seen = self
+            .engine
+            .observe(&Probe::new(Subject { case: &case, target }, &tree).with(variant))?;
+        let (outcome, said) = (&seen.outcome, &seen.outcome.evidence);
+        if outcome.passed() && self.request.timeout.is_none() {
+            let enough = LEAST_TIMEOUT.max(Duration::from_secs_f64(seen.seconds) * SLOWDOWN);
             self.timeout =
                 if self.timeout == FIRST_TIMEOUT { enough } else { self.timeout.max(enough) };
         }
-        let ending = format!("{how}\n{}", last_lines(&said, SHOWN_LINES)).trim_end().to_owned();
-        Ok(Trial::Tested { response, ending })
-    }
-
-    /// A miscompiled program may exit with any code, so only a real signal counts as a kill.
-    fn rule_out_machine(&self, what: &str, ending: Ending, output: &str) -> Result<()> {
-        let is_signal = matches!(ending, Ending::Signalled(_));
-        let cause = process::full_disk(&self.workspace.layout.root)
-            .or_else(|| process::missing_program(ending, output))
-            .or_else(|| process::killed_from_outside(ending, "").filter(|_| is_signal));
-        cause.map_or(Ok(()), |cause| {
-            Err(Error::machine(format!("the {what} gives no verdict: {cause}")))
-        })
+        let how = match said.exit {
+            Some(CANNOT_TELL) => "cannot tell (exit 125)".to_owned(),
+            Some(code) => format!("exits with {code}"),
+            None => {
+                format!("does not end within its limits (--timeout {})", self.timeout.as_secs_f64())
+            }
+        };
+        if self.failure.is_none() && !outcome.passed() && said.exit != Some(CANNOT_TELL) {
+            self.failure = Some(outcome.clone());
+        }
+        let response = match &self.failure {
+            Some(failure) => response_to(target, failure, outcome),
+            None if outcome.passed() => Response::Cured,
+            None => Response::Unclear,
+        };
+        let last_words = last_lines(&format!("{}{}", said.stdout, said.stderr), SHOWN_LINES);
+        Ok(Trial::Tested { response, ending: format!("{how}\n{last_words}").trim_end().to_owned() })
     }
 
     fn command(&self, script: &str) -> Command {

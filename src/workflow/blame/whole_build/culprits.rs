@@ -7,13 +7,14 @@ use crate::dialect::Compilation;
 use crate::error::{Error, Result};
 use crate::events;
 use crate::key::Key;
-use crate::search::passes::{Fault, Response};
-use crate::search::subset::{self, Doubt, MOST_MEMBERS, Seen};
+use crate::search::claim::Fault;
+use crate::search::minimise::Doubt;
+use crate::search::trials::{Response, Trials};
 use crate::stats::RUNS_TO_REPRODUCE;
 use crate::text::count;
 
-/// These repeats only run the test again.
-const REPEATS: u32 = 3;
+/// A larger set is no lead to one fault.
+const MOST_FILES: usize = 8;
 const CURE_FOR_NOT_CAUGHT: &str = "it must call the compiler by name, or by a path that is given \
     in --build, CC or CXX, as in `make CC=/opt/bin/clang`";
 const CONFINED: &str = "The build and the test are confined, and cannot change your own folder or \
@@ -70,7 +71,7 @@ fn as_it_stands(builder: &mut ProjectBuilder) -> Found<Vec<Key>> {
                      `passwatch blame --`:\n{log}"
                 )));
             }
-            Trial::Tested { response: Response::Cured, .. } => {}
+            Trial::Tested { response: Response::Cured, .. } => builder.seen.successes += 1,
             Trial::Tested { response: Response::Fails, .. } => return Ok(suspects(builder)),
             Trial::Tested { ending, .. } => return unknown(format!("the test {ending}")),
         }
@@ -145,10 +146,14 @@ fn with_references(builder: &mut ProjectBuilder, mut suspects: Vec<Key>) -> Foun
 fn search(builder: &mut ProjectBuilder, suspects: Vec<Key>) -> Found<Culprits> {
     let (reference, all) = (reference_name(builder), count(suspects.len(), "file"));
     let ids = |set: &[usize]| Vec::from_iter(set.iter().map(|&index| suspects[index]));
-    let found = subset::smallest(suspects.len(), REPEATS, |set, _| {
+    let everything = Vec::from_iter(0..suspects.len());
+    let mut trials = Trials::one_by_one(everything, builder.seen, |set, _| {
         let _shown = events::Count::start(&format!("trying {} of {all}", set.len()), 1);
-        respond(builder, &suspects, &ids(set)).map(failure_seen)
-    })?;
+        respond(builder, &suspects, &ids(set))
+    });
+    let found = trials.smallest(suspects.len(), MOST_FILES, Response::Fails, <[usize]>::to_vec)?;
+    let flakiness = trials.flakiness().map(|remark| remark.text);
+    drop(trials);
     let members = match found {
         Ok(set) => ids(&set),
         Err(Doubt::NoVerdict) => {
@@ -164,7 +169,7 @@ fn search(builder: &mut ProjectBuilder, suspects: Vec<Key>) -> Found<Culprits> {
         }
         Err(Doubt::TooMany) => {
             return unknown(format!(
-                "the failure needs more than {MOST_MEMBERS} files, or the test is flaky"
+                "the failure needs more than {MOST_FILES} files, or the test is flaky"
             ));
         }
     };
@@ -174,10 +179,9 @@ fn search(builder: &mut ProjectBuilder, suspects: Vec<Key>) -> Found<Culprits> {
         (names.join(" and "), if files.len() > 1 { "any one of them" } else { "that" });
     let mut evidence = vec![
         format!("the test fails as the build stands, and passes with {all} built {reference}"),
-        format!(
-            "it fails with all but {names} built so, and passes with {each} too, {REPEATS} times each"
-        ),
+        format!("it fails with all but {names} built so, and passes with {each} too"),
     ];
+    evidence.extend(flakiness);
     let others: Vec<_> = suspects.iter().filter(|id| !members.contains(id)).copied().collect();
     let mut warnings = Vec::new();
     if !others.is_empty() {
@@ -209,14 +213,6 @@ fn respond(builder: &mut ProjectBuilder, suspects: &[Key], kept: &[Key]) -> Resu
         Trial::Tested { .. } => Response::Ignored,
         Trial::NotBuilt(_) => Response::Unclear,
     })
-}
-
-pub fn failure_seen(response: Response) -> Seen {
-    match response {
-        Response::Fails => Seen::Yes,
-        Response::Cured => Seen::No,
-        Response::Unclear | Response::Ignored => Seen::Unclear,
-    }
 }
 
 /// Returns a clause about the objects in the tree that no caught call has made, if there are any.

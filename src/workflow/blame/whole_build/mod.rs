@@ -15,22 +15,20 @@ mod outside;
 mod passes;
 mod relocation;
 mod repro;
+mod request;
 mod shims;
 mod workspace;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-
-use serde::Serialize;
 
 use self::builder::ProjectBuilder;
 use self::culprits::{Culprits, NoCulprit};
 pub use self::intercept::intercept;
 use self::layout::Layout;
 use self::passes::Shown;
+pub use self::request::{Answer, Narrowed, Request};
 use self::workspace::Workspace;
 use super::command_line::{Check, CommandLine, recognise};
-use super::remarks::RemarkSource;
 use super::save::{Destination, refuse_secrets};
 use super::standalone::Blamed;
 use super::{Blame, Confidence};
@@ -38,49 +36,9 @@ use crate::config::case::Expect;
 use crate::dialect::Compilation;
 use crate::error::{Context, Error, Result};
 use crate::process::{self, Confinement, Elsewhere, Means, quote};
-use crate::search::passes::Response;
+use crate::search::claim::Source;
+use crate::search::trials::Response;
 use crate::{events, files};
-
-pub struct Request {
-    /// This shell text builds the project.
-    pub build: String,
-    /// This shell text exits 0 if what was built is right.
-    pub test: String,
-    /// This compiler is the reference, in place of no optimisation.
-    pub good: Option<String>,
-    pub timeout: Option<Duration>,
-    /// The copy is made and kept here.
-    pub out: Option<PathBuf>,
-    /// The command is saved as a case of this name.
-    pub save: Option<String>,
-    /// What the build and the test write in these folders lasts.
-    pub allow_write: Vec<PathBuf>,
-}
-
-#[derive(Default, Serialize)]
-pub struct Answer {
-    #[serde(flatten)]
-    pub blame: Blame,
-    #[serde(flatten)]
-    pub narrowed: Narrowed,
-}
-
-/// What a whole build adds to a blame.
-#[derive(Default, Serialize)]
-pub struct Narrowed {
-    /// The test fails only if all of these are compiled as the build asks.
-    pub files: Vec<String>,
-    /// The test passes once all of these are spared.
-    pub functions: Vec<String>,
-    /// This is a debug counter with the first number that fails, such as `vect_loop:3`.
-    pub transformation: Option<String>,
-    pub preprocessed: Vec<PathBuf>,
-    /// This makes a program that fails the test, when it is run in `folder`.
-    pub command: Option<String>,
-    /// The copy of the project is kept here.
-    pub folder: Option<PathBuf>,
-    pub saved: Option<PathBuf>,
-}
 
 /// What `--save` needs. It is written once the confinement has ended.
 struct CaseToSave {
@@ -108,8 +66,7 @@ pub fn blame(request: &Request) -> Result<Answer> {
         let (mut answer, case) = match culprits::find(&mut builder)? {
             Ok(culprits) => explain(&mut builder, &culprits, &confinement)?,
             Err(NoCulprit { fault, reason }) => {
-                let evidence = vec![RemarkSource::Runs.says(reason)];
-                let blame = Blame { fault, evidence, ..Blame::default() };
+                let blame = Blame::without_answer(fault, Source::Runs.says(reason));
                 (Answer { blame, ..Answer::default() }, None)
             }
         };
@@ -212,7 +169,7 @@ fn explain(
             let sources = repro::preprocess(builder, &Vec::from_iter(&culprits.files))?;
             let tree = builder.workspace.layout.tree();
             let preprocessed = sources.iter().flatten().map(|it| tree.join(it)).collect();
-            let evidence = vec![RemarkSource::Runs.says(
+            let evidence = vec![Source::Runs.says(
                 "no one command that compiles and links makes a program that fails the test, \
                  so the passes were not searched; the build may change its programs after linking, \
                  run them itself, or link without the compiler",
@@ -224,7 +181,7 @@ fn explain(
     answer
         .blame
         .evidence
-        .splice(..0, culprits.evidence.iter().map(|it| RemarkSource::Reference.says(it)));
+        .splice(..0, culprits.evidence.iter().map(|it| Source::Reference.says(it)));
     answer.blame.warnings.extend_from_slice(&culprits.warnings);
     answer.narrowed.files = files;
     Ok((answer, case))

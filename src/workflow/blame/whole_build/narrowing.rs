@@ -1,22 +1,17 @@
 //! From a blamed pass to the functions that it gets wrong, and to one transformation.
 
-use super::culprits::failure_seen;
-use crate::dialect::{Counter, Survey};
+use crate::dialect::{Dialects, Invocation, Survey};
 use crate::error::Result;
-use crate::model::Controls;
+use crate::model::PassChoice;
 use crate::model::trace::Effect;
-use crate::search::passes::{Fault, Response};
-use crate::search::subset::{self, Seen};
-use crate::workflow::blame::inquiry::Inquiry;
-use crate::workflow::blame::reference::Rebuild;
-use crate::workflow::blame::{Blame, excerpt};
-
-/// Each repeat starts the compiler.
-const REPEATS: u32 = 1;
+use crate::search::minimise::Boundary;
+use crate::search::trials::Response;
+use crate::workflow::blame::functions::fewest_units;
+use crate::workflow::blame::{Blame, Inquiry};
 
 /// The transformation with which the failure starts.
 pub struct Transformation {
-    pub counter: &'static str,
+    pub counter: String,
     /// The first is number one.
     pub number: usize,
     /// These flags stop the pass just after it, and just before it.
@@ -24,77 +19,55 @@ pub struct Transformation {
     pub cured: String,
 }
 
-/// Returns the fewest functions that must be spared for the test to pass. It is empty if the
-/// compiler has no switch for that, or if no set is a cure.
-pub fn functions(inquiry: &Inquiry, blame: &Blame) -> Result<Vec<String>> {
-    for steering in inquiry.probe.target.dialects.steerings() {
-        let (survey, listing) = inquiry.survey(&steering, inquiry.probe.revision)?;
-        let mut steps = excerpt::outline(inquiry.engine, &listing)?;
+/// Returns the fewest functions that the blamed pass must leave alone for the test to pass, and its
+/// first wrong transformation. Either needs a switch that the compiler may lack.
+pub fn narrow(inquiry: &Inquiry, blame: &Blame) -> Result<(Vec<String>, Option<Transformation>)> {
+    let Some(claim) = blame.claims.iter().find(|claim| claim.names(&blame.passes[0])) else {
+        return Ok(Default::default());
+    };
+    for optimiser in inquiry.probe.target.dialects.optimisers() {
+        let (survey, listing) = inquiry.survey(&optimiser)?;
+        let mut steps = inquiry.engine.outline(&listing)?;
         let has_effects = steps.iter().any(|step| step.effect == Effect::Changed);
-        steps.retain(|it| {
-            blame.passes.contains(&it.pass) && (!has_effects || it.effect == Effect::Changed)
-        });
-        if steps.is_empty() {
-            continue;
-        }
-        let shown = blame.ir.iter().map(|ir| &ir.unit);
-        let mut units: Vec<(&String, Controls)> = Vec::new();
-        for unit in shown.chain(steps.iter().map(|step| &step.unit)) {
-            let sparing = sparing(&survey, blame, unit);
-            let sparing = sparing.filter(|it| units.iter().all(|(_, known)| known != it));
-            units.extend(sparing.map(|controls| (unit, controls)));
-        }
-        let spared = fewest_spared(inquiry, &Vec::from_iter(units.iter().map(|it| &it.1)))?;
-        let name = |index: &usize| inquiry.place_of(units[*index].0, None).1;
-        return Ok(spared.iter().filter_map(name).collect());
-    }
-    Ok(Vec::new())
-}
-
-fn sparing(survey: &Survey, blame: &Blame, unit: &str) -> Option<Controls> {
-    let own = survey.skipping_in(&blame.passes, unit).filter(|_| blame.fault == Fault::Pass);
-    own.or_else(|| survey.sparing(unit, &survey.without_all(&[]))).filter(|_| !unit.is_empty())
-}
-
-/// The first unit is the likeliest, and so is tried alone before the search.
-fn fewest_spared(inquiry: &Inquiry, units: &[&Controls]) -> Result<Vec<usize>> {
-    let Some(&first) = units.first() else {
-        return Ok(Vec::new());
-    };
-    let is_cure = |set: &[usize], sample| -> Result<Seen> {
-        let skip = set.iter().flat_map(|&index| units[index].skip.clone()).collect();
-        Ok(match inquiry.response(&Controls { skip, ..first.clone() }, sample)? {
-            Response::Cured => Seen::Yes,
-            Response::Fails => Seen::No,
-            Response::Unclear | Response::Ignored => Seen::Unclear,
-        })
-    };
-    for count in [1, units.len()] {
-        if is_cure(&Vec::from_iter(0..count), 0)? == Seen::Yes {
-            return Ok(subset::smallest(count, REPEATS, is_cure)?.unwrap_or_default());
+        steps.retain(|step| claim.names(&step.pass));
+        if !steps.is_empty() {
+            steps.retain(|step| !has_effects || step.effect == Effect::Changed);
+            let units = blame.ir.iter().map(|ir| &ir.unit).chain(steps.iter().map(|it| &it.unit));
+            let units = fewest_units(inquiry, &survey, &claim.passes, units)?;
+            let functions = units.iter().filter_map(|unit| Dialects::function_of(unit)).collect();
+            return Ok((functions, transformation(inquiry, &survey, &claim.passes)?));
         }
     }
-    Ok(Vec::new())
+    Ok(Default::default())
 }
 
 /// Returns nothing unless a counter of a blamed pass cures the failure when it allows nothing.
-pub fn transformation(inquiry: &Inquiry, blame: &Blame) -> Result<Option<Transformation>> {
-    let Some(toolchain) = inquiry.probe.target.dialects.toolchain() else {
-        return Ok(None);
-    };
-    for counter in blame.passes.iter().flat_map(|pass| Counter::of_pass(toolchain, pass)) {
-        let flags = |count| counter.allowing(count, &inquiry.probe.case.table.flags);
-        let fails = |count, sample| -> Result<Seen> {
-            let (probe, flags) = (inquiry.with(&Controls::default(), sample), flags(count));
-            let flags: Vec<_> = flags.iter().map(String::as_str).collect();
-            let outcome = Rebuild::of(inquiry.engine, &probe).with_flags(&flags).observe()?;
-            Ok(failure_seen(inquiry.judge(&outcome)))
+fn transformation(
+    inquiry: &Inquiry,
+    survey: &Survey,
+    passes: &[String],
+) -> Result<Option<Transformation>> {
+    for counter in passes.iter().flat_map(|pass| survey.counters(pass)) {
+        let choice = |count: &Option<usize>| match count {
+            Some(count) => {
+                PassChoice { counter: Some((counter.clone(), *count)), ..survey.without_all(&[]) }
+            }
+            None => PassChoice::default(),
         };
-        if fails(0, 0)? == Seen::No
-            && let Ok(number) = subset::first_count(REPEATS, fails)?
+        let mut trials = inquiry.trials(choice);
+        if trials.response(&Some(0))? == Response::Cured
+            && let Some(stretch) =
+                Boundary::by_growing(|it| Ok(trials.response(&Some(it))?.is(Response::Fails)))?
+            && let Some(number) = trials.first_failing(stretch, Some)?.exact()
         {
-            let (failing, cured) = (flags(number).join(" "), flags(number - 1).join(" "));
-            return Ok(Some(Transformation { counter: counter.name, number, failing, cured }));
+            let [failing, cured] = [number, number - 1].map(|count| {
+                let dialects = &inquiry.probe.target.dialects;
+                dialects
+                    .by_hand(Invocation::default(), &choice(&Some(count)), &inquiry.failure)
+                    .args
+                    .join(" ")
+            });
+            return Ok(Some(Transformation { counter: counter.clone(), number, failing, cured }));
         }
     }
     Ok(None)

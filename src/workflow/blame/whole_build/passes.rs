@@ -1,18 +1,18 @@
 //! Runs the usual search for the pass on one command that stands for the whole build.
 
-use super::builder::{CANNOT_TELL, ProjectBuilder};
+use super::builder::ProjectBuilder;
 use super::narrowing;
 use super::repro::{self, Repro};
 use super::{Answer, Narrowed};
 use crate::dialect::Compilation;
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
-use crate::model::{Controls, Outcome, STAGE_RUN};
+use crate::model::{Outcome, PassChoice, STAGE_RUN, Variant};
+use crate::oracle::CANNOT_TELL;
 use crate::process::quote;
+use crate::search::claim::Source;
 use crate::workflow::blame::command_line::{Check, CommandLine, Request};
 use crate::workflow::blame::inquiry::Inquiry;
-use crate::workflow::blame::reference::Rebuild;
-use crate::workflow::blame::remarks::RemarkSource;
 use crate::workflow::blame::{Blame, blame, standalone};
 
 const MOST_SECONDS: f64 = 86_400.0;
@@ -70,7 +70,7 @@ fn investigate(builder: &mut ProjectBuilder, repro: &Repro) -> Result<Option<Ans
         if !fails_test(&engine.observe(probe)?.outcome) {
             return Ok(None);
         }
-        let mut passes = Rebuild::of(engine, probe).unoptimised().observe()?.passed();
+        let mut passes = engine.observe(&probe.with(Variant::unoptimised()))?.outcome.passed();
         if let Some(line) = by_good.as_ref().filter(|_| !passes) {
             (passes, other_runs) = standalone::with_probe(line, |engine, probe| {
                 Ok(engine.observe(probe)?.outcome.passed())
@@ -93,19 +93,20 @@ fn narrow(engine: &Engine, probe: &Probe, mut blame: Blame) -> Result<Answer> {
     let Some(inquiry) = inquiry.filter(|_| !blame.passes.is_empty()) else {
         return Ok(Answer { blame, narrowed });
     };
-    narrowed.functions = narrowing::functions(&inquiry, &blame)?;
+    let transformation;
+    (narrowed.functions, transformation) = narrowing::narrow(&inquiry, &blame)?;
     if let Some(first) = narrowed.functions.first() {
         blame.function = Some(first.clone());
         let text = format!("it passes when only {} is spared", narrowed.functions.join(" with "));
-        blame.evidence.push(RemarkSource::Removal.says(text));
+        blame.evidence.push(Source::Removal.says(text));
     } else if blame.function.is_some() {
         let text = "the function is that of the IR; no switch for it alone confirms that";
-        blame.evidence.push(RemarkSource::Removal.says(text));
+        blame.evidence.push(Source::Removal.says(text));
     }
-    if let Some(found) = narrowing::transformation(&inquiry, &blame)? {
+    if let Some(found) = transformation {
         narrowed.transformation = Some(format!("{}:{}", found.counter, found.number));
         let text = format!("it passes with {} and fails with {}", found.cured, found.failing);
-        blame.evidence.push(RemarkSource::Prefix.says(text));
+        blame.evidence.push(Source::Prefix.says(text));
     }
     Ok(Answer { blame, narrowed })
 }
@@ -123,12 +124,9 @@ fn move_to_preprocessed(
     let (repro, blame) = (shown.repro.on_preprocessed(sources), &mut shown.answer.blame);
     let line = command_line(builder, &repro)?;
     let (is_same, runs) = standalone::with_probe(&line, |engine, probe| {
-        let under = |controls: &Controls| {
-            engine
-                .observe(&Probe { controls: controls.clone(), ..probe.clone() })
-                .map(|it| it.outcome)
-        };
-        let is_same = fails_test(&under(&Controls::default())?)
+        let under =
+            |choice: &PassChoice| engine.observe(&probe.with(choice.clone())).map(|it| it.outcome);
+        let is_same = fails_test(&under(&PassChoice::default())?)
             && fails_test(&under(&blame.recipe.failing)?)
             && blame.recipe.cured.as_ref().map(under).transpose()?.is_none_or(|it| it.passed());
         if is_same {
@@ -147,7 +145,7 @@ fn move_to_preprocessed(
     } else {
         blame
             .evidence
-            .push(RemarkSource::Runs.says("the preprocessed source does not fail in the same way"));
+            .push(Source::Runs.says("the preprocessed source does not fail in the same way"));
     }
     Ok(())
 }

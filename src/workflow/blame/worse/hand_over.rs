@@ -5,32 +5,28 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
-use tempfile::TempDir;
-
-use super::judge::{Judge, Standing};
+use super::judge::Judge;
 use super::side::Side;
-use super::variant::Variant;
 use crate::config::Role;
-use crate::dialect::{Driver, FlaggedOpcode, PortableIr};
+use crate::dialect::{FlaggedOpcode, PortableIr};
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
-use crate::key::Key;
-use crate::model::Controls;
 use crate::model::trace::Step;
-use crate::search::behind::{Both, HandOver, LagEvidence, align, turning_point};
-use crate::{files, process};
-
-const EMITTED: &str = "emitted";
+use crate::model::{Product, Variant};
+use crate::search::behind::{Both, align};
+use crate::search::claim::Bearing::{Clears, Open, Supports};
+use crate::search::claim::{Claim, Claims, Fault, Source};
+use crate::search::minimise::Boundary;
+use crate::search::trials::Response;
 
 pub struct Exchange<'a> {
     engine: &'a Engine,
     judge: &'a Judge,
     probes: Both<&'a Probe<'a>>,
     portable: PortableIr,
-    emitters: Both<Variant<'a>>,
-    scratch: TempDir,
+    /// These are the two compilers as they write IR.
+    emitters: Both<Probe<'a>>,
 }
 
 /// One direction of the exchange.
@@ -39,47 +35,48 @@ struct Route<'a> {
     /// This is the receiver as it writes IR, for the control.
     own: &'a Side<'a>,
     receiver: &'a Probe<'a>,
-    /// The receiver stands like this with its own IR.
-    usual: Standing,
+    /// The receiver responds like this to its own IR.
+    usual: Response,
     /// The receiver has refused IR as the giver spells it.
     needs_respelling: Cell<bool>,
 }
 
+/// The point at which handing the IR over starts to change the result.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    /// The bad compiler has run this many passes by then.
+    place: usize,
+    /// It is absent if the IR that the front end makes is enough.
+    pass: Option<String>,
+    text: String,
+}
+
 impl<'a> Exchange<'a> {
     /// Returns nothing unless the compilers write IR that they can also read.
-    pub fn open(
-        engine: &'a Engine,
-        judge: &'a Judge,
-        probes: Both<&'a Probe<'a>>,
-    ) -> Result<Option<Self>> {
-        let Probe { case, target, .. } = probes.bad;
-        let names_source = target.compiling.contains("INPUT")
-            || case.table.flags.iter().any(|flag| Driver::is_any_source(flag));
-        let can_exchange = names_source && target.role == Role::Compile;
-        let Some(portable) = target.dialects.portable_ir().filter(|_| can_exchange) else {
-            return Ok(None);
-        };
-        let scratch = process::scratch_folder()?;
-        let file = scratch.path().join(EMITTED);
-        let emitters =
-            probes.try_map(|probe| Variant::keeping_output(engine, probe, portable.emit, &file))?;
-        Ok(Some(Self { engine, judge, probes, portable, emitters, scratch }))
+    pub fn open(engine: &'a Engine, judge: &'a Judge, probes: Both<&'a Probe<'a>>) -> Option<Self> {
+        let target = probes.bad.target;
+        let portable = target.dialects.portable_ir().filter(|_| target.role == Role::Compile)?;
+        let variant =
+            Variant { flags: words(portable.emit), product: Product::Output, ..Variant::default() };
+        let emitters = probes.map(|probe| probe.with(variant.clone()));
+        Some(Self { engine, judge, probes, portable, emitters })
     }
 
     /// Returns both back ends on the good compiler's final IR, if only the bad one does badly with it.
-    pub fn back_ends_that_differ(&self) -> Result<Option<Both<Variant<'a>>>> {
+    pub fn back_ends_that_differ(&self) -> Result<Option<Both<Probe<'a>>>> {
         let Some(flags) = self.portable.back_end_only else { return Ok(None) };
-        let Some(ir) = self.emit(self.emitters.good.probe())? else { return Ok(None) };
-        let file = self.save(&ir)?;
-        let variants =
-            self.probes.try_map(|it| Variant::compiling(self.engine, it, flags, &file))?;
-        let differ = self.standing(&variants.bad.probe())? == Standing::Behind
-            && self.standing(&variants.good.probe())? == Standing::Level;
-        Ok(differ.then_some(variants))
+        let Some(ir) = self.emit(&self.emitters.good)? else { return Ok(None) };
+        let variant = Variant { flags: words(flags), ir: Some(ir), ..Variant::default() };
+        let probes = self.probes.map(|probe| probe.with(variant.clone()));
+        let differ = self.response(&probes.bad)? == Response::Fails
+            && self.response(&probes.good)? == Response::Cured;
+        Ok(differ.then_some(probes))
     }
 
-    pub fn turning_points(&self) -> Result<Vec<LagEvidence>> {
-        let sides = self.emitters.try_map(|it| Side::survey(self.engine, &it.probe()))?;
+    /// Makes a claim of the earliest turning point. A later one only shows where the IR is out of
+    /// the earlier pass's reach.
+    pub fn find_turning_point(&self, claims: &mut Claims) -> Result<()> {
+        let sides = self.emitters.try_map(|it| Side::survey(self.engine, it))?;
         let Both { good, bad } = &sides;
         let route = |giver, own, receiver, usual| Route {
             giver,
@@ -88,16 +85,32 @@ impl<'a> Exchange<'a> {
             usual,
             needs_respelling: Cell::new(false),
         };
-        let recovers = self.turn(&route(good, bad, self.probes.bad, Standing::Behind), bad)?;
-        let suffers = self.turn(&route(bad, good, self.probes.good, Standing::Level), bad)?;
-        let found = [recovers.map(LagEvidence::BadRecovers), suffers.map(LagEvidence::GoodSuffers)];
-        Ok(found.into_iter().flatten().collect())
+        let recovers = self.turn(&route(good, bad, self.probes.bad, Response::Fails), bad)?;
+        let suffers = self.turn(&route(bad, good, self.probes.good, Response::Cured), bad)?;
+        let turns = Vec::from_iter(recovers.into_iter().chain(suffers));
+        claims.notes(turns.iter().map(|turn| Source::HandOver.says(&turn.text)));
+        let Some(first) = turns.iter().min() else { return Ok(()) };
+        let claim =
+            first.pass.as_deref().map_or(Claim::outside_passes(Fault::NoPass), Claim::of_pass);
+        let agreeing = turns.iter().filter(|turn| turn.pass == first.pass);
+        let both_ways = match agreeing.clone().count() {
+            1 => Source::Difference
+                .control(Open, "handing the IR over turns there in one direction only"),
+            _ => Source::Difference
+                .control(Clears, "handing the IR over turns there in both directions"),
+        };
+        claims.add(
+            claim
+                .with(agreeing.map(|it| Source::HandOver.control(Supports, &it.text)))
+                .with([both_ways]),
+        );
+        Ok(())
     }
 
     /// Looks for an opcode that only the bad compiler ends with, and that costs nothing until a pass
     /// drops its flag. The control is to put the flag back.
-    pub fn dropped_flag(&self) -> Result<Option<LagEvidence>> {
-        let finals = self.emitters.try_map(|emitter| self.emit(emitter.probe()))?;
+    pub fn dropped_flag(&self) -> Result<Option<Claim>> {
+        let finals = self.emitters.try_map(|emitter| self.emit(emitter))?;
         let Both { good: Some(good), bad: Some(bad) } = finals else { return Ok(None) };
         let (mut seen, mut dropped) = (BTreeSet::new(), Vec::new());
         for step in self.engine.steps(&self.engine.trace(self.probes.bad)?) {
@@ -112,74 +125,84 @@ impl<'a> Exchange<'a> {
             }));
         }
         for (flagged, pass) in dropped {
-            if self.standing_with(self.probes.bad, &flagged.restore(&bad))? == Standing::Level
-                && self.standing_with(self.probes.bad, &bad)? == Standing::Behind
+            if self.response_to(self.probes.bad, flagged.restore(&bad))? == Response::Cured
+                && self.response_to(self.probes.bad, bad.clone())? == Response::Fails
             {
-                return Ok(Some(LagEvidence::DropsFlag { pass, flagged: flagged.to_string() }));
+                let label = &self.probes.bad.revision.label;
+                let text = format!(
+                    "{pass} drops the flag of `{flagged}`; with it put back in the final IR, {label} does well"
+                );
+                return Ok(Some(Claim::of_pass(&pass).with([
+                    Source::HandOver.control(Supports, text),
+                    Source::Difference.control(Open, "the good compiler does without that flag"),
+                ])));
             }
         }
         Ok(None)
     }
 
     /// The pass is named as `speller` spells it.
-    fn turn(&self, route: &Route, speller: &Side) -> Result<Option<HandOver>> {
+    fn turn(&self, route: &Route, speller: &Side) -> Result<Option<Turn>> {
         let has_turned = |side: &Side, count| {
-            let standing = self.receive(route, side.stopped_after(count))?;
-            Ok((standing != Standing::Unclear).then_some(standing != route.usual))
+            Ok(self.receive(route, &side.stopped_after(count))?.is(route.usual).map(|same| !same))
         };
         let (given, own) = (route.giver.counted_names(), route.own.counted_names());
-        let count = match has_turned(route.giver, given.len())? {
-            None => return Ok(None),
-            Some(false) => return Ok(Some(HandOver::Never)),
-            Some(true) => turning_point(given.len(), |count| has_turned(route.giver, count))?,
-        };
-        let Some(count) = count else { return Ok(None) };
+        if has_turned(route.giver, given.len())? != Some(true) {
+            return Ok(None);
+        }
+        let found = Boundary { without: 0, with: given.len() + 1 };
+        let found = found.narrowed(|number| has_turned(route.giver, number - 1))?;
+        let Some(count) = found.exact().map(|number| number - 1) else { return Ok(None) };
         let rows = align(&given, &own);
         let end = rows.iter().position(|row| row.good.is_some_and(|index| index + 1 == count));
         let own_count = rows.iter().take(end.map_or(0, |it| it + 1)).flat_map(|it| it.bad).count();
         if has_turned(route.own, own_count)? != Some(false) {
             return Ok(None);
         }
-        Ok(Some(count.checked_sub(1).map_or(HandOver::Input, |index| {
-            let (common_name, as_given) = (&given[index].0, &route.giver.counted()[index].pass);
-            let pass = speller.spelling(common_name).unwrap_or(as_given).to_owned();
-            let place = if route.usual == Standing::Behind { own_count } else { count };
-            HandOver::After { pass, common_name: common_name.clone(), place }
-        })))
+        let pass = count.checked_sub(1).map(|index| {
+            speller
+                .spelling(&given[index].0)
+                .unwrap_or(&route.giver.counted()[index].pass)
+                .to_owned()
+        });
+        let (place, how) =
+            if route.usual == Response::Fails { (own_count, "well") } else { (count, "badly") };
+        let from = pass
+            .as_ref()
+            .map_or("before any pass".to_owned(), |it| format!("after {it}, and not from before"));
+        let (receiver, giver) = (&route.receiver.revision.label, &route.giver.probe.revision.label);
+        Ok(Some(Turn {
+            place,
+            pass,
+            text: format!("{receiver} does {how} with {giver}'s IR from {from}"),
+        }))
     }
 
-    fn receive(&self, route: &Route, emitter: Probe) -> Result<Standing> {
-        let Some(ir) = self.emit(emitter)? else { return Ok(Standing::Unclear) };
-        let standing = |ir: &str| self.standing_with(route.receiver, ir);
+    fn receive(&self, route: &Route, emitter: &Probe) -> Result<Response> {
+        let Some(ir) = self.emit(emitter)? else { return Ok(Response::Unclear) };
         if !route.needs_respelling.get() {
-            match standing(&ir)? {
-                Standing::Unclear => route.needs_respelling.set(true),
+            match self.response_to(route.receiver, ir.clone())? {
+                Response::Unclear => route.needs_respelling.set(true),
                 clear => return Ok(clear),
             }
         }
-        standing(&self.portable.for_older_release(&ir))
+        self.response_to(route.receiver, self.portable.for_older_release(&ir))
     }
 
-    fn emit(&self, emitter: Probe) -> Result<Option<String>> {
-        let controls = Controls { dialect: None, ..emitter.controls.clone() };
-        let outcome = self.engine.observe(&Probe { controls, ..emitter }.now())?.outcome;
-        let ir = std::fs::read_to_string(self.scratch.path().join(EMITTED)).ok();
-        Ok(ir.filter(|_| outcome.passed()))
+    fn emit(&self, emitter: &Probe) -> Result<Option<String>> {
+        let outcome = self.engine.observe(emitter)?.outcome;
+        Ok(outcome.passed().then_some(outcome.evidence.product))
     }
 
-    /// Names the file by its content, so that IR which no pass has changed is not compiled again.
-    fn save(&self, ir: &str) -> Result<PathBuf> {
-        let name = format!("{}.{}", Key::of(&ir).short(), self.portable.extension);
-        let file = self.scratch.path().join(name);
-        files::write_whole(&file, ir)?;
-        Ok(file)
+    fn response_to(&self, receiver: &Probe, ir: String) -> Result<Response> {
+        self.response(&receiver.with(Variant { ir: Some(ir), ..Variant::default() }))
     }
 
-    fn standing_with(&self, receiver: &Probe, ir: &str) -> Result<Standing> {
-        self.standing(&Variant::compiling(self.engine, receiver, &[], &self.save(ir)?)?.probe())
+    fn response(&self, probe: &Probe) -> Result<Response> {
+        self.judge.response(self.engine, Both { good: self.probes.good, bad: probe })
     }
+}
 
-    fn standing(&self, probe: &Probe) -> Result<Standing> {
-        self.judge.standing(self.engine, Both { good: self.probes.good, bad: probe })
-    }
+fn words(flags: &[&str]) -> Vec<String> {
+    flags.iter().map(|flag| (*flag).to_owned()).collect()
 }

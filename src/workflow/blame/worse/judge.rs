@@ -4,9 +4,10 @@ use std::cell::Cell;
 
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
-use crate::model::{Controls, Metric, Outcome};
-use crate::oracle::measure_in_turn;
+use crate::model::{Metric, Outcome};
+use crate::oracle::{measure_in_turn, response_to};
 use crate::search::behind::Both;
+use crate::search::trials::Response;
 use crate::stats::{Paired, Shift};
 
 /// A gap that barely stands out from the noise would otherwise cost thousands of runs.
@@ -17,15 +18,6 @@ pub enum Judge {
     Test(Box<Outcome>),
     /// `whole` holds the good and the bad compiler's values, with every pass on.
     Measure { metric: Metric, whole: Paired, pairs_taken: Cell<usize> },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
-    Level,
-    /// It fails the test, or is worse by over half of the whole gap.
-    Behind,
-    /// It fails in another way, or gives nothing to measure.
-    Unclear,
 }
 
 impl Judge {
@@ -49,21 +41,15 @@ impl Judge {
         matches!(self.metric(), Some(Metric::CompileTime | Metric::CompileMemory))
     }
 
-    /// Tells how `probes.bad` stands to `probes.good`. A test needs only the former.
-    pub fn standing(&self, engine: &Engine, probes: Both<&Probe>) -> Result<Standing> {
+    /// Tells whether `probes.bad` still does worse than `probes.good`, by over half of the whole gap
+    /// if it is a measure. A test needs only the former.
+    pub fn response(&self, engine: &Engine, probes: Both<&Probe>) -> Result<Response> {
         match self {
             Self::Test(failure) => {
-                let outcome = engine.observe(probes.bad)?.outcome;
-                let is_same = outcome.signature.matches(&failure.signature)
-                    && outcome.evidence.exit == failure.evidence.exit;
-                Ok(match (outcome.passed(), is_same) {
-                    (true, _) => Standing::Level,
-                    (false, true) => Standing::Behind,
-                    (false, false) => Standing::Unclear,
-                })
+                Ok(response_to(probes.bad.target, failure, &engine.observe(probes.bad)?.outcome))
             }
             Self::Measure { pairs_taken, .. } if pairs_taken.get() > MOST_PAIRS => {
-                Ok(Standing::Unclear)
+                Ok(Response::Unclear)
             }
             Self::Measure { metric, whole, pairs_taken } => {
                 let Both { good, bad } = probes.map(|probe| measurable(probe, metric));
@@ -73,9 +59,9 @@ impl Judge {
                     shift
                 })?;
                 Ok(match trial.map(|trial| whole.shift_in(&trial)) {
-                    Ok(Shift::Rose) => Standing::Behind,
-                    Ok(_) => Standing::Level,
-                    Err(_) => Standing::Unclear,
+                    Ok(Shift::Rose) => Response::Fails,
+                    Ok(_) => Response::Cured,
+                    Err(_) => Response::Unclear,
                 })
             }
         }
@@ -84,6 +70,7 @@ impl Judge {
 
 /// The instructions to count are the last dialect's, so every dialect has to dump.
 fn measurable<'a>(probe: &Probe<'a>, metric: &Metric) -> Probe<'a> {
-    let dialect = probe.controls.dialect.clone().filter(|_| *metric != Metric::Instructions);
-    Probe { controls: Controls { dialect, ..probe.controls.clone() }, ..probe.clone() }
+    let mut probe = probe.clone();
+    probe.variant.passes.dialect.take_if(|_| *metric == Metric::Instructions);
+    probe
 }

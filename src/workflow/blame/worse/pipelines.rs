@@ -6,9 +6,10 @@ use crate::dialect::Notation;
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
 use crate::model::trace::{Comparison, Difference};
-use crate::model::{Controls, View};
+use crate::model::{PassChoice, View};
 use crate::search::behind::{self, Both, Lead, Likeness, Run, Stage};
 use crate::store::Traced;
+use crate::workflow::blame::listing;
 
 pub struct Pipelines {
     pub notation: Notation,
@@ -54,10 +55,8 @@ pub fn difference_past_spelling(
 impl Pipelines {
     pub fn trace(engine: &Engine, probes: Both<&Probe>, view: &View) -> Result<Self> {
         let notation = probes.bad.target.dialects.notation();
-        let controls = Controls { view: view.clone(), ..Controls::default() };
-        let traces = probes.try_map(|&probe| {
-            engine.trace(&Probe { controls: controls.clone(), ..probe.clone() })
-        })?;
+        let choice = PassChoice::default().viewing(view.clone());
+        let traces = probes.try_map(|probe| listing::trace(engine, probe, &choice))?;
         let runs = traces.try_map(|traced| {
             engine.steps(traced).map(|step| Ok(notation.run(step?))).collect::<Result<Vec<_>>>()
         })?;

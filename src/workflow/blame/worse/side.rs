@@ -1,31 +1,44 @@
-//! One of the two compilers, and the ways to turn its passes off.
+//! The two compilers, and the ways to turn the passes of each off.
 
+use super::judge::Judge;
 use crate::dialect::Survey;
 use crate::engine::{Engine, Probe};
 use crate::error::Result;
-use crate::model::Controls;
-use crate::model::trace::{Effect, Step};
-use crate::search::behind::Run;
-use crate::search::passes::{Role, Variation};
-use crate::workflow::blame::excerpt::outline;
+use crate::model::trace::Step;
+use crate::model::{PassChoice, Variant};
+use crate::search::behind::{Both, Run};
+use crate::search::claim::Role;
+use crate::search::trials::Response;
+use crate::workflow::blame::listing;
+
+/// Two compilers on one input, of which the bad one does worse.
+pub struct Contest<'a> {
+    pub engine: &'a Engine,
+    pub judge: &'a Judge,
+    pub sides: Both<Side<'a>>,
+}
 
 pub struct Side<'a> {
     pub probe: Probe<'a>,
     surveys: Vec<Survey>,
 }
 
+impl<'a> Contest<'a> {
+    pub fn new(engine: &'a Engine, judge: &'a Judge, probes: Both<&Probe<'a>>) -> Result<Self> {
+        Ok(Self { engine, judge, sides: probes.try_map(|probe| Side::survey(engine, probe))? })
+    }
+
+    /// Tells how a variant of either compiler stands to the good one as it is.
+    pub fn response(&self, probe: &Probe) -> Result<Response> {
+        self.judge.response(self.engine, Both { good: &self.sides.good.probe, bad: probe })
+    }
+}
+
 impl<'a> Side<'a> {
     pub fn survey(engine: &Engine, probe: &Probe<'a>) -> Result<Self> {
-        let steps =
-            |controls| outline(engine, &engine.trace(&Probe { controls, ..probe.clone() })?);
-        let mut surveys = Vec::new();
-        for steering in probe.target.dialects.steerings() {
-            let listing = steering.listing();
-            let calibration = steering.calibration_of(&listing).map(steps).transpose()?;
-            let listed = steps(listing.clone())?;
-            surveys.push(steering.survey_of(&listing, &listed, &calibration.unwrap_or_default()));
-        }
-        Ok(Self { probe: probe.clone(), surveys })
+        let optimisers = probe.target.dialects.optimisers();
+        let surveys = optimisers.iter().map(|it| Ok(listing::survey(engine, probe, it)?.0));
+        Ok(Self { probe: probe.clone(), surveys: surveys.collect::<Result<_>>()? })
     }
 
     /// Turns off every instance of a pass, since the next one would make up for the first. A pass
@@ -60,26 +73,22 @@ impl<'a> Side<'a> {
 
     /// Returns each dialect's passes that others can do without, in the order in which they run.
     pub fn switches(&self) -> Vec<Vec<String>> {
-        let sturdy = |survey: &Survey| {
-            let switches = survey.pipeline.switches.iter().filter(|it| !it.fragile);
-            switches.map(|it| it.name.clone()).collect()
-        };
-        self.surveys.iter().map(sturdy).collect()
+        self.surveys.iter().map(|it| it.pipeline.names(&it.pipeline.optional())).collect()
     }
 
     /// Turns off those of one dialect's `passes` that this compiler has.
     pub fn without_all(&self, passes: &[String]) -> Probe<'a> {
-        let controls = self.surveys.iter().find_map(|survey| {
+        let choice = self.surveys.iter().find_map(|survey| {
             let known = passes.iter().filter(|pass| survey.without(pass).is_some());
             let known: Vec<_> = known.cloned().collect();
             (!known.is_empty()).then(|| survey.without_all(&known))
         });
-        self.with(controls.unwrap_or_default())
+        self.with(choice.unwrap_or_default())
     }
 
     /// Lets only the first `count` of the counted runs happen.
     pub fn stopped_after(&self, count: usize) -> Probe<'a> {
-        let limited = self.surveys.first().map(|it| it.controls(&Variation::Limit(count)));
+        let limited = self.surveys.first().map(|it| it.limited(count));
         self.with(limited.unwrap_or_default())
     }
 
@@ -100,14 +109,7 @@ impl<'a> Side<'a> {
         names.find(|name| notation.common_name(name) == common_name)
     }
 
-    fn with(&self, controls: Controls) -> Probe<'a> {
-        Probe { controls, ..self.probe.clone() }
+    fn with(&self, choice: PassChoice) -> Probe<'a> {
+        self.probe.with(Variant { passes: choice, ..self.probe.variant.clone() })
     }
-}
-
-/// Returns true if the compiler's own dumps show that the skipped passes changed nothing.
-pub fn is_seen_off(engine: &Engine, probe: &Probe) -> Result<bool> {
-    let steps = outline(engine, &engine.trace(probe)?)?;
-    let mut skipped = steps.iter().filter(|step| probe.controls.skip.contains(&step.pass));
-    Ok(skipped.all(|step| step.effect == Effect::Unchanged))
 }

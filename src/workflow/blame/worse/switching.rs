@@ -1,83 +1,89 @@
 //! Controls for a lead: its pass is turned off on either side, or both are stopped there.
 
-use super::Contest;
-use super::judge::Standing;
-use super::side::{Side, is_seen_off};
+use super::side::{Contest, Side};
 use crate::engine::Probe;
 use crate::error::Result;
-use crate::search::behind::{Both, LeadControl, Likeness, Run, Stage};
+use crate::search::behind::{Both, Lead, Likeness, Run, Stage};
+use crate::search::claim::Bearing::{Open, Refutes, Supports};
+use crate::search::claim::{Control, Source};
+use crate::search::trials::Response;
+use crate::workflow::blame::listing::is_seen_off;
 
 /// `runs` are the traces that the stage's indices refer to.
-pub fn controls(
-    contest: &Contest,
-    stage: &Stage,
-    runs: &Both<Vec<Run>>,
-) -> Result<Vec<LeadControl>> {
+pub fn controls(contest: &Contest, lead: &Lead, runs: &Both<Vec<Run>>) -> Result<Vec<Control>> {
+    let (stage, pass) = (&lead.stage, &lead.stage.pass);
     let off = contest.sides.map(|side| side.without(&stage.common_name));
+    let Both { good, bad } = contest.sides.map(|side| &side.probe.revision.label);
     // A pass that adds code also shrinks the bad side when it is off, so both must lose it.
     if contest.judge.metric().is_some() {
         return Ok(Vec::from_iter(gap_without(contest, stage, &off)?));
     }
-    let standing =
-        |probe: &Option<Probe>| probe.as_ref().map(|it| contest.standing(it)).transpose();
-    if standing(&off.bad)? == Some(Standing::Level) {
-        return Ok(vec![LeadControl::BadRecoversWithout]);
+    let response =
+        |probe: &Option<Probe>| probe.as_ref().map(|it| contest.response(it)).transpose();
+    if response(&off.bad)? == Some(Response::Cured) {
+        let text = format!("with every run of {pass} off, {bad} meets the test");
+        return Ok(vec![Source::Removal.control(Supports, text)]);
     }
     // The bad side may have failed such a test since an earlier pass, by what comparing leaves out.
     let Probe { case, target, .. } = contest.sides.bad.probe;
     if target.dialects.may_print_ir(&case.table.flags) && stage.given < Likeness::Text {
         return Ok(Vec::new());
     }
-    let is_needed = standing(&off.good)? == Some(Standing::Behind);
-    let needed = is_needed.then_some(LeadControl::GoodNeedsIt);
-    Ok(needed.into_iter().chain(meets_test_after(contest, stage, runs)?).collect())
+    Ok(if meets_test_after(contest, stage, runs)? {
+        let text = format!("stopped before {pass} both fail, and stopped after it only {bad}");
+        vec![Source::Prefix.control(Supports, text)]
+    } else if lead.lost == Likeness::Opcodes && response(&off.good)? == Some(Response::Fails) {
+        vec![
+            Source::Removal
+                .control(Supports, format!("with every run of {pass} off, {good} fails too")),
+            Source::Removal.control(Open, format!("{good} may need other passes as much")),
+        ]
+    } else {
+        Vec::new()
+    })
+}
+
+pub fn gap_closes(pass: &str) -> Control {
+    Source::Removal.control(Supports, format!("with {pass} off on both sides, the gap closes"))
 }
 
 fn gap_without(
     contest: &Contest,
     stage: &Stage,
     off: &Both<Option<Probe>>,
-) -> Result<Option<LeadControl>> {
-    let Both { good, bad } = &contest.sides;
-    if off.good.is_none() && off.bad.is_none() {
-        return Ok(None);
-    }
+) -> Result<Option<Control>> {
+    let (Both { good, bad }, engine) = (&contest.sides, contest.engine);
     let good = off.good.as_ref().or(stage.run.good.is_none().then_some(&good.probe));
     let bad = off.bad.as_ref().or(stage.run.bad.is_none().then_some(&bad.probe));
-    let (Some(good), Some(bad)) = (good, bad) else {
+    let Some((good, bad)) = good.zip(bad).filter(|_| off.good.is_some() || off.bad.is_some())
+    else {
         return Ok(None);
     };
-    let engine = contest.engine;
-    Ok(match contest.judge.standing(engine, Both { good, bad })? {
-        Standing::Level => Some(LeadControl::GapClosesWithout),
-        Standing::Behind if is_seen_off(engine, good)? && is_seen_off(engine, bad)? => {
-            Some(LeadControl::GapStaysWithout)
+    let is_off = |probe: &Probe| is_seen_off(engine, probe, &probe.variant.passes);
+    let stays = format!("with {} off on both sides, the gap stays", stage.pass);
+    Ok(match contest.judge.response(engine, Both { good, bad })? {
+        Response::Cured => Some(gap_closes(&stage.pass)),
+        Response::Fails if is_off(good)? && is_off(bad)? => {
+            Some(Source::Removal.control(Refutes, stays))
         }
         _ => None,
     })
 }
 
-fn meets_test_after(
-    contest: &Contest,
-    stage: &Stage,
-    runs: &Both<Vec<Run>>,
-) -> Result<Option<LeadControl>> {
+fn meets_test_after(contest: &Contest, stage: &Stage, runs: &Both<Vec<Run>>) -> Result<bool> {
     let place = |side: &Side, runs, index: Option<usize>| side.count_before(runs, index?);
     let Both { good, bad } = &contest.sides;
-    let (Some(in_good), Some(in_bad)) =
-        (place(good, &runs.good, stage.run.good), place(bad, &runs.bad, stage.run.bad))
-    else {
-        return Ok(None);
-    };
-    for (side, count, expected) in [
-        (good, in_good + 1, Standing::Level),
-        (good, in_good, Standing::Behind),
-        (bad, in_bad + 1, Standing::Behind),
-        (bad, in_bad, Standing::Behind),
+    let places = place(good, &runs.good, stage.run.good).zip(place(bad, &runs.bad, stage.run.bad));
+    let Some((in_good, in_bad)) = places else { return Ok(false) };
+    for (side, count, predicted) in [
+        (good, in_good + 1, Response::Cured),
+        (good, in_good, Response::Fails),
+        (bad, in_bad + 1, Response::Fails),
+        (bad, in_bad, Response::Fails),
     ] {
-        if contest.standing(&side.stopped_after(count))? != expected {
-            return Ok(None);
+        if contest.response(&side.stopped_after(count))? != predicted {
+            return Ok(false);
         }
     }
-    Ok(Some(LeadControl::GoodMeetsTestAfter))
+    Ok(true)
 }

@@ -1,0 +1,32 @@
+//! What the experiments of one inquiry have found so far.
+
+use super::answer::{Excerpt, Recipe};
+use crate::search::claim::Claims;
+
+#[derive(Default)]
+pub struct Findings {
+    pub claims: Claims,
+    pub exhibits: Vec<Exhibit>,
+    /// This is the first pass after which the failure is there, or the one in which the compiler dies.
+    pub shows_at: Option<String>,
+    /// Removing these passes cures it.
+    pub needs: Vec<String>,
+    /// The compiler dies in this pass, which cannot be turned off.
+    pub dies_in_required: Option<String>,
+}
+
+/// What can be shown of a pass, if it turns out to be the blamed one.
+#[derive(Clone, Default)]
+pub struct Exhibit {
+    pub pass: String,
+    pub ir: Option<Excerpt>,
+    /// This is the index of the source file among those that the command compiles.
+    pub file: Option<usize>,
+    pub recipe: Recipe,
+}
+
+impl Exhibit {
+    pub fn of(pass: &str, ir: Option<Excerpt>) -> Self {
+        Self { pass: pass.to_owned(), ir, ..Self::default() }
+    }
+}
