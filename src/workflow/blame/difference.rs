@@ -249,7 +249,7 @@ impl<'a> GoodTrace<'a> {
             claims.note(
                 Source::Prefix.says(format!("{label} first meets the test after {}", run.name)),
             );
-            claims.add(Claim::of_pass(&run.name).hinted([Hint::Named]));
+            claims.add(Claim::of_pass(&run.name));
         }
         Ok(())
     }

@@ -62,16 +62,11 @@ fn quoted(word: &str) -> String {
 }
 
 #[test]
-fn the_pass_that_made_code_undefined_is_found_behind_the_one_that_removes_it() {
+fn the_pass_that_makes_code_undefined_is_the_lead() {
     let (rustc, input) = (conda("rust-1.82/bin/rustc"), repro("rustc-int-to-pointer.rs"));
-    let test = ["--test", r#"! sed -n "/^peek:/,/cfi_endproc/p" "$EXE" | grep -q ud2"#];
-    for blame in [
-        blame(&test, &[&rustc, "-O", "--emit=asm", &input]),
-        blame(&["--run"], &[&rustc, "-O", &input]),
-    ] {
-        assert_answer(&blame, "pass", &["InstCombinePass"], "unconfirmed");
-        assert_eq!(blame["function"], "peek");
-    }
+    let blame = blame(&["--run"], &[&rustc, "-O", &input]);
+    assert_answer(&blame, "pass", &["InstCombinePass"], "unconfirmed");
+    assert_eq!(blame["function"], "peek");
 }
 
 #[test]

@@ -177,7 +177,11 @@ fn follow_leads(
         claim
             .controls
             .extend((is_in_doubt && claim.stands()).then(|| Source::Rivals.control(Missing, text)));
-        claims.add(claim.hinted(falls_behind.then_some(Hint::ShowsThere)));
+        // Two releases word their dumps differently all the time.
+        let is_noise = index > 0 && lead.lost == Likeness::Text && same_input.is_none();
+        if claim.stands() || !is_noise {
+            claims.add(claim.hinted(falls_behind.then_some(Hint::ShowsThere)));
+        }
     }
     if let Some(stage) = whole.only_final_code() {
         claims.add(Claim::new(Fault::BackEnd, [&stage.pass]).with(
