@@ -207,10 +207,18 @@ impl Cut<'_> {
         loop {
             let choice = survey.without_all(&passes);
             let response = inquiry.verified_response(&choice)?;
+            // The pass may belong to another of the target's dialects, which the switch does not reach.
+            let whole = PassChoice { dialect: None, ..choice.clone() };
             let last = match response {
-                Response::Fails => inquiry.engine.outline(&inquiry.trace(&choice)?)?.pop(),
+                Response::Fails => inquiry.engine.outline(&inquiry.trace(&whole)?)?.pop(),
                 _ => None,
             };
+            if last
+                .as_ref()
+                .is_some_and(|it| it.effect == Effect::Unfinished && passes.contains(&it.pass))
+            {
+                return Ok((Response::Ignored, choice));
+            }
             match last.map(|step| step.pass) {
                 Some(next) if survey.are_one_pass(pass, &next) && !passes.contains(&next) => {
                     passes.push(next);
