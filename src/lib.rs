@@ -12,6 +12,7 @@ mod error;
 mod events;
 mod files;
 mod history;
+mod interpret;
 mod key;
 mod model;
 mod oracle;
@@ -27,6 +28,8 @@ mod workflow;
 
 #[cfg(fuzzing)]
 pub use dialect::fuzzing::fuzz_dialect;
+#[cfg(fuzzing)]
+pub use interpret::fuzz_interpreter;
 
 /// Runs the command line of this process, and returns its exit code.
 pub fn main() -> std::process::ExitCode {

@@ -11,6 +11,7 @@ mod gate;
 mod gc;
 mod hidden;
 mod init;
+mod interpret;
 mod log;
 mod merge;
 mod options;
@@ -57,6 +58,7 @@ enum Command {
     Reject(settle::Reject),
     Bisect(bisect::Args),
     Blame(blame::Args),
+    Interpret(interpret::Args),
     Reduce(reduce::Args),
     Triage(triage::Args),
     Show(show::Args),
@@ -119,7 +121,8 @@ fn failure_code(usual: u8) -> u8 {
 fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
     let verbosity = if global.verbose { Verbosity::Commands } else { Verbosity::Usual };
     events::listen(progress::listener(verbosity));
-    let keeps_no_output = matches!(command, Command::Hidden(_) | Command::Completions { .. });
+    let keeps_no_output =
+        matches!(command, Command::Hidden(_) | Command::Interpret(_) | Command::Completions { .. });
     if !keeps_no_output {
         config::list_nearest_secrets()?;
     }
@@ -131,6 +134,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Reject(args) => args.execute(&global),
         Command::Bisect(args) => args.execute(&global),
         Command::Blame(args) => args.execute(&global),
+        Command::Interpret(args) => args.execute(&global),
         Command::Reduce(args) => args.execute(&global),
         Command::Triage(args) => args.execute(&global),
         Command::Show(args) => args.execute(&global),

@@ -40,6 +40,7 @@ pub struct Config {
     pub targets: BTreeMap<String, Target>,
     pub suites: BTreeMap<String, Suite>,
     pub metrics: BTreeMap<String, MetricTable>,
+    pub judges: BTreeMap<String, JudgeTable>,
     pub limits: Limits,
     pub document: Document,
 }
@@ -62,7 +63,16 @@ pub struct Tables {
     #[serde(default)]
     pub metric: BTreeMap<String, MetricTable>,
     #[serde(default)]
+    pub judge: BTreeMap<String, JudgeTable>,
+    #[serde(default)]
     pub limits: Limits,
+}
+
+/// A `[judge.NAME]` table: a command that compares `$AFTER` with `$BEFORE`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JudgeTable {
+    pub command: String,
 }
 
 impl Config {
@@ -75,6 +85,7 @@ impl Config {
             suite,
             dialect,
             metric: mut metrics,
+            judge: judges,
             limits,
         } = tables;
         list_secrets(&secret_names, &document)?;
@@ -106,7 +117,7 @@ impl Config {
             targets.insert(name, target);
         }
         suites.values().try_for_each(|suite| suite.check(&targets))?;
-        Ok(Self { compilers, targets, suites, metrics, limits, document })
+        Ok(Self { compilers, targets, suites, metrics, judges, limits, document })
     }
 }
 

@@ -98,6 +98,11 @@ impl Driver {
         (!is_value).then(|| args.remove(index)[joined.len()..].to_owned())
     }
 
+    /// Returns the flag with which a tool that only rewrites LLVM's IR writes it as text.
+    pub fn flag_for_text(&self) -> Option<&'static str> {
+        (self.tool == "opt").then_some("-S")
+    }
+
     /// Where it writes a program when it is given no name for it.
     pub fn default_output(&self, source: &str) -> Option<String> {
         match self.tool {

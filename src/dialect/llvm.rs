@@ -77,6 +77,13 @@ impl Dialect for Llvm {
         Some(Notation::Llvm)
     }
 
+    fn ir_flags(&self) -> Option<&'static [&'static str]> {
+        match self.tool {
+            Tool::Rustc => Some(&["--emit=llvm-ir"]),
+            _ => self.portable_ir().map(|portable| portable.emit),
+        }
+    }
+
     fn portable_ir(&self) -> Option<PortableIr> {
         match self.tool {
             Tool::Clang => Some(portable::CLANG),

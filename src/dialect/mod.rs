@@ -125,6 +125,11 @@ trait Dialect: Send + Sync {
         None
     }
 
+    /// With these flags, the output is a whole module of LLVM's IR.
+    fn ir_flags(&self) -> Option<&'static [&'static str]> {
+        self.portable_ir().map(|portable| portable.emit)
+    }
+
     fn portable_ir(&self) -> Option<PortableIr> {
         None
     }

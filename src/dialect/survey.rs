@@ -56,6 +56,10 @@ impl Optimiser {
         self.0.is_configured()
     }
 
+    pub fn ir_flags(&self) -> Option<&'static [&'static str]> {
+        self.0.ir_flags()
+    }
+
     pub fn name(&self) -> &str {
         self.0.name()
     }

@@ -31,7 +31,7 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     write_stdout(&json)
 }
 
-fn write_stdout(bytes: &[u8]) -> Result<()> {
+pub fn write_stdout(bytes: &[u8]) -> Result<()> {
     let write = || {
         let mut stdout = io::stdout().lock();
         stdout.write_all(bytes).and_then(|()| stdout.flush())

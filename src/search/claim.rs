@@ -33,6 +33,8 @@ pub enum Fault {
     NoOptionalPass,
     /// The IR is healthy, or it fails before there is any.
     NoPass,
+    /// The IR is wrong before any pass, and no check speaks against the program.
+    FrontEnd,
     /// The input's own behaviour is undefined or unspecified.
     Program,
     /// The time runs out, and no one pass is stuck.
@@ -124,6 +126,7 @@ pub enum Source {
     Difference,
     Reference,
     HandOver,
+    Judge,
 }
 
 /// The claims of one inquiry, and all that was seen on the way, in order.

@@ -7,7 +7,7 @@ use regex::Regex;
 /// A module may import only from rows above its own.
 const ROWS: [&[&str]; 14] = [
     &["error", "events", "key", "text"],
-    &["files", "model", "parallel"],
+    &["files", "interpret", "model", "parallel"],
     &["stats"],
     &["search"],
     &["process"],
@@ -23,7 +23,7 @@ const ROWS: [&[&str]; 14] = [
 ];
 
 /// What only some modules may do, as a pattern, with those modules.
-const PRIVILEGES: [(&str, &[&str]); 9] = [
+const PRIVILEGES: [(&str, &[&str]); 11] = [
     (r"\be?print(ln)?!|\bdbg!|\bio::(stdout|stderr)\(|\bindicatif::", &["report", "cli"]),
     (r"\bgit2::", &["history"]),
     (r"\brusqlite::", &["store"]),
@@ -32,6 +32,9 @@ const PRIVILEGES: [(&str, &[&str]); 9] = [
     (r"\bstd::process::(\{[^}]*)?(Command|Child)\b", &["process"]),
     (r"\b(nix|landlock|seccompiler)::", &["process"]),
     (r"\blibm::", &["stats"]),
+    (r"\b(rustc_apfloat|fish_printf)::", &["interpret"]),
+    // The rest of passwatch meets the interpreter as a command.
+    (r"\binterpret::", &["interpret", "cli", "lib"]),
     // A path that climbs this far could leave its module without naming the crate.
     (r"\bsuper::super\b", &[]),
 ];

@@ -25,6 +25,7 @@ mod gate_files;
 mod gate_trust;
 mod gc;
 mod init;
+mod interpret;
 mod layers;
 mod layers_circles;
 mod log;

@@ -1,6 +1,7 @@
 //! The pass behind real miscompiles, crashes and hangs.
 
 mod controls;
+mod judges;
 mod program;
 mod reduce;
 #[cfg(feature = "wide-tests")]

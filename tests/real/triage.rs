@@ -135,9 +135,10 @@ fn what_the_language_leaves_open_is_no_plain_bug() {
         let headers = "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>";
         project.write(format!("found/{name}.c"), format!("{headers}\nint main() {{ {body} }}"));
     }
-    // This is a real bug, but its pass has no switch.
-    let lead = repository().join("cases/clang-indvars-division/input.c");
-    project.write("found/lead.c", std::fs::read(lead).unwrap());
+    // This is a real bug, but its pass has no switch, and the interpreter cannot get past `nop`.
+    let lead = std::fs::read_to_string(repository().join("cases/clang-indvars-division/input.c"));
+    let barrier = r#"__attribute__((constructor)) static void wait(void) { __asm__("nop"); }"#;
+    project.write("found/lead.c", lead.unwrap() + barrier);
     let groups = &project.json("triage found --cc clang-16 --out reports", 0)["groups"];
     let sorted: Vec<_> = list(groups).iter().map(|it| [&it["kind"], &it["inputs"]]).collect();
     let expected = json!([

@@ -130,6 +130,7 @@ impl Blame {
             Fault::Cycle => format!("{passes} undo each other"),
             Fault::BackEnd => format!("the back end, in {}", passes.replacen(" or ", ", or ", 1)),
             Fault::NoOptionalPass => "no optional pass".to_owned(),
+            Fault::FrontEnd => "none: the IR is undefined as the front end writes it".to_owned(),
             Fault::NoPass => "no pass".to_owned(),
             Fault::Program if self.confidence == Confidence::Unconfirmed => {
                 "none: the program's own behaviour may be undefined".to_owned()

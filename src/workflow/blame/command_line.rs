@@ -12,7 +12,7 @@ use crate::config::{DialectNames, TargetTable};
 use crate::dialect::{Call, Dialects, Driver, Invocation};
 use crate::error::{Context, Error, Result};
 use crate::model::{Observed, Outcome, PassChoice, ProgramRequests, STAGE_RUN, Variant};
-use crate::process::{Command, Limits, quote, secrets};
+use crate::process::{Command, Limits, own_program, quote, secrets};
 
 pub(super) const TEST_SCRIPT: &str = include_str!("run-test.sh");
 const PROGRAM: &str = r#""$EXE""#;
@@ -99,6 +99,23 @@ impl CommandLine {
         };
         line.check_runnable()?;
         Ok(line)
+    }
+
+    /// A tool that turns IR into IR needs no test, since its output can be compared with its input.
+    pub(super) fn judged_by_interpreter(&self) -> Result<Option<Self>> {
+        let (Check::Compiles, [source], Some(flag)) =
+            (&self.request.check, &self.sources[..], self.driver.flag_for_text())
+        else {
+            return Ok(None);
+        };
+        let (program, source) = (readable(&own_program()?.to_string_lossy()), readable(source));
+        // Only a counter-example is a failure, and not a function that cannot be judged.
+        let test = format!(r#"{program} interpret "$EXE" --against {source}; [ $? -ne 1 ]"#);
+        let mut request = Request { check: Check::Test(test), ..self.request.clone() };
+        request
+            .words
+            .extend((!self.flags.iter().any(|given| given == flag)).then(|| flag.to_owned()));
+        Self::in_folder(request, self.folder.clone(), self.driver).map(Some)
     }
 
     fn check_runnable(&self) -> Result<()> {

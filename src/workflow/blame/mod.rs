@@ -12,6 +12,8 @@ mod excerpt;
 mod findings;
 mod functions;
 mod inquiry;
+mod judges;
+mod judging;
 mod landmark;
 pub mod listing;
 pub mod lone_test;
@@ -42,7 +44,7 @@ use crate::engine::{self, Engine, Probe};
 use crate::error::Result;
 use crate::model::{BuildMode, Kind, PassChoice, Revision, Variant};
 use crate::search::behind::Both;
-use crate::search::claim::{Bearing, Claim, Hint, Source};
+use crate::search::claim::{Bearing, Claim, Claims, Hint, Source};
 pub use crate::search::claim::{Confidence, Fault};
 use crate::search::trials::{Response, runs_to_trust};
 use crate::stats::RUNS_TO_REPRODUCE;
@@ -101,6 +103,11 @@ fn investigate<'a>(mut inquiry: Inquiry<'a>, good: Option<Probe<'a>>) -> Result<
         if is_worth_switching(&inquiry, &found, good.as_ref()) {
             (searches, all_off) = optimisers::gather(&inquiry, &mut found)?;
         }
+        if found.claims.standing().any(|claim| claim.fault == Fault::FrontEnd)
+            && !program.warnings.is_empty()
+        {
+            found.claims.add(Claim::outside_passes(Fault::Program).hinted([Hint::SignsAgree]));
+        }
         for control in &program.references {
             found.claims.add_to(|claim| claim.fault == Fault::NoOptionalPass, control);
         }
@@ -112,6 +119,13 @@ fn investigate<'a>(mut inquiry: Inquiry<'a>, good: Option<Probe<'a>>) -> Result<
             good.gather(&inquiry, &mut found)?;
         }
         if let Some(caveat) = &program.caveat {
+            // That the IR is sound says nothing of a test which never runs it.
+            let is_only_judged =
+                |it: &Claim| it.controls.iter().all(|it| it.remark.source == Source::Judge);
+            let is_idle = |it: &Claim| {
+                it.fault == Fault::BackEnd && is_only_judged(it) && caveat.bearing == Bearing::Open
+            };
+            found.claims.replace_those(is_idle, Claims::default());
             found.claims.add_to(|claim| claim.fault != Fault::Program, caveat);
         }
         if let Some(good) = &good {

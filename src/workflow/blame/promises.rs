@@ -3,9 +3,10 @@
 //! The pass is given its own input again, without the flags and attributes that promise something.
 
 use super::inquiry::Inquiry;
+use super::judging::Modules;
 use crate::dialect::{Promises, Survey};
 use crate::error::Result;
-use crate::model::{PassChoice, Product, Variant};
+use crate::model::{PassChoice, Variant};
 use crate::search::claim::Bearing::{Open, Supports};
 use crate::search::claim::{Claim, Claims, Fault, Hint, Role, Source};
 use crate::search::minimise::{self, Boundary};
@@ -15,17 +16,21 @@ use crate::search::trials::Response;
 const MOST_PROMISES: usize = 4;
 
 /// The failure first shows after `count` runs.
-pub fn gather(inquiry: &Inquiry, survey: &Survey, count: usize, claims: &mut Claims) -> Result<()> {
+pub fn gather(
+    inquiry: &Inquiry,
+    survey: &Survey,
+    modules: &Modules,
+    count: usize,
+    claims: &mut Claims,
+) -> Result<()> {
     let (pipeline, run) = (&survey.pipeline, &survey.pipeline.runs[count - 1]);
     // A pass that draws conclusions also acts on what no flag states, such as a store that is gone.
     let portable =
         inquiry.probe.target.dialects.portable_ir().filter(|_| run.role == Role::Transforms);
-    let Some(portable) = portable.filter(|_| !inquiry.seen.is_flaky()) else { return Ok(()) };
-    let ir_after = |count| -> Result<String> {
-        let flags = portable.emit.iter().map(|flag| (*flag).to_owned()).collect();
-        let variant = Variant { flags, product: Product::Output, ..survey.limited(count).into() };
-        Ok(inquiry.engine.observe(&inquiry.probe.with(variant))?.outcome.evidence.product)
-    };
+    if portable.is_none() || inquiry.seen.is_flaky() {
+        return Ok(());
+    }
+    let ir_after = |count| modules.after(count);
     let ir = ir_after(count - 1)?;
     if ir == ir_after(count)? {
         return Ok(());

@@ -41,6 +41,27 @@ pub fn blame(
     database: Option<&Path>,
     options: engine::Options,
 ) -> Result<Blamed> {
+    let first = blame_as_asked(line, good, database, options.clone())?;
+    match line
+        .judged_by_interpreter()?
+        .filter(|_| first.blame.fault == Fault::NotReproduced && good.is_none())
+    {
+        Some(judged) => {
+            let second = blame_as_asked(&judged, None, database, options)?;
+            let runs = first.blame.runs + second.blame.runs;
+            let kept = if second.blame.fault == Fault::NotReproduced { first } else { second };
+            Ok(Blamed { blame: Blame { runs, ..kept.blame }, ..kept })
+        }
+        None => Ok(first),
+    }
+}
+
+fn blame_as_asked(
+    line: &CommandLine,
+    good: Option<&Good>,
+    database: Option<&Path>,
+    options: engine::Options,
+) -> Result<Blamed> {
     good.map(|good| line.check_same_tool(&good.program)).transpose()?;
     let project = project_starting(&format!(r#". "$BUILD/{STARTER}"; "$compiler""#), line)?;
     let engine = match database {

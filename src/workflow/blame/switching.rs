@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::answer::{Excerpt, Landmark, Recipe, demangled, on_unit};
 use super::findings::Exhibit;
 use super::inquiry::{Inquiry, Site};
+use super::judging::{self, Modules};
 use super::miscount::{self, Miscount};
 use super::{excerpt, functions, listing, promises};
 use crate::dialect::{Optimiser, Survey};
@@ -89,10 +90,20 @@ impl<'a> Searched<'a> {
             let open = Source::Prefix.control(Bearing::Open, text);
             claims.add_to(|claim| claim.names(&shows_at) && has_no_switch, &open);
         }
-        match prefix.exact().filter(|_| self.inquiry.is_wrong_code()) {
-            Some(count) => promises::gather(&self.inquiry, &self.survey, count, claims),
-            None => Ok(()),
+        let (inquiry, survey) = (&self.inquiry, &self.survey);
+        let Some(count) = prefix.exact().filter(|_| inquiry.is_wrong_code()) else { return Ok(()) };
+        let Some(modules) = Modules::of(inquiry, survey, count)? else { return Ok(()) };
+        let Some(convicted) = judging::gather(&modules, count, claims)? else {
+            return promises::gather(inquiry, survey, &modules, count, claims);
+        };
+        for (file, run) in survey.steps_at(convicted - 1).into_iter().filter(|_| convicted != count)
+        {
+            let traced =
+                inquiry.trace(&survey.limited(convicted).viewing(View::Unit(run.unit.clone())))?;
+            let earlier = survey.steps_before(file, convicted - 1, convicted);
+            self.shown.insert(0, (file, excerpt::of_run(inquiry.engine, &traced, earlier, run)?));
         }
+        Ok(())
     }
 
     /// Finds the run that ends a prefix. A limit counts in each source file by itself, so the

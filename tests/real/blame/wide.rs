@@ -2,6 +2,14 @@
 
 use super::*;
 
+/// With these flags, conda-forge's clang uses Debian's libraries.
+const SYSTEM: [&str; 4] = [
+    "--no-default-config",
+    "--target=x86_64-linux-gnu",
+    "--sysroot=/",
+    "--gcc-install-dir=/usr/lib/gcc/x86_64-linux-gnu/12",
+];
+
 fn conda(program: &str) -> String {
     let path = repository().join(".passwatch/conda").join(program);
     assert!(path.is_file(), "{} is missing; run `ci/conda-compilers`", path.display());
@@ -37,15 +45,16 @@ fn a_fault_in_the_back_end_only_shows_at_sroa() {
 #[test]
 fn a_fault_in_the_back_end_only_shows_at_simplify_cfg() {
     let (clang, input) = (conda("clang-21/bin/clang++"), repro("clang-dag-trunc-flag.cpp"));
-    let system = [
-        "--no-default-config",
-        "--target=x86_64-linux-gnu",
-        "--sysroot=/",
-        "--gcc-install-dir=/usr/lib/gcc/x86_64-linux-gnu/12",
-    ];
-    let command = [&[&clang, "-std=c++20", "-O1", &input][..], &system].concat();
+    let command = [&[&clang, "-std=c++20", "-O1", &input][..], &SYSTEM].concat();
     let blame = blame(&["--test", r#""$EXE" 2>&1 | grep -qx "no id""#], &command);
     assert_names_first(&blame, "X86 DAG->DAG Instruction Selection");
+}
+
+#[test]
+fn the_pass_that_makes_a_false_fact_is_named_before_the_one_that_trusts_it() {
+    let (clang, input) = (conda("clang-18/bin/clang"), repro("clang-instcombine-phi-inbounds.c"));
+    let blame = blame(&["--run"], &[&[&clang, "-O2", &input][..], &SYSTEM].concat());
+    assert_answer(&blame, "pass", &["InstCombinePass", "DSEPass"], "likely");
 }
 
 #[test]
@@ -62,10 +71,11 @@ fn quoted(word: &str) -> String {
 }
 
 #[test]
-fn the_pass_that_makes_code_undefined_is_the_lead() {
+fn the_pass_that_loses_a_pointers_provenance_is_named() {
     let (rustc, input) = (conda("rust-1.82/bin/rustc"), repro("rustc-int-to-pointer.rs"));
     let blame = blame(&["--run"], &[&rustc, "-O", &input]);
-    assert_answer(&blame, "pass", &["InstCombinePass"], "unconfirmed");
+    // Both passes share the fold that drops a round trip through an integer, and EarlyCSE is first.
+    assert_answer(&blame, "pass", &["EarlyCSEPass", "InstCombinePass"], "likely");
     assert_eq!(blame["function"], "peek");
 }
 

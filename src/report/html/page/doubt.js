@@ -4,6 +4,7 @@
 const FAULTS = {
   cycle: "the compiler goes round in circles",
   "back-end": "the back end is at fault",
+  "front-end": "the IR is wrong before any pass",
   "no-optional-pass": "it fails with every optional pass off",
   "no-pass": "no pass is at fault",
   program: "the program's own behaviour is undefined",
